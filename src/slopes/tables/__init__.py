@@ -1,0 +1,12 @@
+"""Files and frames as batches of typed columns.
+
+A `Source` knows one format and yields blocks of raw cells. A `ColumnReader` turns raw cells into
+numbers, dates or labels, by the same rules for every format. A `Table` joins the two.
+"""
+
+from slopes.tables.opening import open_table
+from slopes.tables.predictions import write_predictions
+from slopes.tables.storage import expand
+from slopes.tables.table import Table
+
+__all__ = ["Table", "expand", "open_table", "write_predictions"]

@@ -1,0 +1,84 @@
+"""What every format provides, and the caller's rules for reading it."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from slopes.columns import Place
+from slopes.errors import InputError, listed, near_match, quoted
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The options of `open_table`."""
+
+    missing: frozenset[str]
+    missing_values: tuple[float, ...]
+    sheet: str | int | None
+    decimal: str | None
+    dates: str | None
+    expect: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive rows as the format holds them."""
+
+    columns: Mapping[int, Any]
+    """Lists, arrays or series, by position in `Source.names`."""
+    place: Place
+    progress: float = 1.0
+    """The fraction of the source that lies before the end of this block."""
+
+
+class Source:
+    """One file or frame. The attributes describe it, and a format sets those that differ."""
+
+    names: tuple[str, ...]
+    unnamed: frozenset[str] = frozenset()
+    head: Block
+    """The first rows of all columns, from which kinds are inferred."""
+    parses_text = True
+    separator = ","
+    decimal: str | None = "."
+    """The decimal mark of a column whose own cells do not show one; None if it is in doubt."""
+    spells_numbers = False
+    """Whether true numbers arrive as text, spelt with a point whatever the locale."""
+
+    def blocks(self, wanted: Mapping[int, str | None]) -> Iterator[Block]:
+        """All rows of the wanted columns.
+
+        A column maps to its decimal mark if it is expected to hold only plain numbers, which the
+        format may then parse itself.
+        """
+        yield self.head
+
+
+def loosely(name: str) -> str:
+    """A name without its letter case, stray spaces, or the # of a commented header."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split()).removeprefix("# ")
+
+
+def position(name: str, names: Sequence[str], noun: str = "column") -> int:
+    """Where the name is: exactly, or else as the only loose match."""
+    if names.count(name) == 1:
+        return names.index(name)
+    key = loosely(name)
+    found = [index for index, other in enumerate(names) if loosely(other) == key]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        places = " and ".join(str(index + 1) for index in found)
+        raise InputError(f"{quoted(name)} is the name of {noun}s {places}. Rename all but one.")
+    hint = near_match(name, names) or f" The {noun}s are {listed(names, 12)}."
+    raise InputError(f"There is no {noun} {quoted(name)}.{hint}")
+
+
+def unique_name(name: str, taken: Sequence[str]) -> str:
+    """The name, with the lowest suffix that sets it apart from those taken."""
+    keys = {loosely(other) for other in taken}
+    choices = (name, *(f"{name}_{number}" for number in range(2, len(keys) + 2)))
+    return next(choice for choice in choices if loosely(choice) not in keys)
