@@ -21,7 +21,8 @@ TOP_ROWS = 100
 """How far down the header may be."""
 LAST_ROWS = 6
 """How far from the end a totals row may be."""
-TOTAL = r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totale|totaal|合计|合計|итого) ?:?"
+TOTAL = r"(?i)(?:grand |sub-?)?(?:total[es]?|totaal|sum|summe|gesamt|average|mean|合计|合計):?"
+_PADDING = " \t\r\xa0\0\x1a\ufeff"
 
 
 @dataclass(frozen=True)
@@ -124,29 +125,32 @@ def name_columns(header: Row, used: Sequence[bool]) -> tuple[dict[int, str], fro
 
 def data_rows(grid: pl.DataFrame, header: Row, *, last: bool) -> NDArray[np.bool_]:
     """Which rows are not empty, a comment, the header again or, at the very end, totals."""
-    cells = [
-        pl.col(name).str.strip_chars(" \t\r\xa0\0\x1a") if dtype == pl.String else pl.col(name)
-        for name, dtype in grid.schema.items()
-    ]
-    texts = [dtype == pl.String for dtype in grid.dtypes]
-    blanks = [
-        c.is_null() | (c == "") if t else c.is_null() for c, t in zip(cells, texts, strict=True)
-    ]
-    junk = pl.all_horizontal(blanks)
-    if texts[0] and grid.width > 1:
-        # "#1" or "# of rooms" may begin a row of data, but then the row reaches the last column.
-        alone = cells[0].str.starts_with("#") & pl.all_horizontal(blanks[1:])
-        junk |= (alone | (cells[0].str.starts_with("# ") & blanks[-1])).fill_null(False)
-        junk |= cells[0].str.starts_with("```").fill_null(False)
-    if header and all(texts):
-        pairs = zip(cells, header, strict=False)
-        same = [cell.str.strip_chars("\ufeff").fill_null("") == name for cell, name in pairs]
-        junk |= pl.all_horizontal(same)
-    keep = grid.select(~junk).to_series().to_numpy(writable=True)
+    first = grid.to_series()
+    suspect = first.is_null()
+    if first.dtype == pl.String:
+        initials = ["", "#", "`", *(name[:1] for name in header[:1])]
+        suspect |= first.str.strip_chars(_PADDING).str.head(1).is_in(initials)
+    keep = ~suspect.to_numpy()
+    if not keep.all():
+        keep[~keep] = ~grid.filter(suspect).select(_is_junk(grid, header)).to_series().to_numpy()
     if last:
         for row in keep.nonzero()[0][-LAST_ROWS:]:
             keep[row] = not _is_total(grid, int(row))
     return keep
+
+
+def _is_junk(grid: pl.DataFrame, header: Row) -> pl.Expr:
+    cells = [pl.col(name).cast(pl.String).str.strip_chars(_PADDING) for name in grid.columns]
+    cells = [cell.fill_null("") for cell in cells]
+    blanks = [cell == "" for cell in cells]
+    junk = pl.all_horizontal(blanks) | cells[0].str.starts_with("```")
+    if grid.width > 1:
+        # "#1" or "# of rooms" may begin a row of data, but then the row reaches the last column.
+        junk |= cells[0].str.starts_with("#") & pl.all_horizontal(blanks[1:])
+        junk |= cells[0].str.starts_with("# ") & blanks[-1]
+    if header:
+        junk |= pl.all_horizontal(cell == name for cell, name in zip(cells, header, strict=False))
+    return junk
 
 
 def _is_total(grid: pl.DataFrame, row: int) -> bool:

@@ -65,3 +65,9 @@ def marks_shown(cells: Iterable[str]) -> list[str]:
     marked = (cell for cell in cells if "." in cell or "," in cell)
     fits = ([mark for mark in ".," if plain_number(cell, mark)] for cell in marked)
     return [marks[0] for marks in fits if len(marks) == 1]
+
+
+def mark_of_text(cells: Iterable[str]) -> str | None:
+    """The decimal mark of numbers stored as text: the point, unless some show a comma."""
+    marks = set(marks_shown(cell.strip() for cell in cells))
+    return None if len(marks) == 2 else max(marks, default=".")

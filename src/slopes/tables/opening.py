@@ -9,11 +9,12 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 from slopes.errors import InputError, quoted
-from slopes.tables import storage
+from slopes.tables.chunks import chunks
+from slopes.tables.dates import any_days
 from slopes.tables.frames import Frame
 from slopes.tables.numerals import any_number, plain_number
 from slopes.tables.source import Rules, Source
-from slopes.tables.storage import File, chunks, expand, rereadable
+from slopes.tables.storage import File, expand, rereadable
 from slopes.tables.table import Part, Table
 
 
@@ -38,7 +39,8 @@ def open_table(
     markers = frozenset(str(marker).strip() for marker in given)
     numbers = (plain_number(marker, decimal or ".") or any_number(marker) for marker in markers)
     values = tuple(float(number) for number in numbers if number)
-    rules = Rules(markers, values, sheet, decimal, dates, tuple(expect))
+    days = tuple(day for day in map(any_days, markers) if day is not None)
+    rules = Rules(markers, values, days, sheet, decimal, dates, tuple(expect))
     if not isinstance(data, str | os.PathLike):
         return Table([Part(partial(Frame, data))], rules, in_memory=True, resources=ExitStack())
     with ExitStack() as on_failure:
@@ -77,11 +79,11 @@ def _open(file: File, rules: Rules) -> Source:
 
 
 def _open_text(file: File, rules: Rules) -> Source:
-    with closing(chunks(file, storage.HEAD_BYTES, quotes=True)) as pieces:
+    with closing(chunks(file, quotes=True)) as pieces:
         first = next(pieces)
     if not first.data.strip():
         raise InputError(f"There is no data in {file.name}: it is empty.")
-    if re.match(rb'\s*(\{\s*["}]|\{\s*$|\[\s*[{\[])', first.data):
+    if re.match(rb'\s*(?:[#/`].*\s+)*+(?:\{\s*["}]|\[\s*[{\[])', first.data):
         from slopes.tables.jsonlines import JsonLines
 
         return JsonLines(file, first, rules)

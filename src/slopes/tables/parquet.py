@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import polars as pl
 
@@ -11,11 +11,10 @@ from slopes.tables.source import Block, Source
 from slopes.tables.storage import File
 
 _HEAD_ROWS = 1000
-_BLOCK_CELLS = 1 << 22
 
 
 class Parquet(Source):
-    """Read a slice at a time: Polars maps the file, and lets go of the pages when a query ends."""
+    """A batch is a row group, or part of a large one."""
 
     parses_text = False
 
@@ -25,16 +24,16 @@ class Parquet(Source):
         self._scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
         self._rows = self._scan.select(pl.len()).collect().item()
         self.names = tuple(self._scan.collect_schema())
-        self.head = self._slice(list(range(len(self.names))), 0, _HEAD_ROWS)
+        self.head = self._block(self._scan.head(_HEAD_ROWS).collect(), range(len(self.names)), 0)
 
     def blocks(self, wanted: Mapping[int, str | None]) -> Iterator[Block]:
-        length = max(_HEAD_ROWS, min(_BLOCK_CELLS // len(wanted), 1 << 20))
+        start = 0
         with self._file.reading():
-            for start in range(0, self._rows, length):
-                yield self._slice(list(wanted), start, length)
+            for frame in self._scan.select(pl.nth(list(wanted))).collect_batches():
+                yield self._block(frame, wanted, start)
+                start += frame.height
 
-    def _slice(self, wanted: list[int], start: int, length: int) -> Block:
-        frame = self._scan.select(pl.nth(wanted)).slice(start, length).collect()
+    def _block(self, frame: pl.DataFrame, wanted: Iterable[int], start: int) -> Block:
         end = start + frame.height
         columns = dict(zip(wanted, frame.get_columns(), strict=True))
         return Block(columns, Place(range(start + 1, end + 1)), end / self._rows if end else 1)

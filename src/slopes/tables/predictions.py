@@ -35,7 +35,7 @@ def write_predictions(
             _write_header(table, list(added), out)
             started = True
         new = [pl.Series(values, nan_to_null=True).cast(pl.String) for values in added.values()]
-        if source.decimal == ",":
+        if source.separator and source.decimal == ",":
             new = [column.str.replace(".", ",", literal=True) for column in new]
         old = [_harmless(_as_text(raw), out.isatty()) for raw in block.columns.values()]
         _write([*old, *new], source.separator, out)
@@ -59,14 +59,14 @@ def _write_header(table: Table, added: list[str], out: BinaryIO) -> None:
     _write([cells.slice(index, 1) for index in range(len(cells))], table.source.separator, out)
 
 
-def _write(columns: list[pl.Series], separator: str, out: BinaryIO) -> None:
+def _write(columns: list[pl.Series], separator: str | None, out: BinaryIO) -> None:
     import polars as pl
 
     frame = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
     empty = '""' if separator == " " else ""  # Between spaces, an empty cell would vanish.
     # Python does the writing, so that a closed pipe or a full disk raises its usual error.
     for rows in frame.iter_slices(50_000):
-        text = rows.write_csv(include_header=False, separator=separator, null_value=empty)
+        text = rows.write_csv(include_header=False, separator=separator or ",", null_value=empty)
         out.write(text.encode())
 
 

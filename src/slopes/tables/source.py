@@ -9,6 +9,7 @@ from typing import Any
 
 from slopes.columns import Place
 from slopes.errors import InputError, listed, near_match, quoted
+from slopes.tables.numerals import MARKERS
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,19 @@ class Rules:
 
     missing: frozenset[str]
     missing_values: tuple[float, ...]
+    missing_days: tuple[float, ...]
     sheet: str | int | None
     decimal: str | None
     dates: str | None
     expect: tuple[str, ...]
+
+    def is_marker(self, cell: str) -> bool:
+        """Whether a stripped cell is spelt like a missing number or date."""
+        return cell.lower() in MARKERS or cell in self.missing
+
+    def marks(self, number: str | None) -> bool:
+        """Whether a plainly spelt number has the value of one of the caller's markers."""
+        return number is not None and float(number) in self.missing_values
 
 
 @dataclass(frozen=True)
@@ -42,11 +52,10 @@ class Source:
     head: Block
     """The first rows of all columns, from which kinds are inferred."""
     parses_text = True
-    separator = ","
+    separator: str | None = None
+    """Set for delimited text."""
     decimal: str | None = "."
     """The decimal mark of a column whose own cells do not show one; None if it is in doubt."""
-    spells_numbers = False
-    """Whether true numbers arrive as text, spelt with a point whatever the locale."""
 
     def blocks(self, wanted: Mapping[int, str | None]) -> Iterator[Block]:
         """All rows of the wanted columns.

@@ -1,12 +1,10 @@
-"""Paths and pipes to bytes, and bytes to chunks of UTF-8 lines."""
+"""Paths, globs and pipes as files that can be read again and again."""
 
 from __future__ import annotations
 
-import codecs
 import glob
 import io
 import os
-import re
 import sys
 import threading
 from collections.abc import Generator, Iterator
@@ -15,19 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
-import numpy as np
-
 from slopes.errors import InputError, near_match, printable, quoted
 
 T = TypeVar("T")
-
-HEAD_BYTES = 1 << 19
-CHUNK_BYTES = 1 << 23
-_LONGEST_RECORD = 1 << 25
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "mac-roman", "gb18030", "cp932", "cp949", "big5hkscs"),
-)
 
 
 def expand(pattern: str | os.PathLike[str]) -> list[Path]:
@@ -94,7 +82,11 @@ class _SpoolView(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def tell(self) -> int:
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (self._position if whence == os.SEEK_CUR else 0)
         return self._position
 
     def readinto(self, buffer: Any) -> int:
@@ -113,88 +105,11 @@ def rereadable(path: Path, resources: ExitStack) -> File:
     import tempfile
 
     with File(path).reading(), ExitStack() as stack:
-        spool = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        spool = resources.enter_context(tempfile.TemporaryFile())
         pipe = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
         shutil.copyfileobj(pipe, spool)
         spool.flush()
     return File(path, spool)
-
-
-@dataclass(frozen=True)
-class Chunk:
-    """Whole lines of UTF-8, and the fraction of the file read so far, which is 1 only at the end."""
-
-    data: bytes
-    progress: float
-
-
-def count(data: bytes, character: str) -> int:
-    """How often an ASCII character occurs. NumPy is quicker at this than `bytes.count`."""
-    view, step = np.frombuffer(data, np.uint8), 1 << 18
-    pieces = (view[start : start + step] for start in range(0, len(view), step))
-    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
-
-
-def chunks(file: File, size: int, *, quotes: bool) -> Generator[Chunk]:
-    """The file's text in chunks of about `size` bytes. With `quotes`, none ends in a quoted cell."""
-    rest = b""
-    for data, progress in _utf8(file, size):
-        cut = len(data) if progress == 1 else data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-        if not cut and progress < 1:
-            rest += data
-            if len(rest) > _LONGEST_RECORD:
-                raise InputError(f"{file.name} has a line of over 32 MB, so it is not a table.")
-            continue
-        data, rest = b"".join((rest, memoryview(data)[:cut])), data[cut:]
-        if quotes and progress < 1 and (cut := _open_record(data)):
-            data, rest = data[:cut], data[cut:] + rest
-        yield Chunk(data, progress)
-
-
-def _open_record(data: bytes) -> int:
-    """Where the last record starts, if the data ends inside its quotes; otherwise 0."""
-    if b'"' not in data or count(data, '"') % 2 == 0:
-        return 0
-    end, inside = len(data), True
-    while inside and len(data) - end < len(data) // 2:  # Further back, it was a stray inch mark.
-        start = data.rfind(b"\n", 0, end - 1) + 1
-        inside ^= data.count(b'"', start, end) % 2 == 1
-        end = start
-    return 0 if inside else end
-
-
-def _utf8(file: File, size: int) -> Iterator[tuple[bytes, float]]:
-    with file.open() as raw:
-        stream: Any = raw
-        if stream.peek(2)[:2] == b"\x1f\x8b":
-            import gzip
-
-            stream = gzip.open(raw)  # noqa: SIM115
-        decoder, more, total = None, True, file.size + 1
-        while more:
-            data = stream.read(size)
-            more = bool(stream.peek(1))
-            # ASCII reads the same in all but the wide encodings, so it settles nothing.
-            if decoder is None and (not data.isascii() or b"\0" in data[:100]):
-                decoder = codecs.getincrementaldecoder(_encoding(data, file))()
-            if decoder is not None:
-                data = decoder.decode(data, not more).encode()
-            yield data, min(raw.tell(), total - 1) / total if more else 1.0
-
-
-def _encoding(data: bytes, file: File) -> str:
-    with suppress(UnicodeDecodeError):
-        if data[:100].count(0) < 4:
-            codecs.utf_8_decode(data, "strict", False)
-            return "utf-8-sig"
-    import chardet
-
-    if b"\0" not in data[:100]:
-        data = b"".join(re.findall(rb"(?m)^[\x00-\t\x0b-\x7f]*+[\x80-\xff].*\n?", data))
-    found = chardet.detect(data, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    if found is None:
-        raise InputError(f"{file.name} is not CSV, Excel, JSON Lines or Parquet.")
-    return found
 
 
 def read_ahead(items: Generator[T]) -> Generator[T]:

@@ -13,7 +13,7 @@ import numpy as np
 from slopes.columns import Kind
 from slopes.tables.cells import Cells, cells_of, is_polars_text, library_of
 from slopes.tables.dates import any_days
-from slopes.tables.numerals import MARKERS, any_number
+from slopes.tables.numerals import any_number
 from slopes.tables.source import Rules, Source
 
 _SAMPLE_ROWS = 120
@@ -45,15 +45,11 @@ def survey(source: Source, index: int, rules: Rules) -> Survey:
         if str(getattr(raw, "dtype", "")).lower().startswith(("categor", "enum")):
             return Survey("text")
         sample += _informative(cells, rules)
-        has_markers |= any(level and _is_marker(level, rules) for level in cells.text.levels)
+        has_markers |= any(level and rules.is_marker(level.strip()) for level in cells.text.levels)
         if len(sample) >= _ENOUGH_CELLS:
             break
     found = _of_sample(sample) if sample else Survey("number", empty=True)
     return replace(found, has_markers=has_markers)
-
-
-def _is_marker(cell: str, rules: Rules) -> bool:
-    return cell.strip().lower() in MARKERS or cell.strip() in rules.missing
 
 
 def _ever_more_rows(source: Source, index: int) -> Iterator[Any]:
@@ -84,7 +80,7 @@ def _informative(cells: Cells, rules: Rules) -> list[Any]:
     """Cells that are not missing, spread over the rows: text as `str`, the rest as numbers."""
     assert cells.text is not None
     codes, levels = cells.text.codes, [level.strip() for level in cells.text.levels]
-    usable = [not _is_marker(level, rules) for level in levels]
+    usable = [not rules.is_marker(level) for level in levels]
     filled = np.array([*usable, False])[codes]
     if cells.values is not None:
         filled |= (codes < 0) & ~np.isnan(cells.values)
@@ -103,7 +99,9 @@ def _of_sample(sample: list[Any]) -> Survey:
             return Survey("date", 0, written)
         if 2 * (len(numbers) + _count_with_unit(written)) <= len(sample):
             return Survey("text", 0, written)
-    integers = [int(number) for number in numbers if len(number) < 22 and number[1:].isdigit()]
+    integers = [
+        int(number) for number in numbers if number.lstrip("+-").isdigit() and len(number) < 22
+    ]
     return Survey("number", _origin(integers) if 2 * len(integers) > len(numbers) else 0, written)
 
 
@@ -112,5 +110,5 @@ def _count_with_unit(written: tuple[str, ...]) -> int:
     numbered = [cell for cell in written if cell[0] in "-0123456789"]
     matches = (re.fullmatch(r"-?[\d.,]+ ?([^\d.,]{1,10}\d?)", cell) for cell in numbered)
     units = Counter(match[1] for match in matches if match)
-    few_values = len(set(numbered)) < min(len(numbered), 6)  # "36 months" and "60 months"
+    few_values = len(set(numbered)) < max(6, 0.6 * len(numbered))  # Such as "2 bed" and "3 bed".
     return 0 if few_values else max(units.values(), default=0)

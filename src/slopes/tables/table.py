@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -33,7 +33,7 @@ class Table:
         self, parts: Sequence[Part], rules: Rules, *, in_memory: bool, resources: ExitStack
     ) -> None:
         self._parts, self._rules, self._resources = parts, rules, resources
-        self._surveys: dict[tuple[int, int], Survey] = {}
+        self._surveys: dict[int, Survey] = {}
         self.source = parts[0].open()
         """The first source, which sets the names and the dialect of any output."""
         self.names = self.source.names
@@ -90,39 +90,42 @@ class Table:
     def _read_parts(self, fields: Sequence[Field], raw: bool) -> Generator[tuple[Batch, Block]]:
         total, done = sum(part.size for part in self._parts), 0
         for number, part in enumerate(self._parts):
-            source = self._open(number)
-            places = {field: self._position(number, source, field.name) for field in fields}
-            readers = {
-                field: ColumnReader(field, self._survey(number, source, index), source, self._rules)
-                for field, index in places.items()
-            }
-            kept = self._all_positions(number, source) if raw else []
-            wanted = dict.fromkeys([*places.values(), *kept], None) | {
-                index: reader.plain_mark
-                for field, index in places.items()
-                if not raw and list(places.values()).count(index) == 1
-                if _looks_plain(reader := readers[field])
-            }
-            for block in source.blocks(wanted or {0: None}):
-                if not len(block.place.numbers) and not self.in_memory:
-                    continue
-                place = replace(block.place, file=part.label) if part.label else block.place
-                cells = {spot: block.columns[index] for spot, index in enumerate(kept)}
-                passed = Block(cells, place, (done + part.size * block.progress) / total)
+            for batch, block in self._read_part(number, fields, raw):
+                yield batch, replace(block, progress=(done + part.size * block.progress) / total)
+            done += part.size
+
+    def _read_part(
+        self, number: int, fields: Sequence[Field], raw: bool
+    ) -> Iterator[tuple[Batch, Block]]:
+        source = self._open(number)
+        places = {field: self._position(number, source, field.name) for field in fields}
+        readers = {
+            field: ColumnReader(field, self._survey(number, source, index), source, self._rules)
+            for field, index in places.items()
+        }
+        kept = self._all_positions(number, source) if raw else []
+        wanted = dict.fromkeys([*places.values(), *kept]) if raw else _marks(places, readers)
+        for block in source.blocks(wanted or {0: None}):
+            place = replace(block.place, file=self._parts[number].label)
+            if len(place.numbers) or self.in_memory:
+                shown = Block(
+                    dict(enumerate(block.columns[i] for i in kept)), place, block.progress
+                )
                 columns = {}
                 for field, index in places.items():
                     with _usable(field.name):
-                        columns[field] = readers[field].read(block.columns[index], passed)
-                yield Batch(columns, place), passed
-            done += part.size
+                        columns[field] = readers[field].read(block.columns[index], shown)
+                yield Batch(columns, place), shown
 
     def _open(self, number: int) -> Source:
         return self._parts[number].open() if number else self.source
 
     def _position(self, number: int, source: Source, name: str) -> int:
-        label = self._parts[number].label
-        with _within(label) if label else nullcontext():
+        try:
             return position(name, source.names)
+        except InputError as error:
+            label = self._parts[number].label
+            raise InputError(f"In {quoted(label, 200)}: {error}" if label else error) from None
 
     def _all_positions(self, number: int, source: Source) -> list[int]:
         if source.names == self.names:
@@ -130,13 +133,20 @@ class Table:
         return [self._position(number, source, name) for name in self.names]
 
     def _survey(self, number: int, source: Source, index: int) -> Survey:
-        if not number and (number, index) in self._surveys:
-            return self._surveys[number, index]
-        with _usable(source.names[index]):
-            found = survey(source, index, self._rules)
-        if not number:
-            self._surveys[number, index] = found
-        return found
+        known = {} if number else self._surveys
+        if index not in known:
+            with _usable(source.names[index]):
+                known[index] = survey(source, index, self._rules)
+        return known[index]
+
+
+def _marks(places: dict[Field, int], readers: dict[Field, ColumnReader]) -> dict[int, str | None]:
+    """What `Source.blocks` takes. A column asked for under two kinds has to stay text."""
+    marks: dict[int, str | None] = {}
+    for field, index in places.items():
+        plain = index not in marks and _looks_plain(readers[field])
+        marks[index] = readers[field].decimal if plain else None
+    return marks
 
 
 def _looks_plain(reader: ColumnReader) -> bool:
@@ -144,14 +154,6 @@ def _looks_plain(reader: ColumnReader) -> bool:
     if reader.field.kind != "number" or reader.field.origin or reader.survey.has_markers:
         return False
     return all(PLAIN.fullmatch(cell.replace(",", ".")) for cell in reader.survey.written)
-
-
-@contextmanager
-def _within(file: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"In {quoted(file, 200)}: {error}") from None
 
 
 @contextmanager
