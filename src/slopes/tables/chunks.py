@@ -64,12 +64,7 @@ def chunks(file: File, *, quotes: bool) -> Generator[Chunk]:
 
 
 def _start_of_open_record(data: bytes, end: int) -> int:
-    """Where the quoted cell that is open at `end` has its record; `end` for a stray inch mark."""
-    opening = data.rfind(b'"', 0, end)
-    while opening > 0 and data[opening - 1] == ord('"'):
-        opening = data.rfind(b'"', 0, opening - 1)
-    if data[opening - 1 : opening] not in b",;|\t\n " or end - opening > HEAD_BYTES:
-        return end
+    """The last line start outside quotes. If none is near, the quote was a stray inch mark."""
     start, inside = end, True
     while inside and start > max(0, end - HEAD_BYTES):
         start, stop = data.rfind(b"\n", 0, start - 1) + 1, start

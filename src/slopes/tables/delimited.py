@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
@@ -23,12 +23,22 @@ from slopes.tables.chunks import Chunk, chunks
 from slopes.tables.dialect import NO_SEPARATOR, extent, find_dialect, records
 from slopes.tables.layout import LAST_ROWS, TOTAL, data_rows, name_columns
 from slopes.tables.source import Block, Rules, Source
-from slopes.tables.storage import File, read_ahead
+from slopes.tables.storage import File
+from slopes.tables.threads import map_ahead
 
-Grid = tuple[pl.DataFrame, "range | NDArray[np.int64]"]
-"""Cells under their column numbers, and the line of each row."""
+Lines = range | NDArray[np.int64]
 Marks = Mapping[int, "str | None"]
 """The wanted column numbers, each with its decimal mark if it should hold plain numbers."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The cells of a chunk, under their column numbers."""
+
+    grid: pl.DataFrame
+    line_count: int
+    offsets: NDArray[np.int64] | None = None
+    """How many lines into the chunk each row starts; None if every line is one row."""
 
 
 class Delimited(Source):
@@ -40,11 +50,12 @@ class Delimited(Source):
         self.decimal = self._dialect.decimal
         self.separator = self._dialect.separator.replace(NO_SEPARATOR, ",")
         body = replace(first, data=first.data[self._dialect.first_byte :])
-        (grid, numbers), self._line_after_head = self._parse(body, self._dialect.first_line, {})
+        line = self._dialect.first_line
+        grid, numbers, self._line_after_head = self._placed(body, self._with_polars({}, body), line)
         used = [grid[str(spot)].null_count() < grid.height for spot in range(self._dialect.filled)]
         names, self.unnamed = name_columns(self._dialect.header, used)
         self._spots, self.names = list(names), tuple(names.values())
-        self.head = self._block((grid, numbers), range(len(names)), first.progress)
+        self.head = self._block(grid, numbers, range(len(names)), first.progress)
 
     def blocks(self, wanted: Mapping[int, str | None]) -> Iterator[Block]:
         yield self.head
@@ -52,30 +63,42 @@ class Delimited(Source):
             return
         marks = {self._spots[index]: mark for index, mark in wanted.items()}
         line = self._line_after_head
-        with self._file.reading(), closing(read_ahead(chunks(self._file, quotes=True))) as ahead:
-            for chunk in islice(ahead, 1, None):
-                grid, line = self._parse(chunk, line, marks)
-                yield self._block(grid, wanted, chunk.progress)
+        # Polars leaves cores idle as it starts and ends a chunk, so two are parsed at a time.
+        pieces = chunks(self._file, quotes=True)
+        parsed = map_ahead(partial(self._with_polars, marks), islice(pieces, 1, None))
+        with self._file.reading(), closing(pieces), closing(parsed):
+            for chunk, found in parsed:
+                grid, numbers, line = self._placed(chunk, found, line)
+                yield self._block(grid, numbers, wanted, chunk.progress)
 
-    def _block(self, grid: Grid, wanted: Iterable[int], progress: float) -> Block:
-        columns = {index: grid[0][str(self._spots[index])] for index in wanted}
-        return Block(columns, Place(grid[1], "line"), progress)
+    def _block(self, grid: pl.DataFrame, lines: Lines, wanted: Iterable[int], done: float) -> Block:
+        columns = {index: grid[str(self._spots[index])] for index in wanted}
+        return Block(columns, Place(lines, "line"), done)
 
-    def _parse(self, chunk: Chunk, line: int, marks: Marks) -> tuple[Grid, int]:
-        """The rows of data in a chunk that starts on `line`, and the line after it."""
-        lines, last, grid = chunk.lines(line), chunk.progress == 1, None
-        if self._dialect.suits_polars and not (last and self._ends_oddly(chunk.data)):
-            with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                if quick := self._wanted_columns(chunk, lines, marks):
-                    return quick, lines.stop
-                grid = self._all_columns(chunk, lines, marks)
-        if grid is None:
-            grid = self._forgivingly(chunk, line)
-            lines = range(line, line + len(chunk.data.splitlines()))
-        keep = data_rows(grid[0], self._dialect.header, last=last)
-        if not keep.all():
-            grid = grid[0].filter(keep), np.asarray(grid[1])[keep]
-        return grid, lines.stop
+    def _placed(
+        self, chunk: Chunk, rows: Rows | None, line: int
+    ) -> tuple[pl.DataFrame, Lines, int]:
+        """The data of a chunk that starts on `line`, each row's line, and the line after it."""
+        rows = rows or self._forgivingly(chunk, line)
+        end = line + rows.line_count
+        return rows.grid, range(line, end) if rows.offsets is None else rows.offsets + line, end
+
+    def _with_polars(self, marks: Marks, chunk: Chunk) -> Rows | None:
+        if not self._dialect.suits_polars or (chunk.progress == 1 and self._ends_oddly(chunk.data)):
+            return None
+        lines = len(chunk.lines(0))
+        with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            return self._wanted_columns(chunk, lines, marks) or self._all_columns(
+                chunk, lines, marks
+            )
+        return None
+
+    def _data_only(self, chunk: Chunk, rows: Rows) -> Rows:
+        keep = data_rows(rows.grid, self._dialect.header, last=chunk.progress == 1)
+        if keep.all():
+            return rows
+        offsets = keep.nonzero()[0] if rows.offsets is None else rows.offsets[keep]
+        return Rows(rows.grid.filter(keep), rows.line_count, offsets)
 
     def _ends_oddly(self, data: bytes) -> bool:
         """Whether the file may end in totals, or in a line that was cut short."""
@@ -86,39 +109,41 @@ class Delimited(Source):
         starts = [line.lstrip(f'{separator}" \r') for line in tail]
         return any(re.match(TOTAL, line) for line in [*filter(None, starts)][-LAST_ROWS:])
 
-    def _wanted_columns(self, chunk: Chunk, lines: range, marks: Marks) -> Grid | None:
+    def _wanted_columns(self, chunk: Chunk, lines: int, marks: Marks) -> Rows | None:
         """The quickest route, for a chunk in which every line is a row of data."""
         dialect = self._dialect
         spots = sorted({*marks, *range(dialect.filled, dialect.width)})
         # Polars does not notice surplus cells when it skips columns, so they are counted here.
-        if not marks or chunk.count(dialect.separator) != len(lines) * (dialect.width - 1):
+        if not marks or chunk.count(dialect.separator) != lines * (dialect.width - 1):
             return None
-        frame = self._with_polars(chunk.data, marks, spots)
-        if frame.height != len(lines) or not self._spare_is_empty(frame):
+        frame = self._read_csv(chunk.data, marks, spots)
+        if frame.height != lines or not self._spare_is_empty(frame):
             return None
         # A number in every row shows that none is empty, a comment, or the header again.
         numbers = [column for column in frame if column.dtype == pl.Float64]
         if any(not column.has_nulls() for column in numbers):
-            return frame, lines
+            return Rows(frame, lines)
         header = dialect.header[spots[0] :]
-        return (frame, lines) if data_rows(frame[:, :1], header, last=False).all() else None
+        return Rows(frame, lines) if data_rows(frame[:, :1], header, last=False).all() else None
 
-    def _all_columns(self, chunk: Chunk, lines: range, marks: Marks) -> Grid | None:
-        frame = self._with_polars(chunk.data, marks, None)
+    def _all_columns(self, chunk: Chunk, lines: int, marks: Marks) -> Rows | None:
+        frame = self._read_csv(chunk.data, marks, None)
         if not self._spare_is_empty(frame):
             return None
         frame = frame[:, : self._dialect.filled]
-        if frame.height == len(lines):
-            return frame, lines
+        if frame.height == lines:
+            return self._data_only(chunk, Rows(frame, lines))
         breaks = pl.col(pl.String).str.count_matches("\n", literal=True)
         spans = frame.select(pl.sum_horizontal(breaks) + 1).to_series().to_numpy().astype(np.int64)
-        return (frame, lines[0] + spans.cumsum() - spans) if spans.sum() == len(lines) else None
+        if spans.sum() != lines:
+            return None
+        return self._data_only(chunk, Rows(frame, lines, spans.cumsum() - spans))
 
     def _spare_is_empty(self, frame: pl.DataFrame) -> bool:
         spare = range(self._dialect.filled, self._dialect.width)
         return all(frame[str(spot)].null_count() == frame.height for spot in spare)
 
-    def _with_polars(self, data: bytes, marks: Marks, spots: list[int] | None) -> pl.DataFrame:
+    def _read_csv(self, data: bytes, marks: Marks, spots: list[int] | None) -> pl.DataFrame:
         """Parse plain numbers natively if they all are plain, and leave the rest as text."""
         separator = self._dialect.separator
         # With a decimal comma Polars accepts a point too, and would take "1.500" for 1.5.
@@ -131,12 +156,13 @@ class Delimited(Source):
                 return read(schema={**text, **native}, decimal_comma=mark == ",")
         return read(schema=text)
 
-    def _forgivingly(self, chunk: Chunk, line: int) -> Grid:
+    def _forgivingly(self, chunk: Chunk, line: int) -> Rows:
         """The slow route. Rows go to Polars a few at a time, as Python strings are bulky."""
         schema = {str(spot): pl.String() for spot in range(self._dialect.filled)}
         found = records(chunk.text, self._dialect.separator, line, self._file.name)
         unfinished = chunk.progress == 1 and chunk.data[-1:] not in b"\r\n"
-        cut_line = line + len(chunk.data.splitlines()) - 1 if unfinished else 0
+        lines = len(chunk.data.splitlines())
+        cut_line = line + lines - 1 if unfinished else 0
         frames, numbers = [pl.DataFrame(schema=schema)], []
         while some := list(islice(found, 5000)):
             rows = [
@@ -145,7 +171,8 @@ class Delimited(Source):
             ]
             frames.append(pl.DataFrame(dict(zip(schema, zip(*rows, strict=True), strict=True))))
             numbers += [number for number, _ in some]
-        return pl.concat(frames).select(pl.all().replace("", None)), np.array(numbers, np.int64)
+        grid = pl.concat(frames).select(pl.all().replace("", None))
+        return self._data_only(chunk, Rows(grid, lines, np.array(numbers, np.int64) - line))
 
     def _fitted(self, row: list[str], line: int, cut_line: int) -> list[str]:
         """The row at the table's width, if that loses no data and shifts no cell."""

@@ -7,15 +7,13 @@ import io
 import os
 import sys
 import threading
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from slopes.errors import InputError, near_match, printable, quoted
-
-T = TypeVar("T")
 
 
 def expand(pattern: str | os.PathLike[str]) -> list[Path]:
@@ -110,14 +108,3 @@ def rereadable(path: Path, resources: ExitStack) -> File:
         shutil.copyfileobj(pipe, spool)
         spool.flush()
     return File(path, spool)
-
-
-def read_ahead(items: Generator[T]) -> Generator[T]:
-    """The same items, each made in another thread while the one before it is in use."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with closing(items), ThreadPoolExecutor(1, "slopes-read") as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, items, None)
-            yield item

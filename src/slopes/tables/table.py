@@ -13,8 +13,8 @@ from slopes.tables.cells import UnusableTypeError
 from slopes.tables.numerals import PLAIN
 from slopes.tables.reader import ColumnReader
 from slopes.tables.source import Block, Rules, Source, position
-from slopes.tables.storage import read_ahead
 from slopes.tables.survey import Survey, survey
+from slopes.tables.threads import read_ahead
 
 
 @dataclass(frozen=True)
