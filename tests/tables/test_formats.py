@@ -123,6 +123,7 @@ def test_frames_are_not_copied_or_changed(read):
 def test_dicts(read):
     assert read({"x": 2, "town": "NA"}, "x", Field("town", "text")) == {"x": [2], "town": ["NA"]}
     assert read({"x": range(2), "c": "a"}) == {"x": [0, 1], "c": ["a", "a"]}
+    assert read(pd.DataFrame({"x": [5, 6]}).to_dict()) == {"x": [5, 6]}
     with pytest.raises(InputError, match="one length"):
         read({"x": [1, 2], "y": [1]})
     with pytest.raises(InputError, match="indexes"):

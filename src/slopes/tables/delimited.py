@@ -86,11 +86,8 @@ class Delimited(Source):
     def _with_polars(self, marks: Marks, chunk: Chunk) -> Rows | None:
         if not self._dialect.suits_polars or (chunk.progress == 1 and self._ends_oddly(chunk.data)):
             return None
-        lines = len(chunk.lines(0))
         with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            return self._wanted_columns(chunk, lines, marks) or self._all_columns(
-                chunk, lines, marks
-            )
+            return self._wanted_columns(chunk, marks) or self._all_columns(chunk, marks)
         return None
 
     def _data_only(self, chunk: Chunk, rows: Rows) -> Rows:
@@ -109,12 +106,18 @@ class Delimited(Source):
         starts = [line.lstrip(f'{separator}" \r') for line in tail]
         return any(re.match(TOTAL, line) for line in [*filter(None, starts)][-LAST_ROWS:])
 
-    def _wanted_columns(self, chunk: Chunk, lines: int, marks: Marks) -> Rows | None:
+    def _wanted_columns(self, chunk: Chunk, marks: Marks) -> Rows | None:
         """The quickest route, for a chunk in which every line is a row of data."""
         dialect = self._dialect
         spots = sorted({*marks, *range(dialect.filled, dialect.width)})
         # Polars does not notice surplus cells when it skips columns, so they are counted here.
-        if not marks or chunk.count(dialect.separator) != lines * (dialect.width - 1):
+        lines, surplus = divmod(chunk.count(dialect.separator), max(dialect.width - 1, 1))
+        if (
+            not marks
+            or surplus
+            or not lines
+            or (b'"' in chunk.data and lines != len(chunk.lines(0)))
+        ):
             return None
         frame = self._read_csv(chunk.data, marks, spots)
         if frame.height != lines or not self._spare_is_empty(frame):
@@ -126,11 +129,11 @@ class Delimited(Source):
         header = dialect.header[spots[0] :]
         return Rows(frame, lines) if data_rows(frame[:, :1], header, last=False).all() else None
 
-    def _all_columns(self, chunk: Chunk, lines: int, marks: Marks) -> Rows | None:
+    def _all_columns(self, chunk: Chunk, marks: Marks) -> Rows | None:
         frame = self._read_csv(chunk.data, marks, None)
         if not self._spare_is_empty(frame):
             return None
-        frame = frame[:, : self._dialect.filled]
+        frame, lines = frame[:, : self._dialect.filled], len(chunk.lines(0))
         if frame.height == lines:
             return self._data_only(chunk, Rows(frame, lines))
         breaks = pl.col(pl.String).str.count_matches("\n", literal=True)

@@ -89,6 +89,8 @@ def _column(name: object, value: Any) -> Any:
     """A list, a flat array or a series; None for a scalar."""
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
         return None
+    if isinstance(value, Mapping):  # Rows by their labels, as `DataFrame.to_dict` gives them.
+        return list(value.values())
     library = library_of(value)
     if library and type(value).__name__ == "Series":
         return value
