@@ -9,6 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 Kind: TypeAlias = Literal["number", "date", "text"]
+Numbering: TypeAlias = "range | NDArray[np.int64]"
+Selection: TypeAlias = "slice | NDArray[np.intp]"
+
+
+def renumber(numbers: Numbering, rows: Selection) -> Numbering:
+    """The numbers of some rows. A range stays a range while the rows are consecutive."""
+    if isinstance(rows, slice):
+        return numbers[rows]
+    return numbers.start + numbers.step * rows if isinstance(numbers, range) else numbers[rows]
+
+
+def spelt_out(numbers: Numbering) -> NDArray[np.int64]:
+    """The numbers as an array."""
+    if isinstance(numbers, range):
+        return np.arange(numbers.start, numbers.stop, numbers.step, dtype=np.int64)
+    return numbers
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,9 @@ class Labels:
     codes: NDArray[np.int32]
     levels: tuple[str, ...]
 
+    def __getitem__(self, rows: Selection) -> Labels:
+        return Labels(self.codes[rows], self.levels)
+
 
 Column: TypeAlias = "NDArray[np.float64] | Labels"
 """Numbers and dates are float64, with NaN where the cell is missing. They may be read-only."""
@@ -43,11 +62,14 @@ Column: TypeAlias = "NDArray[np.float64] | Labels"
 class Place:
     """Where the rows of a batch came from, for messages."""
 
-    numbers: range | NDArray[np.int64]
+    numbers: Numbering
     """The line of each row in its file, from 1; or its position in a frame, from 0."""
     unit: str = "row"
     file: str = ""
     """Set only where several files are read as one table."""
+
+    def __getitem__(self, rows: Selection) -> Place:
+        return Place(renumber(self.numbers, rows), self.unit, self.file)
 
     def describe(self, row: int) -> str:
         """The place of one row of the batch, such as "line 41 of may.csv"."""

@@ -1,0 +1,90 @@
+"""Which array library holds the data, and moving small arrays between it and NumPy."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = Any
+"""An array of any library that follows the array API. It may be on a GPU."""
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+
+EPSILON = float(np.finfo(np.float64).eps)
+_DLPACK_CPU = 1
+
+
+def namespace(array: Array) -> Any:
+    """The array-API functions of the library that holds `array`."""
+    if isinstance(array, np.ndarray | np.generic):
+        return np
+    import array_api_compat
+
+    return array_api_compat.array_namespace(array)
+
+
+def library(value: object) -> str:
+    """The name of the package that defines the type of `value`."""
+    return type(value).__module__.partition(".")[0]
+
+
+def is_sparse(value: object) -> bool:
+    """Whether `value` is a SciPy sparse matrix. Asking does not import SciPy."""
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and sparse.issparse(value)
+
+
+def is_foreign(value: object) -> bool:
+    """Whether `value` is an array that another library holds and computes on."""
+    return library(value) in ("cupy", "torch", "array_api_strict")
+
+
+def adopt(array: Array) -> Array:
+    """A foreign array as the passes read it, without a copy: a CPU tensor becomes NumPy's."""
+    if library(array) != "torch":
+        return array
+    array = array.detach()
+    if array.dtype == sys.modules["torch"].bfloat16:  # NumPy has no such type.
+        array = array.float()
+    return np.from_dlpack(array) if array.__dlpack_device__()[0] == _DLPACK_CPU else array
+
+
+def on_host(array: Array) -> Floats:
+    """`array` as NumPy float64, copied from its device if need be."""
+    if library(array) == "cupy":
+        array = array.get()
+    elif library(array) == "torch":
+        array = array.detach().cpu().double().numpy()
+    elif is_foreign(array):
+        array = np.from_dlpack(array, device="cpu")
+    return np.asarray(array, dtype=np.float64)
+
+
+def beside(values: Array, like: Array) -> Array:
+    """`values` in the library, and on the device, of `like`."""
+    xp = namespace(like)
+    return values if xp is np else xp.asarray(values, device=like.device)
+
+
+def widened(array: Array) -> Array:
+    """`array` in float64, where it is. It is not copied if it is float64 already."""
+    xp = namespace(array)
+    return xp.astype(array, xp.float64, copy=False)
+
+
+def pick(array: Array, rows: slice | Indices) -> Array:
+    """Some rows of an array."""
+    if isinstance(rows, slice):
+        return array[rows, ...]
+    if isinstance(array, np.ndarray) and not array.flags.c_contiguous:
+        return array[rows]  # `take` would first copy the whole array into row order.
+    return namespace(array).take(array, beside(rows, array), axis=0)
+
+
+def runs_of(codes: Indices) -> list[Indices]:
+    """For each distinct code, the rows that have it."""
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(codes) else []

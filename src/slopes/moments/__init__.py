@@ -1,0 +1,1 @@
+"""Gathering, merging and whitening the moments of rows."""

@@ -1,0 +1,123 @@
+"""The pass that reads rows into moments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from slopes.arrays import Array, Floats, beside, namespace, on_host, widened
+from slopes.moments.moments import Moments
+from slopes.rows.block import Block, Rows
+from slopes.rows.matrix import Dense, Mixed
+from slopes.rows.source import Held
+
+MAX_WIDTH = 2048
+"""Past this many columns, no columns × columns matrix is formed."""
+
+_KERNEL_TYPES = frozenset(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u1")))
+_THREAD_CELLS = 2**18
+
+
+def gather(rows: Rows) -> Moments:
+    """The moments of all the rows, in one pass."""
+    if isinstance(rows.store, Held) and not rows.steps and len(rows.store.parts) == 1:
+        (block,) = rows.store.parts
+        assert isinstance(block, Block)
+        if isinstance(block.X, Dense) and _suits_kernel(block, block.X.values):
+            # The kernel copies nothing, so each thread can take its whole share at once.
+            threaded = len(block) * (rows.width + 2) > _THREAD_CELLS
+            return rows.cut(len(block) - threaded).reduce(moments_of)
+    return for_moments(rows).reduce(moments_of)
+
+
+def for_moments(rows: Rows) -> Rows:
+    """The rows in slices that cost more to read than their moments cost to merge."""
+    return rows.cut(max(rows.grain, 2 * rows.width)) if rows.width <= MAX_WIDTH else rows
+
+
+def moments_of(block: Block) -> Moments:
+    """The moments of one block, in float64 whatever its type."""
+    X = block.X.dense.values if isinstance(block.X, Mixed) else block.X.values
+    Y = block.y if block.y.ndim == 2 else block.y[:, None]
+    products: Callable[[Floats], Floats] = partial(_products, X, Y, block.weights)
+    if _suits_kernel(block, X):
+        from slopes.moments import kernel
+
+        products = partial(kernel.products, X, Y, block.weights)
+
+    origin = _middle(X, Y)
+    moments = Moments.from_products(len(block), origin, products(origin))
+    if (moments.weight * moments.offset**2 > 64 * moments.squares).any():
+        # Centring would cancel digits, so far is the origin from the mean. Start from the mean.
+        moments = Moments.from_products(len(block), moments.mean, products(moments.mean))
+    return (
+        _with_sparse(moments, block.X, Y, block.weights) if isinstance(block.X, Mixed) else moments
+    )
+
+
+def _suits_kernel(block: Block, X: Array) -> bool:
+    return block.compiled and all(
+        isinstance(array, np.ndarray)
+        and array.dtype in _KERNEL_TYPES
+        and all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
+        for array in (X, block.y, block.weights)
+        if array is not None
+    )
+
+
+def _middle(X: Array, Y: Array) -> Floats:
+    """Each column's median over a few rows: near the mean, and exact for a constant column."""
+    step = X.shape[0] // 9 + 1
+    few = np.concatenate([on_host(X[::step, :]), on_host(Y[::step, :])], axis=1)
+    few.sort(axis=0)
+    return few[len(few) // 2]
+
+
+def _products(X: Array, Y: Array, weights: Array | None, origin: Floats) -> Floats:
+    """Σ weight u uᵀ for u = (row − origin, 1), by the array library's matrix product."""
+    xp = namespace(X)
+    ones = xp.ones((1, X.shape[0]), dtype=xp.float64, device=X.device)
+    U = xp.concat([widened(X).T, widened(Y).T, ones], axis=0)
+    U[:-1, :] -= beside(origin, U)[:, None]
+    if weights is not None:
+        U *= xp.sqrt(widened(weights))
+    return on_host(U @ U.T)
+
+
+def _with_sparse(dense: Moments, X: Mixed, Y: Floats, weights: Floats | None) -> Moments:
+    """Widen the moments of the dense columns by the sparse ones, which are summed by index."""
+    from scipy.sparse import csr_array
+
+    sparse, width = X.sparse, X.shape[1]
+    weighted = sparse
+    if weights is not None:
+        data = sparse.data * np.repeat(weights, np.diff(sparse.indptr))
+        weighted = csr_array((data, sparse.indices, sparse.indptr), shape=sparse.shape)
+    U = np.ones((len(Y), len(dense.origin) + 1))
+    np.subtract(X.dense.values, dense.origin[: len(X.at)], out=U[:, : len(X.at)])
+    np.subtract(Y, dense.origin[len(X.at) :], out=U[:, len(X.at) : -1])
+
+    size = width + Y.shape[1] + 1
+    at = np.concatenate([X.at, np.arange(width, size)])
+    products = np.zeros((size, size))
+    products[:width, :width] = (weighted.T @ sparse).toarray()
+    products[:width, at] = weighted.T @ U
+    products[at, :] = products[:, at].T
+    products[np.ix_(at, at)] = with_ones(dense, dense.origin)
+    origin = np.zeros(size - 1)
+    origin[at[:-1]] = dense.origin
+    return Moments.from_products(dense.count, origin, products)
+
+
+def with_ones(moments: Moments, point: Floats) -> Floats:
+    """Σ weight u uᵀ for u = (row − point, 1): the inverse of `Moments.from_products`."""
+    size = moments.origin.shape[-1] + 1
+    weight = np.asarray(moments.weight)
+    products = np.empty((*weight.shape, size, size))
+    products[..., :-1, :-1] = moments.about(point)
+    sums = ((moments.origin - point) + moments.offset) * weight[..., None]
+    products[..., :-1, -1] = products[..., -1, :-1] = sums
+    products[..., -1, -1] = weight
+    return products

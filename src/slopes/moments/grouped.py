@@ -1,0 +1,59 @@
+"""The moments of every group of rows, in one pass."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from slopes.arrays import Floats, Indices
+from slopes.moments.moments import Moments
+from slopes.rows.block import Block, Rows
+from slopes.rows.source import grain_for
+
+
+def for_groups(rows: Rows, count: int) -> Rows:
+    """The rows in slices that cost more to read than `count` groups' results cost to merge."""
+    return rows.cut(max(grain_for(rows.width), min(24 * count, 2**23 // (rows.width + 2))))
+
+
+def grouped_moments(block: Block, count: int) -> Moments:
+    """A stack of `count` moments, one for each of the block's groups."""
+    assert block.groups is not None
+    X, weights = block.X.minus(), block.weighted(np.ones(len(block)))
+    example = np.zeros(count, dtype=np.intp)
+    example[block.groups] = np.arange(len(block))
+    origin = np.column_stack([X[example], block.y[example]])
+    products = grouped_products(X, block.y, weights, block.groups, origin, block.compiled)
+    return Moments.from_products(np.bincount(block.groups, minlength=count), origin, products)
+
+
+def grouped_products(
+    X: Floats, y: Floats, weights: Floats, groups: Indices, origin: Floats, compiled: bool
+) -> Floats:
+    """For each group, Σ weight u uᵀ with u = (row − the group's origin, 1)."""
+    size = origin.shape[1] + 1
+    products = np.zeros((len(origin), size, size))
+    if compiled:
+        from slopes.moments.grouped_kernel import accumulate
+
+        accumulate(np.ascontiguousarray(X.T), np.array(y), weights, groups, origin, products)
+        return products
+    U = np.column_stack([np.column_stack([X, y]) - origin[groups], np.ones(len(y))])
+    for i, j in zip(*np.triu_indices(size), strict=True):
+        sums = np.bincount(groups, weights * U[:, i] * U[:, j], len(origin))
+        products[:, i, j] = products[:, j, i] = sums
+    return products
+
+
+def grouped_leverage(
+    X: Floats, groups: Indices, centre: Floats, slopes: Floats, root: Floats, compiled: bool
+) -> tuple[Floats, Floats]:
+    """For each row, u · slopes and ‖rootᵀ u‖², where u = x − centre, all of the row's group."""
+    if compiled:
+        from slopes.moments.grouped_kernel import project
+
+        return project(*map(np.ascontiguousarray, (X.T, groups, centre, slopes, root)))
+    U = X - centre[groups]
+    distance = np.zeros(len(X))
+    for j in range(root.shape[-1]):
+        distance += np.vecdot(U, root[groups, :, j]) ** 2
+    return np.vecdot(U, slopes[groups]), distance

@@ -1,0 +1,99 @@
+"""The compiled moments pass: copy a few rows into cache by column, and multiply them in tiles."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from slopes.arrays import Floats
+from slopes.jit import compiled
+
+ROWS = 512
+PITCH = ROWS + 8
+"""A column of the buffer is padded, so that neighbouring columns fall in different cache sets."""
+TILE = 4
+
+Strided: TypeAlias = tuple[NDArray[Any], int, int, int]
+"""A matrix as its memory, its row step, its column step and its width."""
+
+
+def products(X: NDArray[Any], Y: NDArray[Any], weights: Floats | None, origin: Floats) -> Floats:
+    """Σ weight u uᵀ for u = (row − origin, 1), where a row is that of X and then of Y."""
+    size = len(origin) + 1
+    padded = -(-size // TILE) * TILE
+    memory = np.zeros(padded * PITCH + 8)
+    buffer = memory[-memory.ctypes.data // 8 % 8 :][: padded * PITCH]  # On a cache line.
+    sums = np.zeros((padded, padded))
+    roots = np.empty(0) if weights is None else np.sqrt(weights, dtype=np.float64)
+    _accumulate(_strided(X), _strided(Y), len(X), roots, np.array(origin), buffer, sums)
+    return sums[:size, :size]
+
+
+def _strided(matrix: NDArray[Any]) -> Strided:
+    """One type for every memory layout, so that one compilation serves them all."""
+    (rows, width), size = matrix.shape, matrix.itemsize
+    down, across = matrix.strides[0] // size, matrix.strides[1] // size
+    span = (rows - 1) * down + (width - 1) * across + 1 if width else 0
+    return as_strided(matrix, (span,), (size,), writeable=False), down, across, width
+
+
+@compiled("reassoc", "contract")
+def _tile(buffer: Floats, i: int, j: int, sums: Floats) -> None:
+    """Add the products of four columns from i with four from j. The 16 sums stay in registers."""
+    a, b = buffer[i * PITCH :], buffer[j * PITCH :]
+    s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = 0.0
+    s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = 0.0
+    for r in range(ROWS):
+        a0, a1, a2, a3 = a[r], a[r + PITCH], a[r + 2 * PITCH], a[r + 3 * PITCH]
+        b0, b1, b2, b3 = b[r], b[r + PITCH], b[r + 2 * PITCH], b[r + 3 * PITCH]
+        s00, s01, s02, s03 = s00 + a0 * b0, s01 + a0 * b1, s02 + a0 * b2, s03 + a0 * b3
+        s10, s11, s12, s13 = s10 + a1 * b0, s11 + a1 * b1, s12 + a1 * b2, s13 + a1 * b3
+        s20, s21, s22, s23 = s20 + a2 * b0, s21 + a2 * b1, s22 + a2 * b2, s23 + a2 * b3
+        s30, s31, s32, s33 = s30 + a3 * b0, s31 + a3 * b1, s32 + a3 * b2, s33 + a3 * b3
+    tile = (s00, s01, s02, s03), (s10, s11, s12, s13), (s20, s21, s22, s23), (s30, s31, s32, s33)
+    for row in range(TILE):
+        for column in range(TILE):
+            sums[i + row, j + column] += tile[row][column]
+
+
+@compiled()
+def _load(matrix: Strided, start: int, count: int, origin: Floats, buffer: Floats) -> None:
+    """Copy `count` rows from `start`, less the origin, into the buffer's first columns."""
+    memory, down, across, width = matrix
+    for j in range(width):
+        source, column, shift = memory[start * down + j * across :], buffer[j * PITCH :], origin[j]
+        if down == 1:  # The same loop, but the compiler can load whole vectors.
+            for r in range(count):
+                column[r] = source[r] - shift
+        else:
+            for r in range(count):
+                column[r] = source[np.uint64(r * down)] - shift
+
+
+@compiled()
+def _accumulate(
+    X: Strided, Y: Strided, rows: int, roots: Floats, origin: Floats, buffer: Floats, sums: Floats
+) -> None:
+    width, ones = X[3], len(origin)
+    for start in range(0, rows, ROWS):
+        count = min(ROWS, rows - start)
+        if count < ROWS:
+            buffer[:] = 0.0
+        _load(X, start, count, origin, buffer)
+        _load(Y, start, count, origin[width:], buffer[width * PITCH :])
+        buffer[ones * PITCH : ones * PITCH + count] = 1.0
+        if len(roots):
+            root = roots[start:]
+            for j in range(ones + 1):
+                column = buffer[j * PITCH :]
+                for r in range(count):
+                    column[r] *= root[r]
+        for i in range(0, len(sums), TILE):
+            for j in range(i, len(sums), TILE):
+                _tile(buffer, i, j, sums)
+    for i in range(len(sums)):
+        for j in range(i):
+            sums[i, j] = sums[j, i]

@@ -1,0 +1,1 @@
+"""Numeric rows in blocks, and the one thing done with them: map a function, merge the results."""

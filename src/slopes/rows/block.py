@@ -1,0 +1,99 @@
+"""A block of numeric rows, which is all that a solver ever sees of the data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from slopes.arrays import Array, Floats, Indices, beside, namespace, on_host, pick, widened
+from slopes.columns import Numbering, Place, Selection, renumber, spelt_out
+from slopes.rows.matrix import Dense, Matrix, stack
+from slopes.rows.source import Held, Source, grain_for
+
+
+@dataclass(frozen=True)
+class Block:
+    X: Matrix
+    y: Array
+    """One value a row. Only the moments pass also takes several."""
+    weights: Array | None
+    positions: Numbering
+    place: Place
+    groups: Indices | None = None
+    """Each row's group or cluster, numbered from 0."""
+    compiled: bool = False
+    """Whether the whole job is large enough to repay loading the compiled kernels."""
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, rows: Selection) -> Block:
+        return Block(
+            self.X[rows],
+            pick(self.y, rows),
+            None if self.weights is None else pick(self.weights, rows),
+            renumber(self.positions, rows),
+            self.place[rows],
+            None if self.groups is None else self.groups[rows],
+            self.compiled,
+        )
+
+    def where(self, mask: Array) -> Block:
+        """The rows at which `mask` is true."""
+        return self[np.flatnonzero(mask if isinstance(mask, np.ndarray) else on_host(mask))]
+
+    def weighted(self, values: Array) -> Array:
+        """`values`, each times its row's weight."""
+        return values if self.weights is None else values * widened(self.weights)
+
+    def total(self, values: Array) -> float:
+        """The weighted sum of `values`."""
+        return float(namespace(values).sum(self.weighted(values)))
+
+
+Rows: TypeAlias = Source[Block]
+
+
+def select(rows: Rows, columns: Indices) -> Rows:
+    """The same rows with only some of the input columns."""
+    return rows.map(lambda block: replace(block, X=block.X.select(columns)), len(columns))
+
+
+def rebase(rows: Rows, centre: Floats, basis: Floats) -> Rows:
+    """The same rows with the inputs (X − centre) basis."""
+
+    def step(block: Block) -> Block:
+        centred = block.X.minus(centre)
+        return replace(block, X=Dense(centred @ beside(basis, centred)))
+
+    return rows.densely_cut().map(step, basis.shape[1])
+
+
+def collect(rows: Rows) -> Block:
+    """All the rows as one block on the host: for samples and other small sources."""
+    blocks = rows.reduce(lambda block: [block])
+    first = blocks[0]
+    if len(blocks) == 1 and isinstance(first.y, np.ndarray):
+        return first
+
+    def joined(part: Callable[[Block], Array]) -> Array:
+        return np.concatenate([part(block) for block in blocks])
+
+    return Block(
+        stack([block.X for block in blocks]),
+        joined(lambda block: on_host(block.y)),
+        None if first.weights is None else joined(lambda block: on_host(block.weights)),
+        joined(lambda block: spelt_out(block.positions)),
+        Place(joined(lambda block: spelt_out(block.place.numbers)), first.place.unit),
+        None if first.groups is None else joined(lambda block: block.groups),
+        first.compiled,
+    )
+
+
+def hold(block: Block) -> Rows:
+    """A source of just this block."""
+    width = block.X.shape[1]
+    return Source(Held([block]), width, grain_for(width), (), not isinstance(block.y, np.ndarray))

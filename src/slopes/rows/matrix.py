@@ -1,0 +1,121 @@
+"""The inputs of some rows: a dense array, or dense columns among sparse ones.
+
+An `anchor` is a point near the rows, subtracted before any product so that a large offset, such as
+a timestamp's, costs no digits. It is zero in each column that needs none.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from slopes.arrays import Array, Floats, Indices, beside, namespace, on_host, pick, widened
+from slopes.columns import Selection
+
+
+@dataclass(frozen=True)
+class Dense:
+    """Rows by columns, of any numeric type, in any array library."""
+
+    values: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape
+
+    def __getitem__(self, rows: Selection) -> Dense:
+        return Dense(pick(self.values, rows))
+
+    def select(self, columns: Indices) -> Dense:
+        if isinstance(self.values, np.ndarray) and not self.values.flags.c_contiguous:
+            return Dense(self.values[:, columns])
+        return Dense(namespace(self.values).take(self.values, beside(columns, self.values), axis=1))
+
+    def minus(self, anchor: Floats | None = None) -> Array:
+        """X − anchor, as a float64 array that must not be written to."""
+        if anchor is None or not anchor.any():
+            return widened(self.values)
+        return widened(self.values) - beside(anchor, self.values)
+
+    def times(self, w: Floats, anchor: Floats) -> Array:
+        """(X − anchor) w"""
+        X = self.minus(anchor)
+        if X.shape[1] == 1 and w.ndim == 1:  # A matrix product is slow on a single column.
+            return X[:, 0] * float(w[0])
+        return X @ beside(w, X)
+
+    def transposed_times(self, r: Array, anchor: Floats) -> Floats:
+        """(X − anchor)ᵀ r"""
+        return on_host(self.minus(anchor).T @ r)
+
+
+@dataclass(frozen=True)
+class Mixed:
+    """A SciPy CSR matrix of full width, whose empty columns `at` are held in `dense` instead."""
+
+    sparse: Any
+    dense: Dense
+    at: Indices
+
+    @classmethod
+    def of(cls, matrix: Any, at: Indices) -> Mixed:
+        """Split a CSR matrix."""
+        if not len(at):
+            return cls(matrix, Dense(np.empty((matrix.shape[0], 0))), at)
+        rest = matrix.copy()
+        rest.data[np.isin(rest.indices, at)] = 0
+        rest.eliminate_zeros()
+        return cls(rest, Dense(matrix[:, at].toarray()), at)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.sparse.shape
+
+    def __getitem__(self, rows: Selection) -> Mixed:
+        if isinstance(rows, slice) and rows.indices(self.shape[0]) == (0, self.shape[0], 1):
+            return self  # SciPy would copy it.
+        return Mixed(self.sparse[rows], self.dense[rows], self.at)
+
+    def select(self, columns: Indices) -> Mixed:
+        at = np.flatnonzero(np.isin(columns, self.at))
+        dense = self.dense.select(np.searchsorted(self.at, columns[at]))
+        return Mixed(self.sparse[:, columns], dense, at)
+
+    def minus(self, anchor: Floats | None = None) -> Floats:
+        values = self.sparse.toarray()
+        values[:, self.at] = self.dense.values
+        return Dense(values).minus(anchor)
+
+    def times(self, w: Floats, anchor: Floats) -> Floats:
+        product = self.sparse @ w
+        if len(self.at):
+            product += self.dense.times(w[self.at], anchor[self.at])
+        return (
+            product - np.delete(anchor, self.at) @ np.delete(w, self.at, 0)
+            if anchor.any()
+            else product
+        )
+
+    def transposed_times(self, r: Floats, anchor: Floats) -> Floats:
+        product = self.sparse.T @ r
+        if anchor.any():
+            product -= anchor * r.sum()
+        product[self.at] = self.dense.transposed_times(r, anchor[self.at])
+        return product
+
+
+Matrix: TypeAlias = Dense | Mixed
+
+
+def stack(matrices: Sequence[Matrix]) -> Matrix:
+    """Matrices of one kind, one below the other, on the host."""
+    mixed = [matrix for matrix in matrices if isinstance(matrix, Mixed)]
+    if not mixed:
+        return Dense(np.concatenate([on_host(matrix.minus()) for matrix in matrices]))
+    from scipy.sparse import vstack
+
+    dense = Dense(np.concatenate([matrix.dense.values for matrix in mixed]))
+    return Mixed(vstack([matrix.sparse for matrix in mixed], format="csr"), dense, mixed[0].at)

@@ -1,0 +1,97 @@
+"""Running the shares of a pass side by side."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+T = TypeVar("T")
+
+_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+
+class _Crew:
+    """The process's worker threads, and its hold on the BLAS library's own."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.blas_threads: list[int] = []
+
+    @cached_property
+    def pool(self) -> ThreadPoolExecutor:
+        from concurrent.futures import ThreadPoolExecutor
+
+        return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="slopes")
+
+    @cached_property
+    def blas(self) -> list[Any]:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController().select(user_api="blas").lib_controllers
+
+    def restore_blas(self) -> None:
+        for library, threads in zip(self.blas, self.blas_threads, strict=True):
+            library.set_num_threads(threads)
+
+
+_crew = _Crew()
+
+
+def _start_afresh() -> None:
+    """A forked child has none of its parent's threads, and may have inherited a held lock."""
+    global _crew
+    if _crew.holders:
+        _crew.restore_blas()
+    _crew = _Crew()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)
+
+
+@contextmanager
+def own_threads() -> Iterator[int]:
+    """Hold BLAS to one thread, so that it does not fight ours, and give the number we may use.
+
+    That number obeys CPU affinity, the usual environment variables and `threadpoolctl`.
+    """
+    crew = _crew
+    with crew.lock:
+        if not crew.holders:
+            crew.blas_threads = [library.get_num_threads() for library in crew.blas]
+            for library in crew.blas:
+                library.set_num_threads(1)
+        crew.holders += 1
+    try:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        limits = [int(text) for name in _LIMITS if (text := os.environ.get(name, "")).isdecimal()]
+        yield min(limit for limit in (cores or 1, *limits, *crew.blas_threads) if limit)
+    finally:
+        with crew.lock:
+            crew.holders -= 1
+            if not crew.holders:
+                crew.restore_blas()
+
+
+def side_by_side(work: Callable[[Iterator[T]], Any], tasks: Sequence[T], threads: int) -> list[Any]:
+    """Give each thread a consecutive run of the tasks; return what `work` made of each run."""
+    abandoned = False
+
+    def share(thread: int) -> Iterator[T]:
+        for task in tasks[len(tasks) * thread // threads : len(tasks) * (thread + 1) // threads]:
+            if not abandoned:
+                yield task
+
+    others = [_crew.pool.submit(work, share(thread)) for thread in range(1, threads)]
+    try:
+        return [work(share(0)), *(other.result() for other in others)]
+    finally:
+        abandoned = True
