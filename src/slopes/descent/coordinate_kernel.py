@@ -1,0 +1,39 @@
+"""Coordinate sweeps, compiled."""
+
+from __future__ import annotations
+
+from slopes.arrays import Floats
+from slopes.jit import compiled
+
+
+@compiled("contract")
+def sweep(
+    hessian: Floats,
+    w: Floats,
+    gradient: Floats,
+    l1: Floats,
+    l2: Floats,
+    positive: bool,
+    settled: float,
+    sweeps: int,
+) -> bool:
+    """Update `w` and `gradient` in place. True once no move of a sweep gains more than `settled`."""
+    for _ in range(sweeps):
+        largest = 0.0
+        for j in range(len(w)):
+            curvature = hessian[j, j] + l2[j]
+            if curvature <= 0:
+                continue
+            pull = curvature * w[j] - gradient[j]
+            above, below = max(pull - l1[j], 0.0), 0.0 if positive else min(pull + l1[j], 0.0)
+            best = (above + below) / curvature  # The soft threshold.
+            move, w[j] = best - w[j], best
+            if move:
+                row = hessian[j]
+                for k in range(len(w)):
+                    gradient[k] += move * row[k]
+                gradient[j] += move * l2[j]
+                largest = max(largest, curvature * move * move)
+        if largest <= settled:
+            return True
+    return False

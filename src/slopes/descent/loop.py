@@ -1,0 +1,69 @@
+"""The one descent loop. Every coefficient that slopes reports comes out of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import chain
+from math import inf
+from typing import Any, Protocol
+
+from slopes.descent.trace import Trace
+from slopes.objectives.point import Point
+
+
+class Rule(Protocol):
+    """A way to choose steps."""
+
+    def steps(self, objective: Any, point: Any) -> Iterator[Point]:
+        """The points that follow `point`. They end only if the rule can do no better."""
+
+
+class Status(StrEnum):
+    """Why a run ended."""
+
+    CONVERGED = "converged"
+    LOW_ENOUGH = "reached the cost asked for"
+    OUT_OF_STEPS = "ran out of steps"
+    STALLED = "could not lower the cost further"
+    DIVERGED = "diverged"
+
+
+@dataclass(frozen=True)
+class Stop:
+    """When to end a run."""
+
+    tolerance: float
+    steps: int
+    below: float = -inf
+    above: float = inf
+
+    def status(self, step: int, point: Point) -> Status | None:
+        if point.optimality <= self.tolerance:
+            return Status.CONVERGED
+        if not point.optimality < self.above:  # Written so, it also catches NaN.
+            return Status.DIVERGED
+        if self.below > -inf and point.cost < self.below:
+            return Status.LOW_ENOUGH
+        return Status.OUT_OF_STEPS if step >= self.steps else None
+
+
+@dataclass(frozen=True)
+class Run:
+    point: Point
+    status: Status
+    steps: int
+    trace: Trace
+
+
+def minimise(objective: Any, rule: Rule, start: Point, stop: Stop, every: int = 0) -> Run:
+    """Step from `start` until `stop` says so. The trace keeps each multiple of `every` it can."""
+    trace = Trace(every)
+    status = None
+    for step, point in enumerate(chain([start], rule.steps(objective, start))):
+        trace.record(step, point)
+        if status := stop.status(step, point):
+            break
+    trace.finish(step, point)
+    return Run(point, status or Status.STALLED, step, trace)

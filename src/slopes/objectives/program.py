@@ -1,0 +1,50 @@
+"""Quantile loss as the linear program that it is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from slopes.arrays import Floats
+from slopes.objectives.point import Point
+
+
+class Iterate(NamedTuple):
+    """A line and a certificate for it, in which every number stays positive."""
+
+    line: Floats
+    parts: Floats
+    """Two rows: the residual is the first less the second."""
+    slack: Floats
+    """Two rows: how far each row's score is from its upper limit q and from its lower, q − 1."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """Σ quantile loss(y − X w) + ½ wᵀ ridge w + slope · w, for a few rows held in memory.
+
+    The gradient is that of the Lagrangian. Optimality is the duality gap, relative to `size`.
+    """
+
+    X: Floats
+    y: Floats
+    quantile: float
+    ridge: Floats
+    slope: Floats
+    size: float
+
+    def start(self) -> Iterate:
+        margin = np.median(np.abs(self.y)) + 1e-3 * self.size / len(self.y)
+        parts = np.maximum([self.y, -self.y], 0) + margin
+        slack = np.repeat([[self.quantile], [1 - self.quantile]], len(self.y), axis=1)
+        return Iterate(np.zeros(self.X.shape[1]), parts, slack)
+
+    def at(self, w: Iterate) -> Point:
+        shrink = self.ridge @ w.line
+        gradient = shrink + self.slope - (self.quantile - w.slack[0]) @ self.X
+        above, below = w.parts.sum(axis=1)
+        cost = self.quantile * above + (1 - self.quantile) * below
+        gap = np.vdot(w.parts, w.slack) + 1e-4 * abs(gradient @ w.line)
+        return Point(w, cost + (shrink / 2 + self.slope) @ w.line, gradient, float(gap / self.size))

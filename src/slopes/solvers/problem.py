@@ -1,0 +1,113 @@
+"""What a solver is given, and what it returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopes.arrays import Floats, Indices, on_host
+from slopes.descent.loop import Run, Status
+from slopes.errors import InputError
+from slopes.moments.gather import MAX_WIDTH, gather
+from slopes.moments.moments import Moments
+from slopes.moments.whiten import Whitening
+from slopes.moments.wide import AnyMoments, anchor_of, margins_of, widen
+from slopes.objectives.losses import Loss, Squared
+from slopes.objectives.penalty import Penalty
+from slopes.rows.block import Block, Rows, select
+from slopes.rows.line import Line
+
+
+@dataclass(frozen=True)
+class Data:
+    """Rows, and the moments that one pass over them gave."""
+
+    rows: Rows
+    moments: AnyMoments
+    whole: bool = True
+    """False where the moments also cover earlier rows, which can no longer be read."""
+
+    @classmethod
+    def read(cls, rows: Rows, wide: bool = False) -> Data:
+        """`wide` leaves the moments implicit, as they always are past MAX_WIDTH columns."""
+        if wide or rows.width > MAX_WIDTH:
+            return cls(rows, widen(rows.reduce(margins_of), rows)).checked()
+        return cls(rows, gather(rows)).checked()
+
+    @property
+    def wide(self) -> bool:
+        return not isinstance(self.moments, Moments)
+
+    def checked(self) -> Data:
+        """Refuse NaN and infinity. They show in the moments, so clean data needs no search."""
+        if np.isfinite(self.moments.squares).all():
+            return self
+        faults = self.rows.densely_cut().reduce(_first_fault)
+        raise InputError(
+            faults[0]
+            if faults
+            else "Some values are too large to square. Rescale those past 1e150."
+        )
+
+    def select(self, columns: Indices) -> Data:
+        assert isinstance(self.moments, Moments)
+        with_target = np.append(columns, self.rows.width)
+        return Data(select(self.rows, columns), self.moments.select(with_target))
+
+
+def _first_fault(block: Block) -> list[str] | None:
+    for name, values in ("X", on_host(block.X.minus())), ("y", on_host(block.y)):
+        for row, *column in np.argwhere(~np.isfinite(values))[:1]:
+            value = "NaN" if np.isnan(values[(row, *column)]) else "infinity"
+            where = block.place.describe(row) + "".join(f", column {j}" for j in column)
+            return [f"{name} contains {value}, first at {where}. Drop or fill such rows."]
+    return None
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Minimise the weighted mean of the loss, plus the penalty."""
+
+    penalty: Penalty
+    loss: Loss = Squared()  # noqa: RUF009
+    intercept: bool = True
+    method: str = "auto"
+    minimum_norm: bool = False
+    """Of the equally good fits to redundant columns, take the shortest. Otherwise drop columns."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    line: Line
+    runs: tuple[Run, ...]
+    """The stages of the descent. The last decides whether it converged."""
+    whitening: Whitening | None = None
+    squares: float | None = None
+    """Σ weight residual², where it was taken from the rows in compensated arithmetic."""
+    scale: float | None = None
+    """Huber's σ."""
+    cost_unit: float = 1.0
+    """What the runs' costs are multiplied by to give a weighted sum in the user's units."""
+    rounding: float = 0.0
+    """The estimated relative error of the coefficients, where no rows were there to remove it."""
+
+    @property
+    def converged(self) -> bool:
+        return self.runs[-1].status is Status.CONVERGED
+
+    @property
+    def steps(self) -> int:
+        return sum(run.steps for run in self.runs)
+
+
+def through_means(moments: AnyMoments, slopes: Floats, intercept: bool) -> Line:
+    """The line with these slopes that passes through the means, or else through the origin."""
+    anchor = anchor_of(moments, intercept)
+    if not intercept:
+        return Line(anchor, 0.0, slopes)
+    if isinstance(moments, Moments):
+        away = (moments.origin[:-1] - anchor) + moments.offset[:-1]
+    else:
+        away = moments.mean[:-1] - anchor
+    return Line(anchor, float(moments.mean[-1] - away @ slopes), slopes)

@@ -1,0 +1,102 @@
+"""Huber and quantile loss: a start that outliers do not spoil, then steps on the rows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopes.arrays import EPSILON, Floats
+from slopes.descent.loop import Stop, minimise
+from slopes.descent.newton import Newton
+from slopes.errors import InputError
+from slopes.moments.gather import MAX_WIDTH
+from slopes.moments.moments import Moments
+from slopes.moments.whiten import Scaling, Whitening, factor, whiten
+from slopes.moments.wide import anchor_of
+from slopes.objectives.exact import WithLevel
+from slopes.objectives.losses import Huber, Quantile
+from slopes.objectives.quadratic import Bowl
+from slopes.objectives.robust import Robust
+from slopes.rows.block import Block, collect, rebase
+from slopes.rows.line import Line
+from slopes.solvers.problem import Data, Goal, Solution, through_means
+from slopes.solvers.quantile import fit_quantile
+
+
+def fit_robust(data: Data, goal: Goal) -> Solution:
+    moments = data.moments
+    if not isinstance(moments, Moments):
+        if isinstance(goal.loss, Quantile):
+            raise InputError(
+                f"Quantile loss takes at most {MAX_WIDTH:,} columns; here are {data.rows.width:,}. "
+                "Merge rare categories, or use Huber loss."
+            )
+        return _descend(data, goal, None)
+    if not goal.penalty.absent:
+        return _descend(data, goal, None)
+
+    whitening = whiten(moments, data.rows, goal.intercept)
+    kept = whitening.kept
+    narrower = replace(goal, penalty=goal.penalty[kept])
+    if whitening.inflation.max(initial=0) > 1e8:  # Descend where the columns are well apart.
+        anchor = anchor_of(moments, goal.intercept)
+        solution = fit_robust(Data.read(rebase(data.rows, anchor, whitening.root)), narrower)
+        line = Line(anchor, solution.line.intercept, whitening.root @ solution.line.slopes)
+    elif whitening.redundant:
+        solution = fit_robust(data.select(kept), narrower)
+        line = solution.line.spread_over(kept, data.rows.width)
+    else:
+        return _descend(data, goal, whitening)
+    return replace(solution, line=line, whitening=whitening)
+
+
+def _descend(data: Data, goal: Goal, whitening: Whitening | None) -> Solution:
+    moments, loss = data.moments, goal.loss
+    assert isinstance(loss, Huber | Quantile)
+    sample = collect(data.rows.sample(4000))
+    line = _start(data, goal, sample)
+    away = (moments.mean[:-1] - line.anchor) * goal.intercept
+    squares = Bowl.of(moments, goal.intercept).hessian.diagonal()
+    metric = WithLevel(whitening or Scaling.of(squares), away, goal.intercept / moments.weight)
+
+    magnitude = np.median(np.abs(sample.y)) or np.abs(sample.y).mean() or 1.0
+    magnitude += np.abs(line.slopes) @ (np.abs(away) + np.sqrt(squares / moments.weight))
+    objective = Robust(
+        data.rows,
+        loss.rounded,
+        goal.penalty * moments.weight,
+        line.anchor,
+        metric,
+        moments.weight,
+        data.wide,
+        EPSILON * float(magnitude),
+    )
+    if isinstance(loss, Quantile):
+        return replace(fit_quantile(objective, data, loss, line, sample), whitening=whitening)
+
+    residual = np.abs(line.residual(sample))
+    scale = max(np.median(residual) or residual.mean(), 1e3 * objective.resolution)
+    start = objective.at(np.concatenate([[line.level], line.slopes, [scale]]), damping=0.01)
+    run = minimise(objective, Newton(damping=0.01), start, Stop(1e-9, 500))
+    return Solution(objective.line(run.point.w), (run,), whitening, scale=float(run.point.w[-1]))
+
+
+def _start(data: Data, goal: Goal, sample: Block) -> Line:
+    """The least-squares line or a flat one, whichever is nearer to most rows, at the right level."""
+    candidates: list[Floats] = [np.zeros(data.rows.width)]
+    if not data.wide and goal.penalty.smooth:
+        bowl = Bowl.of(data.moments, goal.intercept)
+        spread = np.sqrt(2 * bowl.height * data.moments.weight)
+        ridge = goal.penalty.l2 * spread + 1e-12 * bowl.hessian.diagonal()
+        candidates.append(-factor(bowl.hessian, ridge).solve(bowl.slope))
+
+    best: dict[float, Line] = {}
+    for slopes in candidates:
+        line = replace(through_means(data.moments, slopes, goal.intercept), level=0.0)
+        residual = np.sort(line.residual(sample))
+        middle = residual[len(residual) // 2] * goal.intercept
+        share = goal.loss.quantile if isinstance(goal.loss, Quantile) else 0.5
+        level = float(residual[int(share * len(residual))]) * goal.intercept
+        best[float(np.median(np.abs(residual - middle)))] = replace(line, level=level)
+    return best[min(best)]

@@ -1,0 +1,16 @@
+"""The one way in to the solvers."""
+
+from __future__ import annotations
+
+from slopes.objectives.losses import Squared
+from slopes.solvers.problem import Data, Goal, Solution
+from slopes.solvers.robust import fit_robust
+from slopes.solvers.squares import fit_squares
+from slopes.solvers.textbook import fit_by_method
+
+
+def solve(data: Data, goal: Goal) -> Solution:
+    """The line that minimises the goal."""
+    if goal.method != "auto":
+        return fit_by_method(data, goal)
+    return fit_squares(data, goal) if isinstance(goal.loss, Squared) else fit_robust(data, goal)

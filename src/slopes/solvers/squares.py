@@ -1,0 +1,125 @@
+"""Squared loss: descend on the moments, then on the rows if the moments lost digits."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopes.arrays import EPSILON, Floats
+from slopes.descent.bowls import TOLERANCE, descend_bowl
+from slopes.descent.loop import Stop, minimise
+from slopes.descent.rules import ConjugateGradient, Preconditioned
+from slopes.moments.compensated import Twofold
+from slopes.moments.moments import Moments
+from slopes.moments.whiten import Scaling, Whitening, whiten
+from slopes.objectives.exact import ExactSquares, WithLevel
+from slopes.objectives.quadratic import Bowl, Quadratic
+from slopes.rows.line import Line
+from slopes.solvers.problem import Data, Goal, Solution, through_means
+
+FEW_ROWS = 128
+"""With no more rows than this a pass is nearly free, so every digit is worth having."""
+
+
+def fit_squares(data: Data, goal: Goal) -> Solution:
+    moments, penalty = data.moments, goal.penalty * data.moments.weight
+    bowl, start = Bowl.of(moments, goal.intercept), np.zeros(data.rows.width)
+    if not (isinstance(moments, Moments) and penalty.smooth):
+        if goal.minimum_norm and penalty.absent:
+            start = _shortest_start(bowl)
+        run = descend_bowl(bowl, penalty, start)
+        return Solution(through_means(moments, run.point.w, goal.intercept), (run,))
+
+    whitening = whiten(moments, data.rows if data.whole else None, goal.intercept, penalty.l2)
+    run = descend_bowl(bowl, penalty, start, metric=whitening)
+    solution = Solution(through_means(moments, run.point.w, goal.intercept), (run,), whitening)
+    few = data.whole and moments.count <= FEW_ROWS
+    tolerance = 1e-14 if few else TOLERANCE
+    error = relative_error(moments, whitening, run.point.w, run.point.cost, goal.intercept, few)
+    if not data.whole:
+        solution = replace(solution, rounding=float(error))
+    elif error > tolerance or not solution.converged:
+        solution = _refine(data, solution, penalty.l2, goal.intercept, tolerance)
+    if goal.minimum_norm and whitening.redundant:
+        solution = replace(solution, line=_shortest(solution.line, whitening, moments, goal))
+    return solution
+
+
+def relative_error(
+    moments: Moments,
+    whitening: Whitening,
+    slopes: Floats,
+    cost: Floats,
+    intercept: bool,
+    strict: bool = False,
+) -> Floats:
+    """An estimate of the largest relative error that rounding in the moments left in a coefficient.
+
+    A coefficient that is zero as far as the data can tell is measured against the largest one,
+    unless `strict`. It takes a stack of fits too.
+    """
+    mean, squares, weight = moments.mean, moments.squares, np.asarray(moments.weight)
+    if not intercept:
+        squares = squares + weight[..., None] * mean**2
+    scale = np.sqrt(np.maximum(squares, 1e-300))
+    # In z-scored units every moment is wrong by about EPSILON, and inflation magnifies that.
+    sizes = np.abs(slopes) * scale[..., :-1]
+    reach = np.sqrt(whitening.inflation)
+    total = np.sqrt(np.vecdot(sizes, sizes)) + scale[..., -1]
+    noise = 2 * EPSILON * total * reach.max(axis=-1, initial=1)
+    errors = reach * noise[..., None]
+    overall = errors.max(axis=-1, initial=0) / total
+    if intercept:
+        lever = mean[..., :-1] * np.sqrt(weight)[..., None] / scale[..., :-1] * reach
+        own = np.abs(mean[..., -1] - np.vecdot(mean[..., :-1], slopes)) * np.sqrt(weight)
+        sizes = np.concatenate([sizes, own[..., None]], axis=-1)
+        reach = np.concatenate([reach, np.sqrt(1 + np.vecdot(lever, lever))[..., None]], axis=-1)
+    stderr = np.sqrt(np.maximum(2 * cost - 8 * EPSILON * total**2, 0) / moments.count)
+    distinct = np.maximum(0 if strict else 4 * stderr, 100 * noise)
+    signal = sizes / np.maximum(reach, 1e-300)
+    weakest = np.where((signal > distinct[..., None]) & (reach > 0), signal, np.inf)
+    return np.maximum(overall, noise / weakest.min(axis=-1, initial=np.inf))
+
+
+def with_level(
+    moments: Moments, whitening: Whitening, anchor: Floats, intercept: bool
+) -> WithLevel:
+    """The whitened metric of a line that is anchored at `anchor`."""
+    away = (moments.origin[:-1] - anchor) + moments.offset[:-1]
+    return WithLevel(whitening, away * intercept, intercept / moments.weight)
+
+
+def _refine(
+    data: Data, rough: Solution, ridge: Floats, intercept: bool, tolerance: float
+) -> Solution:
+    """Take further whitened steps, with the gradient from the rows in compensated arithmetic."""
+    moments, whitening, line = data.moments, rough.whitening, rough.line
+    assert isinstance(moments, Moments) and whitening is not None
+    metric = with_level(moments, whitening, line.anchor, intercept)
+    spread = np.sqrt(moments.normal_equations(intercept)[2])
+    negligible = 1e-6 * spread * np.linalg.norm(metric.root(whitening), axis=1)
+    objective = ExactSquares(data.rows.densely_cut(), line.anchor, metric, ridge, negligible)
+    start = Twofold(np.append(line.level, line.slopes), np.zeros(len(line.slopes) + 1))
+    run = minimise(objective, Preconditioned(metric), objective.at(start), Stop(tolerance, 12))
+    # The last gradient is already paid for, so its step is taken too.
+    step = metric.solve(run.point.gradient)
+    w = run.point.w - step
+    squares = max(2 * run.point.cost - step @ run.point.gradient - ridge @ w.high[1:] ** 2, 0)
+    line = Line(line.anchor, float(w.high[0]), w.high[1:], w.low)
+    return Solution(line, (*rough.runs, run), whitening, float(squares))
+
+
+def _shortest(line: Line, whitening: Whitening, moments: Moments, goal: Goal) -> Line:
+    """Of the lines with the same fitted values, the one with the shortest slopes."""
+    free = np.linalg.qr(np.array(list(whitening.redundant.values())).T)[0]
+    return through_means(moments, line.slopes - free @ (line.slopes @ free), goal.intercept)
+
+
+def _shortest_start(bowl: Bowl) -> Floats:
+    """Unscaled steps from zero never enter a flat direction, so they end on the shortest slopes."""
+    squares = bowl.hessian.diagonal()
+    objective = Quadratic(bowl, Scaling.of(squares))
+    rule = ConjugateGradient(Scaling(np.sign(squares)), TOLERANCE)
+    start = objective.at(np.zeros(len(squares)))
+    return minimise(objective, rule, start, Stop(TOLERANCE, 1000)).point.w
