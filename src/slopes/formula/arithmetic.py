@@ -1,0 +1,83 @@
+"""Computing an expression on columns, and undoing a transformed target."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from slopes.arrays import Array, Floats
+from slopes.columns import Field
+from slopes.formula.expression import Call, Name, Node, walk
+
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power,
+    "negate": np.negative, "log": np.log, "sqrt": np.sqrt, "exp": np.exp, "abs": np.abs,
+    "I": np.asarray,
+}  # fmt: skip
+
+Numbers = Mapping[str, tuple[Field, Floats]]
+"""Each numeric column by name, with the way it was read."""
+
+
+def evaluate(node: Node, numbers: Numbers) -> Array:
+    """The value of arithmetic for each row. Outside a function's domain it is not finite."""
+    if isinstance(node, Name):
+        field, values = numbers[node.column]
+        return values + field.origin if field.origin else values
+    if not isinstance(node, Call):
+        return node
+    with np.errstate(all="ignore"):
+        return _OPERATIONS[node.function](*(evaluate(part, numbers) for part in node.arguments))
+
+
+def own_quantity(target: Node) -> Node:
+    """What the target is a transform of, and so what is predicted: Price for log(Price + 1).
+
+    Unwrapping stops at anything that cannot be undone, such as abs or a ratio of two columns.
+    """
+    while (step := _outermost(target)) is not None:
+        target = step[0]
+    return target
+
+
+def undo(target: Node, values: Floats) -> Floats:
+    """From values of the target to values of its own quantity."""
+    with np.errstate(all="ignore"):
+        while (step := _outermost(target)) is not None:
+            target, values = step[0], step[1](values)
+    return values
+
+
+def _outermost(node: Node) -> tuple[Node, Callable[[Floats], Floats]] | None:
+    """The argument of the node's last operation, and the inverse of that operation."""
+    if not isinstance(node, Call):
+        return None
+    varying = [
+        any(isinstance(part, Name) for part in walk(argument)) for argument in node.arguments
+    ]
+    if sum(varying) != 1:
+        return None
+    first = varying[0]
+    inner = node.arguments[not first]
+    c = evaluate(node.arguments[first], {}) if len(varying) == 2 else 0.0
+    inverses: dict[str, Callable[[Floats], Floats]] = {
+        "I": lambda v: v,
+        "negate": np.negative,
+        "log": np.exp,
+        "exp": np.log,
+        "sqrt": lambda v: np.maximum(v, 0) ** 2,
+        "+": lambda v: v - c,
+        "-": lambda v: v + c if first else c - v,
+        "*": lambda v: v / c,
+        "/": lambda v: v * c if first else c / v,
+        "^": lambda v: _root(v, c) if first else np.log(v) / np.log(c),
+    }
+    return (inner, inverses[node.function]) if node.function in inverses else None
+
+
+def _root(values: Floats, power: float) -> Floats:
+    if power % 2 == 1:
+        return np.sign(values) * np.abs(values) ** (1 / power)
+    return np.maximum(values, 0) ** np.divide(1, power)

@@ -1,0 +1,270 @@
+"""A formula once its rows have been seen: which columns it makes, and how to make them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import product
+from math import comb, frexp, ldexp, prod
+from typing import Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from slopes.arrays import Floats, Indices
+from slopes.columns import Field, Labels
+from slopes.errors import InputError, quoted
+from slopes.formula.expression import columns_in, label, tree
+from slopes.formula.terms import Factor, Formula, Term
+from slopes.formula.tokens import backticked
+from slopes.rows.matrix import Dense, Matrix, Mixed
+
+MAX_COLUMNS = 200_000
+
+Conversion = dict[int, dict[int, Fraction]]
+"""Each reported coefficient that differs from the fitted one, as a sum of multiples of those.
+The intercept is number 0."""
+
+
+def in_order(levels: Collection[str]) -> tuple[str, ...]:
+    """Sorted: by value if all are numbers."""
+    try:
+        return tuple(sorted(sorted(levels), key=float))
+    except ValueError:
+        return tuple(sorted(levels))
+
+
+class Coder:
+    """Numbers the labels of any batch by one list of levels. A label not on it gets -1."""
+
+    def __init__(self, levels: tuple[str, ...]) -> None:
+        self._numbers = {level: number for number, level in enumerate(levels)}
+        self._last: tuple[tuple[str, ...], Indices] = (), np.array([-1])
+
+    def __call__(self, labels: Labels) -> Indices:
+        levels, table = self._last
+        if levels is not labels.levels:  # The slices of one batch share their levels.
+            table = np.array([*(self._numbers.get(level, -1) for level in labels.levels), -1])
+            self._last = labels.levels, table
+        return table.take(labels.codes)
+
+
+@dataclass(frozen=True)
+class Span:
+    """The columns of one term: one for each combination of its categories' levels."""
+
+    term: Term
+    start: int
+    levels: dict[str, tuple[str, ...]]
+    """Those of each category, without the first where that is the baseline."""
+
+    @property
+    def size(self) -> int:
+        return prod(map(len, self.levels.values()))
+
+
+class Design(msgspec.Struct, frozen=True, dict=True, tag="formula", tag_field="kind"):
+    formula: Formula
+    levels: dict[str, tuple[str, ...]]
+    ranges: dict[str, tuple[float, float]]
+    """The least and greatest value seen of each quantity, the target too."""
+    centres: dict[str, tuple[float, float]]
+    """The powers of these quantities are taken of (x − centre)/scale, where they are far less alike."""
+
+    @classmethod
+    def of(
+        cls,
+        formula: Formula,
+        levels: Mapping[str, Collection[str]],
+        ranges: Mapping[str, tuple[float, float]],
+        raw_powers: bool = False,
+    ) -> Self:
+        centres = {}
+        origins = {backticked(field.name) for field in formula.numbers if field.origin}
+        for source, powers in _lone_powers(formula).items():
+            if not formula.intercept or sorted(powers) != list(range(1, len(powers) + 1)):
+                continue  # Shifting would bring in lower powers that the formula does not have.
+            if len(powers) > 1 and not raw_powers:
+                centres[source] = _centre(*ranges[source])
+            elif len(powers) == 1 and source in origins:
+                centres[source] = 0.0, 1.0
+        ordered = {source: in_order(levels[source]) for source in formula.categories}
+        seen = {source: ranges[source] for source in (formula.target, *formula.quantities)}
+        return cls(formula, ordered, seen, centres).checked()
+
+    def checked(self) -> Self:
+        if self.width > MAX_COLUMNS:
+            widest = max(self.spans, key=lambda span: span.size)
+            raise InputError(
+                f"The formula makes {self.width:,} columns, and the limit is {MAX_COLUMNS:,}. "
+                f"{quoted(':'.join(label(f.source) for f in widest.term))} alone makes {widest.size:,}."
+            )
+        return self
+
+    @property
+    def intercept(self) -> bool:
+        return self.formula.intercept
+
+    @property
+    def target(self) -> str:
+        return label(self.formula.target)
+
+    @cached_property
+    def spans(self) -> list[Span]:
+        """A category loses its baseline if the term without it is in the formula too."""
+        present = set(map(frozenset, self.formula.terms))
+        if self.intercept:
+            present.add(frozenset())
+        spans, start = [], 0
+        for term in self.formula.terms:
+            rests = {f.source: frozenset(term) - {f} for f in term if not f.power}
+            levels = {
+                source: self.levels[source][rest in present :] for source, rest in rests.items()
+            }
+            present.update(rests.values())  # With all its levels, a term sums to the rest of it.
+            spans.append(Span(term, start, levels))
+            start += spans[-1].size
+        return spans
+
+    @cached_property
+    def width(self) -> int:
+        return sum(span.size for span in self.spans)
+
+    @cached_property
+    def dense(self) -> Indices:
+        """The columns of the terms that have no category."""
+        return np.array([span.start for span in self.spans if not span.levels], dtype=np.intp)
+
+    @cached_property
+    def families(self) -> Indices:
+        """A number for each column, shared by the columns made from the same table columns."""
+        numbers: dict[frozenset[str], int] = {}
+        used = (
+            frozenset(n for f in s.term for n in columns_in(tree(f.source))) for s in self.spans
+        )
+        firsts = [numbers.setdefault(columns, len(numbers)) for columns in used]
+        return np.repeat(np.array(firsts, dtype=np.intp), [span.size for span in self.spans])
+
+    def columns(self) -> Iterator[tuple[Term, dict[str, str]]]:
+        """Each column's term, and the level it stands for in each of the term's categories."""
+        for span in self.spans:
+            for chosen in product(*span.levels.values()):
+                yield span.term, dict(zip(span.levels, chosen, strict=True))
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        def name(factor: Factor, levels: dict[str, str]) -> str:
+            if not factor.power:
+                return f"{label(factor.source)}[{levels[factor.source]}]"
+            return label(factor.source) + (f"^{factor.power}" if factor.power > 1 else "")
+
+        return distinct(
+            [":".join(name(f, levels) for f in term) for term, levels in self.columns()]
+        )
+
+    @cached_property
+    def origins(self) -> dict[str, int]:
+        """What was subtracted on reading from each column of huge integers."""
+        return {backticked(f.name): f.origin for f in self.formula.numbers if f.origin}
+
+    @cached_property
+    def quantities(self) -> list[str]:
+        return self.formula.quantities
+
+    @cached_property
+    def inputs(self) -> list[Field]:
+        """The numeric columns that the terms are computed from."""
+        names = {name for source in self.quantities for name in columns_in(tree(source))}
+        return [field for field in self.formula.numbers if field.name in names]
+
+    @cached_property
+    def coders(self) -> dict[str, Coder]:
+        return {source: Coder(levels) for source, levels in self.levels.items()}
+
+    @cached_property
+    def conversion(self) -> Conversion:
+        """From the powers of (x − centre)/scale to those of x, by the binomial theorem."""
+        conversion: Conversion = {0: {0: Fraction(1)}} if self.centres else {}
+        for source, (centre, scale) in self.centres.items():
+            shift = Fraction(centre) + self.origins.get(source, 0)
+            at = {0: 0} | {
+                span.term[0].power: span.start + 1
+                for span in self.spans
+                if len(span.term) == 1 and span.term[0].source == source and span.term[0].power
+            }
+            for k, j in product(range(1, len(at)), range(len(at))):
+                if j <= k:
+                    multiple = comb(k, j) * (-shift) ** (k - j) / Fraction(scale) ** k
+                    conversion.setdefault(at[j], {})[at[k]] = multiple
+        return conversion
+
+    def response(self, numbers: Mapping[str, Floats]) -> Floats:
+        return self._value((Factor(self.formula.target),), numbers, centred=False)
+
+    def encode(
+        self, numbers: Mapping[str, Floats], codes: Mapping[str, Indices], rows: int
+    ) -> Matrix:
+        """The inputs of some rows, from each quantity's values and each category's codes."""
+        dense = np.empty((len(self.dense), rows))
+        indexed = [span for span in self.spans if span.levels and span.size]
+        for column, span in zip(dense, (s for s in self.spans if not s.levels), strict=True):
+            column[:] = self._value(span.term, numbers, centred=len(span.term) == 1)
+        if not indexed:
+            return Dense(dense.T)
+
+        from scipy.sparse import csr_array
+
+        # Each row has one entry for each term with a category. At the baseline it is zero.
+        columns: NDArray[np.int32] = np.empty((rows, len(indexed)), dtype=np.int32)
+        values = np.empty((rows, len(indexed)))
+        for k, span in enumerate(indexed):
+            column, present = np.zeros((), np.intp), np.True_
+            for source, levels in span.levels.items():
+                code = codes[source] - (len(self.levels[source]) - len(levels))
+                column, present = column * len(levels) + code, present & (code >= 0)
+            columns[:, k] = span.start + column * present
+            values[:, k] = present * self._value(span.term, numbers, centred=False)
+        starts = np.arange(0, values.size + 1, len(indexed), dtype=np.int32)
+        sparse = csr_array((values.ravel(), columns.ravel(), starts), shape=(rows, self.width))
+        return Mixed(sparse, Dense(dense.T), self.dense)
+
+    def _value(self, term: Term, numbers: Mapping[str, Floats], centred: bool) -> Floats:
+        """The product of the term's quantities."""
+        value = None
+        for factor in (factor for factor in term if factor.power):
+            x = numbers[factor.source]
+            if centred and factor.source in self.centres:
+                x = (x - self.centres[factor.source][0]) / self.centres[factor.source][1]
+            elif factor.source in self.origins:
+                x = x + self.origins[factor.source]
+            for _ in range(factor.power or 0):
+                value = x if value is None else value * x
+        return np.ones(1) if value is None else value
+
+
+def distinct(names: list[str]) -> tuple[str, ...]:
+    """The names, with a mark on each that would repeat an earlier one or the intercept's."""
+    seen = {"Intercept": None}
+    for name in names:
+        while name in seen:
+            name += "'"
+        seen[name] = None
+    return tuple(seen)[1:]
+
+
+def _lone_powers(formula: Formula) -> dict[str, list[int]]:
+    """The powers at which each quantity is a term by itself."""
+    powers: dict[str, list[int]] = {}
+    for first, *others in formula.terms:
+        if first.power and not others:
+            powers.setdefault(first.source, []).append(first.power)
+    return powers
+
+
+def _centre(low: float, high: float) -> tuple[float, float]:
+    """A round middle and a power of two, so that shifting and scaling round as little as can be."""
+    scale = ldexp(1, frexp(high / 2 - low / 2)[1]) if high > low else 1.0
+    return (round((low / 2 + high / 2) / scale * 16) * scale / 16 if high > low else low), scale

@@ -1,0 +1,76 @@
+"""Cutting a formula or a filter into tokens."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from slopes.errors import InputError, quoted
+
+MAX_LENGTH = 200_000
+MAX_NESTING = 50
+
+_TOKEN = re.compile(
+    r"""
+      (?P<space> \s+ )
+    | (?P<quoted> `(?:[^`]|``)*` )
+    | (?P<text> '(?:[^'\\\n]|\\.)*' | "(?:[^"\\\n]|\\.)*" )
+    | (?P<number> (?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]) )
+    | (?P<method> (?<=[\w`])\.\w+(?=\s*\() )
+    | (?P<name> \w+(?:\.\w+\b(?!\s*\())* )
+    | (?P<symbol> \*\*|[=!<>]=|[-+*/^:~.,()\[\]<>] )
+    """,
+    re.VERBOSE,
+)
+_HINTS = {
+    "=": "To compare, write ==.",
+    "&": "Join conditions with and.",
+    "|": "Join conditions with or.",
+    "`": "A backtick is not closed.",
+    "'": "A quote is not closed.",
+    '"': "A quote is not closed.",
+}
+
+
+@dataclass(frozen=True)
+class Token:
+    kind: str
+    text: str
+
+    @property
+    def name(self) -> str:
+        """The column that a name, in backticks or not, stands for."""
+        return self.text[1:-1].replace("``", "`") if self.kind == "quoted" else self.text
+
+
+def backticked(name: str) -> str:
+    """A column's name as it is written in a formula."""
+    plain = name.isidentifier() and name.isascii() and name not in WORDS
+    return name if plain else "`" + name.replace("`", "``") + "`"
+
+
+WORDS = frozenset(["and", "or", "not", "in", "True", "False", "true", "false"])
+
+
+def tokenize(text: str) -> list[Token]:
+    if not isinstance(text, str):
+        raise InputError(f"A formula or filter is text, not {type(text).__name__}.")
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"A formula or filter may be at most {MAX_LENGTH:,} characters long.")
+    tokens, position, depth = [], 0, 0
+    while position < len(text):
+        match = _TOKEN.match(text, position)
+        if match is None:
+            hint = _HINTS.get(
+                text[position], "A name that holds it goes in backticks: `like this`."
+            )
+            raise InputError(f"Unexpected {quoted(text[position])} in {quoted(text)}. {hint}")
+        position = match.end()
+        depth += (match.group() in "([") - (match.group() in ")]")
+        if depth > MAX_NESTING:
+            raise InputError(f"Brackets may be nested at most {MAX_NESTING} deep.")
+        if match.lastgroup != "space":
+            tokens.append(Token(str(match.lastgroup), match.group()))
+    if depth:
+        raise InputError(f"The brackets in {quoted(text)} do not match.")
+    return tokens
