@@ -1,0 +1,74 @@
+"""Standard errors. The covariance of a fit is bread⁻¹ meat bread⁻¹, taken in whitened variables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from statistics import NormalDist
+
+import numpy as np
+
+from slopes.arrays import Array, Floats, namespace
+from slopes.inference.leverage import Basis
+from slopes.moments.moments import Moments
+from slopes.moments.whiten import factor
+from slopes.objectives.losses import Huber, Quantile
+
+Derivative = Callable[[Array], Array]
+
+
+def derivatives(
+    loss: Huber | Quantile, scale: float | None, residuals: Floats, count: int
+) -> tuple[Derivative, Derivative]:
+    """A robust loss's first derivative at a residual, and its second, which is never quite zero."""
+    if isinstance(loss, Huber):
+        assert scale is not None
+        edge = loss.epsilon * scale
+        return (
+            lambda r: namespace(r).clip(r, -edge, edge),
+            lambda r: namespace(r).clip(edge / abs(r), max=1.0) ** 64 + 1e-12,
+        )
+    # The corner's curvature is the density of the residuals at 0. Estimate it by Powell's kernel,
+    # with Hall and Sheather's bandwidth.
+    q, normal = loss.quantile, NormalDist()
+    z = normal.inv_cdf(q)
+    share = (1.96**2 * 1.5 * normal.pdf(z) ** 2 / (2 * z * z + 1) / count) ** (1 / 3)
+    share = min(share, 0.99 * min(q, 1 - q))
+    low, high = np.quantile(residuals, [q - share, q + share])
+    width = float(max((high - low) / 2, 1e-9 * np.abs(residuals).mean(), 1e-100))
+    return (
+        lambda r: q - namespace(r).astype(r < 0, namespace(r).float64),
+        lambda r: (
+            (namespace(r).exp(-((r / width) ** 2) / 2) + 1e-12) / (width * 2.5066282746310002)
+        ),
+    )
+
+
+def whitened_layer(layer: Moments | Floats, basis: Basis) -> Floats:
+    """The sum of outer products that the audit gathered, in whitened variables."""
+    if not isinstance(layer, Moments):
+        scores = layer @ basis.root
+        return scores.T @ scores
+    mean = np.append(1, (layer.origin[:-1] - basis.anchor) + layer.offset[:-1]) @ basis.root
+    spread = basis.root[1:].T @ layer.cross[:-1, :-1] @ basis.root[1:]
+    return spread + layer.weight * np.outer(mean, mean)
+
+
+def sandwich(meat: Floats, bread: Floats | None) -> Floats:
+    """Under squared loss the whitened bread is the identity, and is given as None."""
+    if bread is None:
+        return meat
+    root = factor(bread).root
+    return root @ (root.T @ meat @ root) @ root.T
+
+
+def standard_errors(root: Floats, covariance: Floats) -> Floats:
+    """Of the coefficients `root @ whitened`, given the covariance of the whitened ones."""
+    return np.sqrt(np.maximum(np.vecdot(root @ covariance, root), 0))
+
+
+def overall_f(slopes: Floats, covariance: Floats) -> float | None:
+    """Wald's F for "every slope is zero", from the whitened slopes. None where it has no value."""
+    whitening = factor(covariance)
+    if not len(slopes) or not 0 < whitening.inflation.max() < 1e12:
+        return None
+    return float(whitening.norm(slopes) ** 2 / len(slopes))

@@ -1,0 +1,1 @@
+"""Choosing by held-out error: folds, penalty paths and the one-standard-error rule."""

@@ -1,0 +1,66 @@
+"""The fits along a range of penalty strengths, and their held-out errors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from slopes.arrays import Floats
+from slopes.descent.bowls import descend_bowl
+from slopes.objectives.losses import Squared
+from slopes.objectives.quadratic import Bowl
+from slopes.rows.line import Line
+from slopes.selection.folds import Fold, mean_errors
+from slopes.solvers.problem import Data, Goal, through_means
+from slopes.solvers.solve import solve
+
+PATH_TOLERANCE = 1e-6
+"""The fits on a path only choose a strength. The fit at that strength is done in full."""
+
+
+def flattening_strength(data: Data, goal: Goal) -> float:
+    """The least multiple of the goal's lasso penalty that holds every slope of a squared fit at 0."""
+    pull = goal.penalty.pull(Bowl.of(data.moments, goal.intercept).slope) / data.moments.weight
+    l1 = goal.penalty.l1
+    return float(np.divide(pull, l1, out=np.zeros_like(l1), where=l1 > 0).max(initial=0))
+
+
+def heldout_errors(folds: Iterable[Fold], goal: Goal, strengths: Floats) -> Floats:
+    """Strengths by folds: the held-out error under each multiple of the goal's penalty."""
+    return np.column_stack(
+        [mean_errors(f.test, path(f.train, goal, strengths), goal.loss) for f in folds]
+    )
+
+
+def path(data: Data, goal: Goal, strengths: Floats) -> list[Line]:
+    """The fit at each strength. Given strongest first, each starts close to its own minimum."""
+    if not isinstance(goal.loss, Squared):
+        return [solve(data, replace(goal, penalty=goal.penalty * s)).line for s in strengths]
+    bowl, penalty = Bowl.of(data.moments, goal.intercept), goal.penalty * data.moments.weight
+    if penalty.smooth and not data.wide:
+        curvatures, basis = ridge_spectrum(bowl.hessian, penalty.l2)
+        slopes = (-(bowl.slope @ basis) / (curvatures + strengths[:, None])) @ basis.T
+    else:
+        slopes, w = np.empty((len(strengths), data.rows.width)), np.zeros(data.rows.width)
+        for k, strength in enumerate(strengths):
+            slopes[k] = w = descend_bowl(bowl, penalty * strength, w, PATH_TOLERANCE).point.w
+    flat = through_means(data.moments, np.zeros(data.rows.width), goal.intercept)
+    levels = flat.level - slopes @ (data.moments.mean[:-1] - flat.anchor) * goal.intercept
+    return [Line(flat.anchor, *fit) for fit in zip(levels.tolist(), slopes, strict=True)]
+
+
+def ridge_spectrum(H: Floats, l2: Floats) -> tuple[Floats, Floats]:
+    """Curvatures and a basis in which H + s diag(l2) is diag(curvatures + s), whatever s.
+
+    So one decomposition whitens the bowl of every strength. Level directions are left out.
+    """
+    scale = np.sqrt(np.maximum(H.diagonal(), 1e-300))
+    values, vectors = np.linalg.eigh(H / np.outer(scale, scale))
+    curved = values > 1e-14 * values.max(initial=0)
+    inverse_root = np.divide(1, np.sqrt(l2), out=np.zeros_like(l2), where=l2 > 0)
+    # Going by the square root of H keeps the small curvatures when columns differ in scale.
+    square_root = (vectors[:, curved] * np.sqrt(values[curved])).T * (scale * inverse_root)
+    _, singular, directions = np.linalg.svd(square_root, full_matrices=False)
+    return singular**2, directions.T * inverse_root[:, None]
