@@ -36,6 +36,4 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InputError(
-            f"Cannot write {quoted(path, 200)}: {error.strerror or error}."
-        ) from error
+        raise InputError(f"Cannot write {quoted(path, 200)}: {error.strerror or error}.") from error

@@ -1,0 +1,116 @@
+"""Rows that Dask holds: the same function is mapped over its partitions, and merged in a tree."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
+from typing import Any, TypeVar
+
+from slopes.errors import InputError, import_extra, quoted
+from slopes.model.recipe import Census, Recipe
+from slopes.rows.source import Held, merge_all, thin
+
+R = TypeVar("R")
+
+FAN_IN = 8
+
+
+@dataclass(frozen=True)
+class Partitioned:
+    """A store whose partitions are Dask's delayed values. Each opener makes parts of its own."""
+
+    partitions: Sequence[Any]
+    openers: Sequence[Callable[[Any], Sequence[Any]]]
+    count: int
+    client: Any = None
+    fraction: float = 1.0
+
+    def reduce(self, function: Callable[[Any], R], grain: int, threaded: bool) -> R:
+        from dask import delayed
+
+        results = [
+            delayed(partial(_reduce, opener, self.fraction, function, grain))(partition)
+            for opener, partition in zip(self.openers, self.partitions, strict=True)
+        ]
+        while len(results) > 1:
+            results = [
+                delayed(merge_all)(results[i : i + FAN_IN]) for i in range(0, len(results), FAN_IN)
+            ]
+        return results[0].compute(scheduler=self.client)
+
+    def sample(self, size: int) -> Partitioned:
+        return replace(self, fraction=size / self.count)
+
+
+def _reduce(
+    opener: Callable[[Any], Sequence[Any]],
+    fraction: float,
+    function: Callable[[Any], R],
+    grain: int,
+    partition: Any,
+) -> R:
+    parts = [thin(part, fraction) for part in opener(partition)]
+    return Held(parts).reduce(function, grain, threaded=False)  # Dask has the threads.
+
+
+def current_client() -> Any:
+    """The caller's own client of a cluster, if there is one."""
+    import dask.base
+
+    return getattr(dask.base.get_scheduler(), "__self__", None)
+
+
+def connect(address: str | None, resources: ExitStack) -> Any:
+    """A client of the scheduler at `address` or, with none, the current one."""
+    if address is None:
+        return current_client()
+    distributed = import_extra("distributed", "dask")
+    try:
+        return resources.enter_context(
+            distributed.Client(address, set_as_default=False, timeout=10)
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {quoted(address)}.") from error
+
+
+def spread(
+    tables: Sequence[Any], opening: Callable[[Any], Any], recipe: Recipe, client: Any
+) -> tuple[Partitioned, Census]:
+    """Prepare each table, a file's path or a delayed frame, where it is."""
+    from dask import compute, delayed
+
+    reading = delayed(partial(_prepare, opening, recipe))
+    partitions = [reading(table) for table in tables]
+    if hasattr(client, "persist"):  # Workers keep what they parsed, and spill it to disk at need.
+        partitions = client.persist(partitions)
+    censuses = compute(*(partition[1] for partition in partitions), scheduler=client)
+    census = sum(censuses, Census())
+    firsts = [0, *accumulate(part.used for part in censuses[:-1])]
+    compiled = census.used * len(recipe.fields) >= 2**23
+    openers = [partial(_placed, first, compiled) for first in firsts]
+    return Partitioned(partitions, openers, census.used, client), census
+
+
+def _prepare(opening: Callable[[Any], Any], recipe: Recipe, data: Any) -> tuple[list[Any], Census]:
+    from slopes.model.stream import prepared
+
+    parts, census = [], Census()
+    file = data if isinstance(data, str) else ""
+    try:
+        with opening(data) as table:
+            for part, census in prepared(table, recipe):  # noqa: B007
+                parts.append(replace(part, place=replace(part.place, file=file)))
+    except InputError as error:
+        raise InputError(f"In {quoted(file, 200) if file else 'a partition'}: {error}") from None
+    return parts, census
+
+
+def _placed(first: int, compiled: bool, partition: tuple[list[Any], Census]) -> list[Any]:
+    """A partition's parts, numbered after the `first` rows of the earlier ones."""
+    spans = (range(first + p.positions.start, first + p.positions.stop) for p in partition[0])
+    return [
+        replace(p, positions=s, compiled=compiled) for p, s in zip(partition[0], spans, strict=True)
+    ]

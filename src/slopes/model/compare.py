@@ -1,0 +1,290 @@
+"""Several formulas on the same rows and the same folds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from slopes.arrays import Floats
+from slopes.columns import Place
+from slopes.errors import InputError, quoted
+from slopes.formula.arithmetic import own_quantity, undo
+from slopes.formula.design import Design
+from slopes.formula.expression import tree, written
+from slopes.inference.audit import ALONE
+from slopes.inference.leverage import Basis
+from slopes.model.conclude import conclude
+from slopes.model.dataset import Dataset, encode, open_dataset
+from slopes.model.evidence import examine
+from slopes.model.forecast import own_units
+from slopes.model.model import Model
+from slopes.model.options import ROW_CHOICE, Options, check_range
+from slopes.model.penalties import cross_validate, goal_for
+from slopes.model.recipe import Prepared
+from slopes.model.scene import Scene, scene_of
+from slopes.model.text import number, rows_line, shortened, table, wrapped
+from slopes.moments.gather import moments_of
+from slopes.moments.moments import Moments
+from slopes.objectives.losses import Loss
+from slopes.rows.block import Block
+from slopes.rows.line import Line
+from slopes.rows.matrix import Dense
+from slopes.rows.source import Source, grain_for
+from slopes.selection.folds import fold_of, split
+from slopes.solvers.problem import Data
+from slopes.solvers.solve import solve
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_FOLDS = 100
+_OPTIONS = (*ROW_CHOICE, "loss", "quantile", "penalty", "strength", "l1_ratio")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One formula's showing. Errors are in the target's own units."""
+
+    formula: str
+    parameters: float
+    cost: float
+    """J = (1/2m) Σ residual² on the training rows, with the formula's target z-scored."""
+    training_rmse: float
+    heldout_rmse: float
+    heldout_stderr: float
+    heldout_cost: float
+    """Half the held-out mean squared error, with the target z-scored."""
+    excess: float
+    """How far the mean held-out loss is above the best one's."""
+    excess_stderr: float
+    """The standard error of that, paired row by row."""
+    chosen: bool
+    model: Model
+    """The fit to all the rows, with classical errors."""
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Sequence[Candidate]):
+    """The candidates, in the order given."""
+
+    candidates: tuple[Candidate, ...]
+    target: str
+    folds: int | str
+    rows_used: int
+    dropped: dict[str, int]
+    scene: Scene
+
+    @overload
+    def __getitem__(self, index: int) -> Candidate: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Candidate]: ...
+    def __getitem__(self, index: int | slice) -> Candidate | Sequence[Candidate]:
+        return self.candidates[index]
+
+    def __len__(self) -> int:
+        return len(self.candidates)
+
+    @property
+    def chosen(self) -> Candidate:
+        """The simplest formula within one paired standard error of the best."""
+        return next(candidate for candidate in self if candidate.chosen)
+
+    def findings(self) -> Iterator[str]:
+        """The choice and the reasons for it, as sentences."""
+        chosen, best = self.chosen, min(self, key=lambda c: c.excess)
+        if chosen.excess <= best.excess:
+            yield f"Chosen: {chosen.formula}. It does best on the held-out rows."
+        else:
+            yield (
+                f"Chosen: {chosen.formula}. It is the simplest within one standard error of the best "
+                f"on the held-out rows, {best.formula}."
+            )
+        closest = min(self, key=lambda candidate: candidate.training_rmse)
+        if closest.excess > chosen.excess and closest.parameters > chosen.parameters:
+            yield (
+                f"{closest.formula} has the lowest training cost but does worse on held-out rows: "
+                "it is overfitting."
+            )
+        for candidate in self:
+            if not candidate.model.converged:
+                yield f"{candidate.formula} did not converge, so its figures are rough."
+
+    def summary(self) -> str:
+        rows = [["", "formula", "parameters", "training cost", "held-out RMSE", "std error"]]
+        for c in self:
+            figures = (
+                number(c.parameters, 3),
+                f"{c.cost:.6f}",
+                number(c.heldout_rmse),
+                number(c.heldout_stderr, 3),
+            )
+            rows.append(["*" * c.chosen, shortened(c.formula, 48), *figures])
+        held = "Each row is" if self.folds == "loo" else f"Each of {self.folds} folds is"
+        key = (
+            f"{held} held out in turn. RMSE is in the units of {self.target}; the cost is z-scored."
+        )
+        lines = [
+            *wrapped(rows_line(self.rows_used, self.dropped)),
+            "",
+            *table(rows, left=(0, 1)),
+            "",
+        ]
+        return "\n".join(
+            lines + [line for text in (key, *self.findings()) for line in wrapped(text)]
+        )
+
+    def plot(self) -> Figure:
+        """The candidates over the data, and their training and held-out errors."""
+        from slopes.report import comparison_figure
+
+        return comparison_figure(self)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page about the comparison."""
+        from slopes.report import comparison_page
+
+        comparison_page(self, path)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        from slopes.report import notebook_html
+
+        return notebook_html(self)
+
+
+def compare(
+    formulas: Sequence[str], data: Any, folds: int | str = 10, **options: Any
+) -> Comparison:
+    """Judge formulas for one target by their errors on rows that they were not fitted to.
+
+    `folds` is a number from 2 to 100, or "loo" to leave out each row in turn. Only the rows that
+    every formula can use are used. The options are those of `fit` that choose rows, loss and penalty.
+    """
+    parsed = replace(Options.parse(options, _OPTIONS), errors="classical")
+    if isinstance(formulas, str) or not len(formulas):
+        raise InputError("Give the formulas to compare as a list.")
+    if folds != "loo":
+        check_range('folds, unless it is "loo",', folds, 2, MAX_FOLDS, closed=True)
+        folds = int(folds)
+    elif parsed.loss != "squared" or parsed.lasso_share:
+        raise InputError(
+            "Leaving out each row needs squared loss and no lasso. Give a number of folds."
+        )
+    with open_dataset(list(formulas), data, parsed, for_pictures=True) as dataset:
+        targets = [written(own_quantity(tree(f.target)), str) for f in dataset.recipe.formulas]
+        for other in set(targets) - {targets[0]}:
+            raise InputError(
+                f"The formulas predict both {quoted(targets[0])} and {quoted(other)}. Choose one."
+            )
+        entrants = [_enter(dataset, k, folds) for k in range(len(formulas))]
+        parts: Source[Prepared] = Source(dataset.store, 0, grain_for(len(dataset.recipe.fields)))
+        scores = parts.reduce(partial(_score, entrants, parsed.objective))
+        census = dataset.census
+        candidates = _judge(entrants, scores)
+        return Comparison(
+            candidates, targets[0], folds, census.used, dict(census.dropped), scene_of(dataset)
+        )
+
+
+@dataclass(frozen=True)
+class _Entrant:
+    model: Model
+    design: Design
+    parameters: float
+    cost: float
+    basis: Basis | None
+    folds: list[Line]
+    """The fit without each fold. With none, rows are held out one by one, through their leverage."""
+
+    def predictions(self, part: Prepared) -> tuple[Floats, Floats, Floats]:
+        """The target, the fit to all the rows, and the fit without the row, in the own units."""
+        block, predictor = encode(self.design, None, part), self.model.predictor
+        fitted = predictor.line.predict(block.X)
+        if self.folds:
+            anchor = predictor.line.anchor
+            levels = np.array(
+                [line.level + (anchor - line.anchor) @ line.slopes for line in self.folds]
+            )
+            fold = fold_of(block.positions, len(self.folds))
+            every = block.X.times(np.array([line.slopes for line in self.folds]).T, anchor)
+            heldout = every.ravel().take(np.arange(len(fold)) * len(levels) + fold) + levels.take(
+                fold
+            )
+        else:
+            assert self.basis is not None and self.model.moments is not None
+            leverage = block.weighted(self.basis.leverage(block.X))
+            heldout = block.y - (block.y - fitted) / (1 - leverage)
+            # Without a row that has a coefficient to itself, nothing better than the mean is known.
+            heldout[leverage > 1 - ALONE] = self.model.moments.mean[-1]
+        smeared = (own_units(self.design, values, predictor.smear) for values in (fitted, heldout))
+        return undo(tree(self.design.formula.target), block.y), *smeared  # type: ignore[return-value]
+
+
+def _enter(dataset: Dataset, number: int, folds: int | str) -> _Entrant:
+    options = dataset.options
+    design = dataset.design(number, raw_powers=options.penalty is not None)
+    rows, strength = dataset.rows(design), options.strength
+    if options.penalty and strength is None:
+        strength = cross_validate(rows, options, design.intercept)[1]
+    data, parts = split(rows, folds) if isinstance(folds, int) else (Data.read(rows), {})
+    if data.wide and not parts:
+        raise InputError(
+            "There are too many columns to leave out each row. Give a number of folds."
+        )
+    goal = goal_for(data, options, design.intercept, strength)
+    solution = solve(data, goal)
+    evidence = examine(data, goal, solution, design, "classical")
+    model = conclude(
+        design, options, data.moments, solution, evidence, dataset.census.dropped, strength
+    )
+    count = folds if isinstance(folds, int) else 0
+    lines = [
+        solve(parts[k].train, goal).line if k in parts else solution.line for k in range(count)
+    ]
+    cost = evidence.squares / (2 * data.moments.squares[-1] or 1)
+    return _Entrant(model, design, evidence.parameters, float(cost), evidence.basis, lines)
+
+
+def _score(entrants: list[_Entrant], loss: Loss, part: Prepared) -> Moments:
+    """The moments of each row's training square, held-out square and held-out loss, by formula."""
+    scores = np.empty((3, len(entrants), len(part)))
+    for k, entrant in enumerate(entrants):
+        y, fitted, heldout = entrant.predictions(part)
+        scores[:, k] = (y - fitted) ** 2, (y - heldout) ** 2, loss.error(y - heldout)
+    X = Dense(scores.reshape(-1, len(part)).T)
+    return moments_of(
+        Block(X, y, part.weights, part.positions, Place(part.positions), None, part.compiled)
+    )
+
+
+def _judge(entrants: list[_Entrant], scores: Moments) -> tuple[Candidate, ...]:
+    training, heldout, losses = np.nan_to_num(scores.mean[:-1].reshape(3, -1), nan=np.inf)
+    covariance = scores.cross / scores.weight / (scores.count - 1)  # Of the means.
+    count, best = len(entrants), int(losses.argmin())
+    own = covariance[2 * count : -1, 2 * count : -1]
+    with np.errstate(all="ignore"):
+        paired = np.sqrt(np.maximum(own.diagonal() - 2 * own[best] + own[best, best], 0))
+        stderr = np.sqrt(covariance.diagonal()[count : 2 * count] / np.maximum(4 * heldout, 1e-300))
+    variance = scores.squares[-1] / scores.weight or 1.0
+    excess = losses - losses[best]
+    near = [k for k in range(count) if k == best or excess[k] <= paired[k] + 1e-20 * variance]
+    chosen = min(near, key=lambda k: (round(entrants[k].parameters, 6), excess[k]))
+    return tuple(
+        Candidate(
+            entrant.design.formula.text,
+            entrant.parameters,
+            entrant.cost,
+            *map(float, (np.sqrt(training[k]), np.sqrt(heldout[k]), stderr[k])),
+            *map(float, (heldout[k] / (2 * variance), excess[k], paired[k])),
+            k == chosen,  # type: ignore[call-arg]
+            entrant.model,
+        )
+        for k, entrant in enumerate(entrants)
+    )

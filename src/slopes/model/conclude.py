@@ -1,0 +1,102 @@
+"""From a solution and its evidence to a `Model`. No rows are read here."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from slopes.arrays import Floats
+from slopes.errors import InputError
+from slopes.formula.design import Design
+from slopes.inference.intervals import Calibration, calibrate
+from slopes.model.advice import advise
+from slopes.model.evidence import AnyDesign, Evidence
+from slopes.model.forecast import Predictor, smearing
+from slopes.model.model import Model, Outcome, Quality
+from slopes.model.options import Options
+from slopes.moments.moments import Moments
+from slopes.moments.wide import AnyMoments
+from slopes.rows.line import Line
+from slopes.solvers.problem import Solution
+
+HISTORY = 100
+
+
+def conclude(
+    design: AnyDesign,
+    options: Options,
+    moments: AnyMoments,
+    solution: Solution,
+    evidence: Evidence,
+    dropped: Mapping[str, int],
+    strength: float | None = None,
+) -> Model:
+    count, weight = int(moments.count), float(moments.weight)
+    freedom = count - evidence.parameters
+    total = moments.squares[-1] + (0 if design.intercept else weight * moments.mean[-1] ** 2)
+    unexplained = float(evidence.squares / total) if total else 1.0
+    quality = Quality(
+        1 - unexplained,
+        1 - unexplained * (count - design.intercept) / freedom if freedom >= 1 else None,
+        float(np.sqrt(evidence.squares / weight)),
+        None if evidence.heldout is None else float(np.sqrt(evidence.heldout)),
+    )
+    calibration, sample = None, evidence.sample
+    if sample is not None and len(sample.informative) >= min(count / 2, 20):
+        positive = isinstance(design, Design) and design.ranges[design.formula.target][0] >= 0
+        left = len(sample) if evidence.basis is None else min(freedom, len(sample))
+        calibration = calibrate(sample, float(max(left, 1)), positive)
+    elif freedom >= 1 and evidence.basis:
+        calibration = Calibration.textbook(
+            quality.rmse * float(np.sqrt(count / freedom)), float(freedom)
+        )
+
+    root = None if evidence.basis is None else evidence.basis.root * np.sqrt(weight / count)
+    smear = 0.0 if options.loss == "quantile" else smearing(design, sample, quality.rmse)
+    estimates = coefficients(design, solution.line)
+    redundant = solution.whitening.redundant if solution.whitening else {}
+    updatable = isinstance(moments, Moments) and options.loss == "squared"
+    return Model(
+        design,
+        options.lasting,
+        Predictor(replace(solution.line, low=None), root, calibration, smear),
+        estimates,
+        tuple(j for j in redundant if estimates[j + 1] == 0),
+        evidence.uncertainty,
+        quality,
+        _outcome(solution, weight),
+        count,
+        dict(dropped),
+        advise(design, options, moments, solution, evidence),
+        None if strength is None else float(strength),
+        solution.scale,
+        replace(moments, count=count, weight=weight) if updatable else None,  # type: ignore[arg-type]
+    )
+
+
+def coefficients(design: AnyDesign, line: Line) -> Floats:
+    """The intercept and the slopes in the user's terms. Any conversion is exact, and rounds once."""
+    estimates = np.append(line.intercept, line.slopes)
+    if design.conversion:
+        exact = line.exact()
+        try:
+            for k, multiples in design.conversion.items():
+                estimates[k] = sum(multiple * exact[j] for j, multiple in multiples.items())
+        except OverflowError:
+            raise InputError(
+                "A coefficient is too large to hold. Lower the degree, or rescale."
+            ) from None
+    return estimates
+
+
+def _outcome(solution: Solution, weight: float) -> Outcome:
+    points = [
+        list(run.trace.points.values())[stage > 0 :] for stage, run in enumerate(solution.runs)
+    ]
+    costs = np.array([point.cost for stage in points for point in stage], dtype=np.float64)
+    if len(costs) > HISTORY:
+        costs = costs[np.linspace(0, len(costs) - 1, HISTORY).astype(int)]
+    last, history = solution.runs[-1], np.maximum(costs * solution.cost_unit / weight, 0)
+    return Outcome(last.status, solution.steps, float(last.point.optimality), history)

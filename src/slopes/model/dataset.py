@@ -1,0 +1,202 @@
+"""From formulas and a table, wherever it is, to rows that solvers can read."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from slopes.arrays import library
+from slopes.columns import Field
+from slopes.errors import InputError, counted
+from slopes.formula.design import Coder, Design, in_order
+from slopes.formula.filters import parse_filter
+from slopes.formula.terms import Formula, mentioned, parse
+from slopes.formula.tokens import backticked
+from slopes.model.cluster import connect, spread
+from slopes.model.devices import gpu, on_device
+from slopes.model.options import READING, Options
+from slopes.model.recipe import FILTERED, Census, Prepared, Recipe
+from slopes.model.stream import first_pass
+from slopes.moments.gather import MAX_WIDTH, gather
+from slopes.moments.moments import Moments
+from slopes.rows.block import Block, Rows
+from slopes.rows.source import Held, Source, Store, grain_for, merge
+from slopes.solvers.problem import Data
+from slopes.tables import Table, expand, open_table
+
+
+def table_of(data: Any, options: Options, expect: Sequence[str] = ()) -> Any:
+    """A context that gives the table. One that is open already stays open."""
+    if isinstance(data, Table):
+        return nullcontext(data)
+    return open_table(data, expect=expect, **{name: getattr(options, name) for name in READING})
+
+
+def is_dask(data: object) -> bool:
+    return library(data) in ("dask", "dask_expr")
+
+
+def encode(design: Design, groups: tuple[str, Coder] | None, part: Prepared) -> Block:
+    codes = {source: coder(part.labels[source]) for source, coder in design.coders.items()}
+    return Block(
+        design.encode(part.numbers, codes, len(part)),
+        design.response(part.numbers),
+        part.weights,
+        part.positions,
+        part.place,
+        groups and groups[1](part.labels[groups[0]]),
+        part.compiled,
+    )
+
+
+def rows_of(store: Store, design: Design, groups: tuple[str, Coder] | None = None) -> Rows:
+    return Source(
+        store, design.width, grain_for(len(design.spans)), (partial(encode, design, groups),)
+    )
+
+
+@dataclass
+class _HeadStart:
+    """Moments gathered during the first pass, on the guess that no new category will turn up."""
+
+    formula: Formula | None
+    design: Design | None = None
+    moments: Moments | None = None
+
+    def __call__(self, part: Prepared, census: Census) -> None:
+        if self.formula is None or not len(part):
+            return
+        if self.design is None and not census.undefined and not self.formula.swept:
+            self.design = Design.of(self.formula, census.levels, census.ranges)
+        design = self.design
+        if (
+            design is None
+            or design.width > MAX_WIDTH
+            or any(centre != (0, 1) for centre in design.centres.values())
+            or any(len(census.levels[s]) > len(levels) for s, levels in design.levels.items())
+        ):
+            self.formula = self.moments = None
+        else:
+            self.moments = merge(self.moments, gather(rows_of(Held([part]), design)))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The usable rows of a table, and what is known of them after one pass."""
+
+    store: Store
+    census: Census
+    recipe: Recipe
+    options: Options
+    head_start: _HeadStart = field(default_factory=lambda: _HeadStart(None))
+
+    def design(self, number: int = 0, raw_powers: bool = False) -> Design:
+        formula = self.recipe.formulas[number]
+        return Design.of(formula, self.census.levels, self.census.ranges, raw_powers)
+
+    def groups(self, number: int = 0) -> tuple[str, ...]:
+        """The names of the groups, or clusters, in the order that they are numbered."""
+        return in_order(self.census.levels[self.recipe.groupings[number]])
+
+    def rows(self, design: Design, grouping: int | None = None) -> Rows:
+        groups = None
+        if grouping is not None:
+            groups = self.recipe.groupings[grouping], Coder(self.groups(grouping))
+        return on_device(rows_of(self.store, design, groups), self.options.device)
+
+    def data(self, design: Design, rows: Rows) -> Data:
+        """The rows with their moments, which the first pass may have gathered already."""
+        early = self.head_start
+        if early.moments is not None and early.design and early.design.centres == design.centres:
+            return Data(rows, early.moments).checked()
+        return Data.read(rows)
+
+
+@contextmanager
+def open_dataset(
+    formulas: Sequence[str | Formula],
+    data: Any,
+    options: Options,
+    *,
+    by: str | None = None,
+    one_pass: bool = False,
+    for_pictures: bool = False,
+    least: int = 2,
+) -> Iterator[Dataset]:
+    """Read a table for some formulas. `one_pass` says that its moments may be all that is needed."""
+    if options.device == "cuda":
+        gpu()  # Fail before reading anything.
+    texts = [f if isinstance(f, Formula) else mentioned(f) for f in formulas]
+    expect = [
+        n for t in texts for n in ([f.name for f in t.numbers] if isinstance(t, Formula) else t)
+    ]
+    with ExitStack() as resources:
+        pieces = _pieces(data, options)
+        first = data.head(10_000, npartitions=1) if is_dask(data) else pieces[0] if pieces else data
+        table = resources.enter_context(table_of(first, options, expect))
+        recipe = _recipe(formulas, table, options, by, for_pictures)
+        plain = len(formulas) == 1 and not (
+            by or options.penalty or options.device or table.in_memory
+        )
+        head_start = _HeadStart(recipe.formulas[0] if plain else None)
+        store: Store
+        if pieces:
+            opening = partial(table_of, options=options, expect=expect)
+            store, census = spread(pieces, opening, recipe, connect(options.scheduler, resources))
+        else:
+            powers = any((f.power or 0) > 1 for term in recipe.formulas[0].terms for f in term)
+            again = not one_pass or powers or bool(recipe.categories)
+            store, census = first_pass(table, recipe, resources, again, head_start)
+        if census.used < least:
+            raise InputError(_too_few(census, recipe, table, least))
+        recipe.check(census)
+        yield Dataset(store, census, recipe, options, head_start)
+
+
+def _pieces(data: Any, options: Options) -> list[Any]:
+    """The partitions or files for Dask to read. None if the table is read here."""
+    if is_dask(data):
+        return data.to_delayed()
+    if options.scheduler is None:
+        return []
+    if not isinstance(data, str | os.PathLike) or data == "-":
+        raise InputError("A scheduler needs a path or a glob that its workers can read.")
+    return [str(path.absolute()) for path in expand(data)]
+
+
+def _recipe(
+    formulas: Sequence[str | Formula],
+    table: Table,
+    options: Options,
+    by: str | None,
+    pictures: bool,
+) -> Recipe:
+    groupings = [table.resolve(name) for name in (by, options.cluster) if name is not None]
+    weights = None if options.weights is None else Field(table.resolve(options.weights), "number")
+    reserved = [*groupings, *([weights.name] if weights else [])]
+    return Recipe(
+        tuple(f if isinstance(f, Formula) else parse(f, table, reserved) for f in formulas),
+        None if options.where is None else parse_filter(options.where, table),
+        weights,
+        tuple(map(backticked, groupings)),
+        pictures,
+    )
+
+
+def _too_few(census: Census, recipe: Recipe, table: Table, least: int) -> str:
+    left = "No rows are" if not census.used else "Only 1 row is"
+    reasons = ", ".join(
+        f"{counted(count, 'row')} {reason}" for reason, count in census.dropped.items()
+    )
+    if not reasons:
+        return (
+            f"The table has {counted(census.used, 'row')} of data, and at least {least} are needed."
+        )
+    hint = ""
+    if recipe.where and FILTERED in census.dropped:
+        hint = recipe.where.hint(next(table.batches(recipe.where.fields)))
+    return f"{left} left to fit: {reasons}.{hint}"

@@ -1,0 +1,220 @@
+"""From the caller's arrays, of whatever library, to rows. They are neither copied nor changed."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property, partial
+from itertools import accumulate
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from slopes.arrays import Array, Indices, adopt, beside, is_foreign, is_sparse, library, on_host
+from slopes.columns import Place
+from slopes.errors import InputError, listed
+from slopes.formula.design import Conversion, distinct
+from slopes.model.cluster import Partitioned, current_client
+from slopes.model.recipe import check_weights
+from slopes.rows.block import Block, Rows, hold
+from slopes.rows.matrix import Dense, Matrix, Mixed
+from slopes.rows.source import Held, Source, grain_for
+
+COMPILED_CELLS = 2**15
+Origins = dict[int, int]
+
+
+class ArrayDesign(msgspec.Struct, frozen=True, dict=True, tag="arrays", tag_field="kind"):
+    """The columns of a model fitted to arrays. It answers the same questions as a formula's."""
+
+    width: int
+    intercept: bool
+    columns: tuple[str, ...] | None
+    """Those of the frame, if X was one."""
+    origins: Origins
+    """What is subtracted, exactly, from each column of integers that float64 would round."""
+    target: str = "y"
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return distinct(list(self.columns or (f"x{j + 1}" for j in range(self.width))))
+
+    @property
+    def dense(self) -> Indices:
+        return np.arange(self.width)
+
+    families = dense
+
+    @property
+    def conversion(self) -> Conversion:
+        shifts = {j + 1: Fraction(-origin) for j, origin in self.origins.items()}
+        return {0: {0: Fraction(1)} | shifts} if shifts else {}
+
+    def aligned(self, X: Any) -> Any:
+        """New inputs with their columns in the model's order."""
+        given = column_names(X)
+        if self.columns and given and given != self.columns:
+            if lacking := [name for name in self.columns if name not in given]:
+                raise InputError(f"X lacks {listed(lacking)}, which the model was fitted to.")
+            X = X[[X.columns[given.index(name)] for name in self.columns]]
+        X = as_inputs(X)
+        if X.shape[1] != self.width:
+            raise InputError(f"X has {X.shape[1]} columns, but the model has {self.width}.")
+        return X
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    if library(X) in ("pandas", "polars") and hasattr(X, "columns"):
+        return tuple(map(str, X.columns))
+    return None
+
+
+def as_inputs(X: Any) -> Any:
+    """X with two axes: a frame, a sparse matrix, or an array of real numbers."""
+    if column_names(X) is not None or is_sparse(X):
+        return X
+    X = as_array(X, "X")
+    if X.ndim not in (1, 2):
+        raise InputError(f"X must be rows by columns, but it has {X.ndim} axes.")
+    return X if X.ndim == 2 else X[:, None]
+
+
+def as_array(values: Any, name: str) -> Array:
+    if type(values) is np.ndarray and values.dtype.kind in "fiu":
+        return values
+    if is_foreign(values) or library(values) == "dask":
+        return adopt(values)
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.float64).filled(np.nan)
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"its type is {array.dtype}")
+        return array if array.dtype.kind in "fiu" else array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} must hold real numbers: {error}. For text, dates or gaps, use slopes.fit."
+        ) from None
+
+
+def origins_of(X: Any) -> Origins:
+    """The first value of each column of integers past 2⁵³."""
+    if isinstance(X, np.ndarray):
+        first = X[0].tolist() if X.dtype.kind in "iu" and len(X) else []
+    elif column_names(X) is not None and len(X):
+        first = X.row(0) if library(X) == "polars" else next(X.itertuples(index=False, name=None))
+    else:
+        return {}
+    return {j: int(x) for j, x in enumerate(first) if isinstance(x, int) and abs(x) > 2**53}
+
+
+def as_matrix(X: Any, origins: Origins) -> Matrix:
+    if is_sparse(X):
+        from scipy.sparse import csr_array
+
+        matrix = csr_array(X, dtype=np.float64)
+        # A column that is mostly filled is no larger dense, and there it can be centred exactly.
+        filled = np.bincount(matrix.indices, minlength=matrix.shape[1]) > matrix.shape[0] / 2
+        return Mixed.of(matrix, np.flatnonzero(filled))
+    values = as_array(X, "X")
+    if origins:
+        values = np.array(on_host(values))
+        for j, origin in origins.items():
+            column = np.asarray(X.iloc[:, j] if library(X) == "pandas" else X[:, j])
+            values[:, j] = (
+                column.astype(np.int64) - origin if column.dtype.kind in "iu" else column - origin
+            )
+    return Dense(values)
+
+
+def check_paired(*inputs: Any) -> None:
+    """Refuse pandas objects whose rows are labelled differently."""
+    indexes = [
+        item.index for item in inputs if library(item) == "pandas" and hasattr(item, "index")
+    ]
+    if any(not index.equals(indexes[0]) and len(index) == len(indexes[0]) for index in indexes[1:]):
+        raise InputError(
+            "The indexes of X, y and the weights differ, so their rows may not belong together. "
+            "Align them, as in y.loc[X.index], or pass .to_numpy() to pair them by position."
+        )
+
+
+def rows_from(
+    X: Any, y: Array, weights: Any, origins: Origins, clusters: Indices | None = None
+) -> Rows:
+    """`X` comes from `as_inputs` and `y` from `as_array`."""
+    weights = None if weights is None else as_array(weights, "weights")
+    for name, values in ("y", y), ("weights", weights), ("cluster", clusters):
+        if values is not None and values.shape[: 1 if name == "y" else None] != X.shape[:1]:
+            raise InputError(f"X has {X.shape[0]} rows, but {name} has the shape {values.shape}.")
+    if library(X) == "dask":
+        return _partitioned(X, y, weights, clusters)
+    block = _block(origins, 0, X.shape[0], (X, y, weights, clusters))
+    rows = hold(block)
+    if isinstance(block.X, Mixed):  # Cutting a sparse matrix copies it, so that is done once.
+        cells = block.X.sparse.nnz + block.X.dense.values.size
+        grain = len(block) // (1 if cells < 2**18 else 2 * (cells // 2**23 + 1)) + 1
+        parts = [block[start : start + grain] for start in range(0, len(block), grain)]
+        rows = Source(Held(parts), rows.width, grain)
+    return (
+        rows if weights is None or on_host(block.weights).all() else rows.map(_without_weightless)
+    )
+
+
+def _block(origins: Origins, first: int, total: int, arrays: tuple[Any, ...]) -> Block:
+    X, y, weights, clusters = arrays
+    matrix, numbers = as_matrix(X, origins), range(first, first + X.shape[0])
+    like = matrix.values if isinstance(matrix, Dense) and is_foreign(matrix.values) else None
+    y, weights = (
+        None
+        if v is None
+        else beside(v, like)
+        if like is not None
+        else on_host(v)
+        if is_foreign(v)
+        else v
+        for v in (y, weights)
+    )
+    block = Block(
+        matrix,
+        y,
+        weights,
+        numbers,
+        Place(numbers),
+        clusters,
+        total * (X.shape[1] + 1) >= COMPILED_CELLS,
+    )
+    if weights is not None:
+        check_weights(host := on_host(weights), block.place)
+        if not host.all():  # Folds and samples must be those of the rows that count.
+            return replace(block, positions=first + np.cumsum(host > 0) - 1)
+    return block
+
+
+def _without_weightless(block: Block) -> Block:
+    return block.where(block.weights > 0) if block.weights is not None else block
+
+
+def _partitioned(X: Any, y: Any, weights: Any, clusters: Any) -> Rows:
+    import dask
+    import dask.array
+
+    if np.isnan(X.shape[0]):
+        raise InputError("The sizes of X's chunks are unknown. Call X.compute_chunk_sizes() first.")
+    sizes = X.chunks[0]
+    pieces = [
+        [None] * len(sizes)
+        if array is None
+        else dask.array.asarray(array).rechunk((sizes, -1)[: array.ndim]).to_delayed().ravel()
+        for array in (X, y, weights, clusters)
+    ]
+    partitions = [dask.delayed(tuple)(list(arrays)) for arrays in zip(*pieces, strict=True)]
+    openers = [partial(_opened, first, X.shape[0]) for first in [0, *accumulate(sizes[:-1])]]
+    store = Partitioned(partitions, openers, X.shape[0], current_client())
+    rows: Rows = Source(store, X.shape[1], 4 * grain_for(X.shape[1]))
+    return rows if weights is None else rows.map(_without_weightless)
+
+
+def _opened(first: int, total: int, arrays: tuple[Any, ...]) -> list[Block]:
+    return [_block({}, first, total, arrays)]

@@ -1,0 +1,216 @@
+"""A fitted model."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from slopes.arrays import Array, Floats
+from slopes.descent.loop import Status
+from slopes.formula.design import Design
+from slopes.inference.distributions import f_pvalue, t_pvalue, t_quantile
+from slopes.model.evidence import Uncertainty
+from slopes.model.forecast import (
+    Columns,
+    Predictor,
+    forecast_arrays,
+    forecast_batch,
+    forecast_table,
+    input_fields,
+)
+from slopes.model.matrices import ArrayDesign
+from slopes.model.options import Options, check_range
+from slopes.moments.moments import Moments
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Quality:
+    r2: float
+    adjusted_r2: float | None
+    rmse: float
+    heldout_rmse: float | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How the descent ended."""
+
+    status: Status
+    steps: int
+    optimality: float
+    history: Floats
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """A fitted line, how sure it is, and all that predicting needs. It holds no rows."""
+
+    design: Design | ArrayDesign
+    options: Options
+    predictor: Predictor
+    estimates: Floats
+    """The intercept, which is 0 if there is none, and then each column's coefficient."""
+    redundant: tuple[int, ...]
+    uncertainty: Uncertainty | None
+    quality: Quality
+    outcome: Outcome
+    rows_used: int
+    dropped: dict[str, int]
+    """How many rows were not used, by reason."""
+    warnings: tuple[str, ...]
+    strength: float | None
+    """The penalty's, as given or as cross-validated."""
+    scale: float | None
+    """Huber's σ."""
+    moments: Moments | None
+    """Of all the rows so far, where `update` can use them."""
+
+    def by_term(self, values: Floats) -> dict[str, float]:
+        """Name one value for each of `estimates`, leaving out those that were not fitted."""
+        absent = {j + 1 for j in self.redundant} | (set() if self.design.intercept else {0})
+        pairs = enumerate(zip(("Intercept", *self.design.names), values.tolist(), strict=True))
+        return {name: value for k, (name, value) in pairs if k not in absent and value == value}
+
+    @property
+    def coef(self) -> dict[str, float]:
+        """The coefficients by term: "Intercept" first, then in the formula's order."""
+        return self.by_term(self.estimates)
+
+    @property
+    def stderr(self) -> dict[str, float]:
+        """The standard errors. A penalised fit has none."""
+        return self.by_term(self.uncertainty.stderr) if self.uncertainty else {}
+
+    @property
+    def tvalue(self) -> dict[str, float]:
+        """Each coefficient over its standard error."""
+        if self.uncertainty is None:
+            return {}
+        with np.errstate(all="ignore"):
+            stderr = self.uncertainty.stderr
+            return self.by_term(np.where(self.estimates == 0, 0 * stderr, self.estimates / stderr))
+
+    @property
+    def pvalue(self) -> dict[str, float]:
+        """The chance of a t so far from zero if the term had no effect."""
+        if self.uncertainty is None:
+            return {}
+        t = self.tvalue
+        return dict(
+            zip(t, t_pvalue(self.uncertainty.freedom, list(t.values())).tolist(), strict=True)
+        )
+
+    def confint(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
+        """A confidence interval for each coefficient."""
+        check_range("level", level, 0, 1)
+        if self.uncertainty is None:
+            return {}
+        coef, t = self.coef, float(t_quantile(self.uncertainty.freedom, (1 + level) / 2))
+        return {name: (coef[name] - t * e, coef[name] + t * e) for name, e in self.stderr.items()}
+
+    @property
+    def overall_test(self) -> tuple[float, float] | None:
+        """F and its p-value, for the claim that every slope is zero."""
+        sure = self.uncertainty
+        if sure is None or sure.f is None:
+            return None
+        return sure.f, f_pvalue(sure.tested, sure.freedom, sure.f)
+
+    @property
+    def r2(self) -> float:
+        """The share of the target's variation explained: about zero, if there is no intercept."""
+        return self.quality.r2
+
+    @property
+    def adjusted_r2(self) -> float | None:
+        return self.quality.adjusted_r2
+
+    @property
+    def rmse(self) -> float:
+        """The root mean squared residual, on the scale of the fit."""
+        return self.quality.rmse
+
+    @property
+    def heldout_rmse(self) -> float | None:
+        """The same, with each row left out of the fit in turn."""
+        return self.quality.heldout_rmse
+
+    @property
+    def converged(self) -> bool:
+        """Whether the optimality measure shows that descent reached the minimum."""
+        return self.outcome.status is Status.CONVERGED
+
+    @property
+    def history(self) -> Floats:
+        """The cost along the descent, at up to 100 of its steps."""
+        return self.outcome.history
+
+    def predict(self, data: Any, **reading: Any) -> Array:
+        """The prediction for each row, in the target's own units.
+
+        A row with a missing value or an unseen category gets NaN, and a `SlopesWarning` says so.
+        `reading` takes `missing`, `sheet`, `decimal` and `dates`, as `fit` does.
+        """
+        return self._forecast(data, None, reading)["prediction"]
+
+    def interval(self, data: Any, level: float = 0.9, **reading: Any) -> tuple[Array, Array]:
+        """The lower and upper bounds that hold a new observation with probability `level`."""
+        columns = self._forecast(data, level, reading)
+        return columns["lower"], columns["upper"]
+
+    def _forecast(self, data: Any, level: float | None, reading: dict[str, Any]) -> Columns:
+        self.predictor.check_level(level)
+        if isinstance(self.design, ArrayDesign):
+            return forecast_arrays(self.design, self.predictor, level, data)
+        forecast = partial(forecast_batch, self.design, self.predictor, level)
+        options = self.options.reading(reading) if reading else self.options
+        return forecast_table(forecast, input_fields(self.design), data, options)
+
+    def update(self, data: Any, y: Any = None, weights: Any = None, **reading: Any) -> Model:
+        """A new model, with the coefficients of a fit to the earlier rows and these together.
+
+        A model fitted to arrays takes `update(X, y)`. Robust errors and calibrated intervals need
+        every row, so the new model has classical ones, and says so.
+        """
+        from slopes.model.update import update
+
+        return update(self, data, y, weights, reading)
+
+    def summary(self) -> str:
+        """The fit on one screen."""
+        from slopes.model.summary import summarise
+
+        return summarise(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `slopes.load`."""
+        from slopes.model.files import save
+
+        save(self, path)
+
+    def plot(self, data: Any, y: Any = None) -> Figure:
+        """The rows with the fit and its prediction band. A model of arrays takes `plot(X, y)`."""
+        from slopes.report import fit_figure
+
+        return fit_figure(self, data, y)
+
+    def report(self, path: str | os.PathLike[str], data: Any, y: Any = None) -> None:
+        """Write one self-contained HTML page about the fit."""
+        from slopes.report import fit_page
+
+        fit_page(self, path, data, y)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        from slopes.report import notebook_html
+
+        return notebook_html(self)

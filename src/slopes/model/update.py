@@ -1,0 +1,150 @@
+"""Adding rows to a fitted model, by merging their moments with those that it kept."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from slopes.errors import InputError
+from slopes.formula.design import Design, in_order
+from slopes.formula.terms import Factor, Term
+from slopes.model.conclude import conclude
+from slopes.model.dataset import open_dataset
+from slopes.model.evidence import AnyDesign, examine
+from slopes.model.fit import as_target
+from slopes.model.matrices import check_paired, rows_from
+from slopes.model.model import Model
+from slopes.model.options import READING
+from slopes.model.penalties import goal_for
+from slopes.model.recipe import Census
+from slopes.moments.gather import MAX_WIDTH
+from slopes.moments.moments import Moments
+from slopes.rows.block import Rows
+from slopes.solvers.problem import Data
+from slopes.solvers.solve import solve
+
+_UPDATED = (
+    "After an update the standard errors and intervals are classical: they take the noise to be "
+    "alike in every row. For robust ones, fit all the rows afresh."
+)
+_UPDATED_PENALTY = (
+    "After an update the strength is the earlier one, and the intervals take the noise to be alike "
+    "in every row. To choose both again, fit all the rows afresh."
+)
+
+
+def update(model: Model, data: Any, y: Any, weights: Any, reading: dict[str, Any]) -> Model:
+    old, design = model.moments, model.design
+    if old is None:
+        raise InputError(
+            f"Only a squared-loss fit of up to {MAX_WIDTH:,} columns can be updated exactly. "
+            "Fit all the rows afresh; a glob such as 'sales-*.csv' reads several files as one."
+        )
+    if not isinstance(design, Design):
+        if y is None:
+            raise InputError("This model was fitted to arrays. Call update(X, y).")
+        check_paired(data, y, weights)
+        rows = rows_from(design.aligned(data), as_target(y), weights, design.origins)
+        return _refit(model, design, old, rows, {})
+    if y is not None or weights is not None:
+        raise InputError("This model was fitted to a table. Call update(data).")
+
+    options = replace(model.options, cluster=None).reading(
+        reading, (*READING, "scheduler", "device")
+    )
+    formula = replace(design.formula, swept=())
+    with open_dataset([formula], data, options, one_pass=True, least=1) as dataset:
+        earlier = {source: frozenset(levels) for source, levels in design.levels.items()}
+        seen = Census(levels=earlier, ranges=design.ranges) + dataset.census
+        levels = {source: in_order(seen.levels[source]) for source in design.levels}
+        wider = msgspec.structs.replace(design, levels=levels, ranges=seen.ranges)
+        if wider.width > MAX_WIDTH:
+            raise InputError(
+                f"New categories take the model past {MAX_WIDTH:,} columns. Fit afresh."
+            )
+        early = dataset.head_start
+        same = early.design and (early.design.levels, early.design.centres) == (
+            levels,
+            wider.centres,
+        )
+        old = old if levels == design.levels else _recoded(old, design, wider)
+        return _refit(
+            model, wider, old, dataset.rows(wider), seen.dropped, early.moments if same else None
+        )
+
+
+def _refit(
+    model: Model,
+    design: AnyDesign,
+    old: Moments,
+    rows: Rows,
+    dropped: Mapping[str, int],
+    new: Moments | None = None,
+) -> Model:
+    added = (Data(rows, new).checked() if new else Data.read(rows)).moments
+    assert isinstance(added, Moments)
+    data = Data(rows, old + added, whole=False)
+    options = replace(model.options, errors="classical", cluster=None, method="auto")
+    goal = goal_for(data, options, design.intercept, model.strength)
+    solution = solve(data, goal)
+    evidence = examine(data, goal, solution, design, "classical")
+    dropped = Counter(model.dropped) + Counter(dropped)
+    updated = conclude(design, options, data.moments, solution, evidence, dropped, model.strength)
+    return replace(
+        updated, warnings=(_UPDATED_PENALTY if options.penalty else _UPDATED, *updated.warnings)
+    )
+
+
+def _recoded(moments: Moments, old: Design, new: Design) -> Moments:
+    """The earlier rows' moments in the new columns, each of which is a sum of the old ones."""
+    one = old.width + 1  # The target is column `old.width`, and a constant follows it.
+    terms = {frozenset(span.term): span for span in old.spans}
+    at = {
+        (frozenset(term), frozenset(levels.items())): j
+        for j, (term, levels) in enumerate(old.columns())
+    }
+
+    def recipe(term: Term, levels: dict[str, str]) -> Counter[int]:
+        if not term:
+            return Counter({one: 1})
+        if any(level not in old.levels[source] for source, level in levels.items()):
+            return Counter()
+        if (key := (frozenset(term), frozenset(levels.items()))) in at:
+            return Counter({at[key]: 1})
+        total = Counter[int]()
+        if frozenset(term) not in terms:  # Some larger term sums to this one over a category.
+            source = next(
+                s
+                for t, span in terms.items()
+                for s in span.levels
+                if t - {Factor(s, None)} == set(term)
+            )
+            for level in old.levels[source]:
+                total.update(recipe((*term, Factor(source, None)), levels | {source: level}))
+            return total
+        # A baseline has no column: it is the term without its category, less the other levels.
+        span = terms[frozenset(term)]
+        source = next(s for s, level in levels.items() if level not in span.levels[s])
+        rest = tuple(factor for factor in term if factor != Factor(source, None))
+        if len(rest) == 1 and rest[0].power and rest[0].source in old.centres:
+            raise InputError(
+                "A new category would become the baseline of a polynomial. Fit afresh."
+            )
+        total.update(recipe(rest, {s: level for s, level in levels.items() if s != source}))
+        for level in span.levels[source]:
+            total.subtract(recipe(term, levels | {source: level}))
+        return total
+
+    change = np.zeros((new.width + 1, one + 1))
+    change[-1, old.width] = 1
+    for row, column in zip(change, new.columns(), strict=False):
+        for j, multiple in recipe(*column).items():
+            row[j] = multiple
+    linear = change[:, :one]
+    origin, cross = linear @ moments.origin + change[:, one], linear @ moments.cross @ linear.T
+    return Moments(moments.count, moments.weight, origin, linear @ moments.offset, cross)
