@@ -1,0 +1,89 @@
+"""Pictures of a comparison: the candidates over the rows, and their errors."""
+
+from __future__ import annotations
+
+import os
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from slopes.formula.design import Design
+from slopes.model.compare import Comparison
+from slopes.report import style
+from slopes.report.canvas import Panel, figure_of, pictures
+from slopes.report.digest import first_of
+from slopes.report.markup import Section, write_page
+from slopes.report.sample import Sample, of_scene
+
+MAX_CURVES = 8
+
+
+def comparison_figure(comparison: Comparison) -> Figure:
+    """The candidates over the data, and their training and held-out errors."""
+    panels, note = _panels(comparison)
+    return figure_of(panels, f"{note} {panels[0].caption}")
+
+
+def comparison_page(
+    comparison: Comparison, path: str | os.PathLike[str], command: str | None = None
+) -> None:
+    """Write the page about a comparison."""
+    panels, note = _panels(comparison)
+    write_page(comparison, path, command, [Section("Side by side", note, pictures(panels))])
+
+
+def _panels(comparison: Comparison) -> tuple[list[Panel], str]:
+    designs = [candidate.model.design for candidate in comparison[:MAX_CURVES]]
+    samples = [of_scene(d, comparison.scene) for d in designs if isinstance(d, Design)]
+    return [_curves(comparison, samples), _errors(comparison)], samples[0].note
+
+
+def _curves(comparison: Comparison, samples: list[Sample]) -> Panel:
+    """Along the input that most candidates use."""
+    inputs = [x for sample in samples if sample.input_count for x in sample.inputs]
+    names = [x.name for x in inputs]
+    x = max(inputs, key=lambda x: names.count(x.name), default=samples[0].inputs[0])
+    target = samples[0].target
+
+    def draw(axes: Axes) -> None:
+        style.dots(axes, x.spread, target.values, "#8b96a0")
+        for k, (candidate, sample) in enumerate(zip(comparison, samples, strict=False)):
+            predictor = candidate.model.predictor
+            curve = sample.own(predictor.line.predict(sample.along(x, x.grid)), predictor.smear)
+            formula = candidate.formula.replace("`", "").removeprefix(f"{target.name} ~ ")
+            label, width = style.literal(f"{k + 1}. {formula}", 46), 3 if candidate.chosen else 1.6
+            marker = "D" if x.levels else ""
+            axes.plot(x.grid, curve, lw=width, marker=marker, label=label, **style.stroke(k))
+        style.frame(axes, target.values)
+        style.show(axes.xaxis, x)
+        style.show(axes.yaxis, target)
+        style.key(axes, columns=1)
+
+    notes = [
+        "The chosen formula has the thick line." * any(c.chosen for c in comparison[:MAX_CURVES]),
+        "Other inputs are held at their median or commonest value." * (len(set(names)) > 1),
+        first_of(len(samples), len(comparison), "formula"),
+    ]
+    return Panel("The curves", " ".join(filter(None, notes)), draw, 3.1 + 0.2 * len(samples))
+
+
+def _errors(comparison: Comparison) -> Panel:
+    places = range(1, len(comparison) + 1)
+
+    def draw(axes: Axes) -> None:
+        training = [c.training_rmse for c in comparison]
+        axes.plot(places, training, "o--", color=style.BLUE, lw=1, label="training")
+        heldout = [c.heldout_rmse for c in comparison]
+        axes.plot(places, heldout, "s-", color=style.RED, lw=1, label="held out")
+        chosen = [c.chosen for c in comparison].index(True) + 1
+        axes.axvspan(
+            chosen - 0.3, chosen + 0.3, color=style.AMBER, alpha=0.22, lw=0, label="chosen"
+        )
+        axes.set_xticks(places[:: 1 + len(places) // 16])
+        axes.set(xlabel="formula", ylabel=f"RMSE of {style.literal(comparison.target, 28)}")
+        axes.set_xlim(0.5, len(places) + 0.5)
+        style.key(axes, columns=3)
+
+    caption = "More terms lower the training error. Where the held-out error rises, they fit noise."
+    height = 3.1 + 0.2 * min(len(comparison), MAX_CURVES)
+    return Panel("Training against held-out error", caption, draw, height)

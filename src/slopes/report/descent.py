@@ -1,0 +1,108 @@
+"""Pictures of a descent, and the frames with which its page plays it at several rates."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from slopes.errors import printable
+from slopes.model.descend import Descent
+from slopes.model.text import number
+from slopes.report import style
+from slopes.report.canvas import Panel, alone, figure_of, in_svg, pictures
+from slopes.report.markup import Section, write_page
+from slopes.report.views import CostView, LineView, PathView, step_axis
+
+MAX_STEPS = 2000
+_FRAMES = 90
+
+
+def descent_figure(descent: Descent) -> Figure:
+    """The cost, the path and the line, then the ladder and the race if they were run."""
+    views = CostView(descent, descent.steps), PathView(descent), LineView(descent)
+    panels = [view.panel for view in views]
+    return figure_of(panels + _contests(descent), panels[-1].caption)
+
+
+def descent_page(
+    descent: Descent, path: str | os.PathLike[str], command: str | None = None
+) -> None:
+    """Write the page on which a descent can be played, at its own rate and at others."""
+    sections = [_player(descent)]
+    if contests := _contests(descent):
+        sections.append(Section("Runs side by side", "", pictures(contests)))
+    write_page(descent, path, command, sections)
+
+
+def _at_other_rates(descent: Descent) -> list[Descent]:
+    """From a crawl to just past the stable limit. Plain descent stands in for a rule with none."""
+    affordable = min(MAX_STEPS, 10**8 // len(descent.lesson.best) ** 2)
+    steps = max(min(descent.lesson.steps, affordable), 50)
+    lesson = replace(descent.lesson, steps=steps, stop_below=None)
+    method = descent.method if descent.stable_rate else "gd"
+    limit = lesson.terrain.stable_rate(lesson.book.rule(method, 1.0))
+    assert limit is not None
+    # The first and the last but one are as near the ends as it takes to run out of steps.
+    shares = 0.2 / steps, 0.015, 0.1, 0.4, 0.9, 1 - 1 / steps, 1.05
+    return [lesson.run(method, share * limit, timed=True) for share in shares]
+
+
+def _player(descent: Descent) -> Section:
+    runs = sorted([descent, *_at_other_rates(descent)], key=lambda run: run.rate or 0)
+    cost = CostView(descent, max(run.steps for run in runs))
+    path, line = PathView(descent), LineView(descent)
+    shown, (cost_axes, path_axes, line_axes) = zip(
+        *(alone(view.panel) for view in (cost, path, line)), strict=True
+    )
+
+    def frames(run: Descent) -> dict[str, Any]:
+        course = run.trace
+        kept = np.unique(np.geomspace(1, len(course.step), _FRAMES).round().astype(np.intp)) - 1
+        rate = "no rate" if run.rate is None else number(run.rate, 4)
+        return {
+            "rate": f"{rate} ({run.method}{', your run' * (run is descent)})",
+            "verdict": printable(next(run.explanation())),
+            "steps": [f"{course.step[k]:,}, cost {number(course.cost[k], 6)}" for k in kept],
+            "cost": in_svg(cost_axes, cost.points(course)[kept]),
+            "path": in_svg(path_axes, path.points(course)[kept]),
+            "line": [" ".join(in_svg(line_axes, line.points(w))) for w in course.parameters[kept]],
+        }
+
+    own = [run is descent for run in runs].index(True)
+    player = {"runs": [frames(run) for run in runs], "own": own, "curve": line.is_curve}
+    note = "Press play or drag the step. Then move the rate, to see it crawl, settle and blow up."
+    return Section("Watch it descend", note, shown, player)
+
+
+def _contests(descent: Descent) -> list[Panel]:
+    contests = (
+        ("The ladder of rates", descent.ladder, [number(run.rate) for run in descent.ladder]),
+        ("The race of methods", descent.race, [run.method for run in descent.race]),
+    )
+    return [_overlay(title, runs, names) for title, runs, names in contests if runs]
+
+
+def _overlay(title: str, runs: Sequence[Descent], names: list[str]) -> Panel:
+    margin = max(runs[0].lesson.terrain.margin, 1e-30)
+
+    def draw(axes: Axes) -> None:
+        top = 100 * max(runs[0].trace.cost[0] - runs[0].minimum, margin)
+        axes.set(yscale="log", ylim=(margin / 3, top), ylabel="cost above the minimum")
+        style.powers_of_ten(axes.yaxis)
+        step_axis(axes, max(run.steps for run in runs))
+        for k, (run, name) in enumerate(zip(runs, names, strict=True)):
+            excess = (run.trace.cost - run.minimum).clip(margin / 10, 1e6 * top)
+            axes.plot(run.trace.step, excess, lw=1.6, label=name, **style.stroke(k))
+        axes.axhspan(margin / 3, margin, color=style.FAINT)
+        style.key(axes, columns=4 if len(runs) > 5 else 3)
+
+    caption = (
+        "A run has converged once it reaches the grey strip. One that leaves the top diverged."
+    )
+    return Panel(title, caption, draw, 3.5)

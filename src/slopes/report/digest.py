@@ -1,0 +1,173 @@
+"""Each kind of result in words and tables: all that a page or a notebook says without a picture."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from slopes.descent.verdict import Verdict
+from slopes.errors import counted, listed
+from slopes.formula.design import Design
+from slopes.model.compare import Comparison
+from slopes.model.descend import Descent
+from slopes.model.groups import MAX_SHOWN, Groups
+from slopes.model.model import Model
+from slopes.model.summary import facts
+from slopes.model.text import equation, number, probability, rows_line
+from slopes.report.meaning import meanings
+
+MAX_TERMS = 20
+MAX_GROUP_TERMS = 6
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    head: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    prose: tuple[int, ...] = (0,)
+    """The columns that hold words. The rest hold numbers."""
+
+
+@dataclass(frozen=True)
+class Digest:
+    kind: str
+    title: str
+    headline: str
+    rows: str
+    sentences: Sequence[str]
+    tables: Sequence[Table]
+    warnings: Sequence[str] = ()
+
+
+def first_of(shown: int, total: int, noun: str) -> str:
+    """A sentence to say that a list was cut short, if it was."""
+    return f"These are the first {shown:,} of {counted(total, noun)}." if shown < total else ""
+
+
+def formula_of(model: Model) -> str:
+    design = model.design
+    if isinstance(design, Design):
+        return design.formula.text
+    return f"{design.target} on {counted(design.width, 'column')}"
+
+
+def of_model(model: Model) -> Digest:
+    coef, stderr, p, bounds = model.coef, model.stderr, model.pvalue, model.confint()
+    crowded = len(coef) > MAX_TERMS
+    names = [name for name in coef if coef[name] or not crowded][:MAX_TERMS]
+    head = ["term", "coefficient", *(["std error", "p", "95% interval"] if stderr else [])]
+    rows = []
+    for name, meaning in zip(names, meanings(model, names), strict=True):
+        cells = [name, number(coef[name]), "", "", ""]
+        if name in stderr:
+            interval = " to ".join(number(end, 4) for end in bounds[name])
+            cells[2:] = number(stderr[name], 4), probability(p[name]), interval
+        rows.append([*cells[: len(head)], meaning])
+    notes = [
+        first_of(len(names), len(coef), "term"),
+        "Those that are zero are left out." * (crowded and not all(coef.values())),
+        "Each meaning holds with the other inputs fixed, and need not be a cause."
+        * (len(coef) > 2),
+    ]
+    return Digest(
+        "Fit",
+        formula_of(model),
+        equation(model.design.target, coef),
+        rows_line(model.rows_used, model.dropped),
+        facts(model),
+        [Table("Coefficients", [*head, "meaning"], rows, " ".join(notes).strip(), (0, len(head)))],
+        model.warnings,
+    )
+
+
+def of_descent(descent: Descent) -> Digest:
+    lesson = descent.lesson
+    columns = {"your units": descent.original, "true minimum": lesson.original(lesson.best)}
+    columns = columns if lesson.raw else {"scaled units": descent.coef} | columns
+    names = lesson.names[:MAX_TERMS]
+    rows = [[name, *(number(coef[name], 7) for coef in columns.values())] for name in names]
+    note = first_of(len(names), len(lesson.names), "term")
+    tables = [Table("Where it ended", ["term", *columns], rows, note)]
+    head = ["method", "rate", "steps to converge", "final cost", "verdict"]
+    for title, runs in ("The ladder", descent.ladder), ("The race", descent.race):
+        rows = [
+            [run.method, number(run.rate, 4), _needed(run), number(run.cost, 7), run.verdict]
+            for run in runs
+        ]
+        tables += [Table(title, head, rows)] if runs else []
+    used = rows_line(lesson.scene.total, lesson.dropped)
+    sentences = list(descent.explanation())
+    return Digest("Descent", lesson.design.formula.text, descent.heading(), used, sentences, tables)
+
+
+def _needed(run: Descent) -> str:
+    if run.verdict is Verdict.CONVERGED:
+        return f"{run.steps:,}"
+    return f"about {run.steps + run.more_steps:,}" if run.more_steps else "never"
+
+
+def of_comparison(comparison: Comparison) -> Digest:
+    head = ["formula", "parameters", "training cost", "training RMSE", "held-out RMSE", "std error"]
+    rows = [
+        [
+            f"{k}. {c.formula}" + " (chosen)" * c.chosen,
+            number(c.parameters, 3),
+            f"{c.cost:.6f}",
+            *(number(rmse) for rmse in (c.training_rmse, c.heldout_rmse)),
+            number(c.heldout_stderr, 3),
+        ]
+        for k, c in enumerate(comparison, 1)
+    ]
+    parts = "row" if comparison.folds == "loo" else f"of {comparison.folds} folds"
+    note = f"Each {parts} is held out in turn. RMSE has the units of {comparison.target}."
+    choice, *reasons = comparison.findings()
+    return Digest(
+        "Comparison",
+        f"{counted(len(comparison), 'formula')} for {comparison.target}",
+        choice,
+        rows_line(comparison.rows_used, comparison.dropped),
+        reasons,
+        [Table("The candidates", head, rows, f"{note} The cost is z-scored.")],
+    )
+
+
+def of_groups(groups: Groups) -> Digest:
+    figures, terms = groups.figures, groups.figures.terms[:MAX_GROUP_TERMS]
+    rows = []
+    for k, name in enumerate(groups.names[:MAX_SHOWN]):
+        pairs = zip(figures.coef[k, : len(terms)], figures.stderr[k], strict=False)
+        cells = [number(c) + f" ± {number(e, 2)}" * bool(e == e) for c, e in pairs]
+        rows.append([name, f"{figures.rows[k]:,}", f"{figures.r2[k]:.3f}", *cells])
+    cuts = (
+        first_of(len(rows), len(groups), "group"),
+        first_of(len(terms), len(figures.terms), "term"),
+    )
+    note = " ".join(["± is one standard error.", *filter(None, cuts)])
+    tables = [Table("The groups", [groups.by, "rows", "R²", *terms], rows, note)]
+    reasons: dict[str, list[str]] = {}
+    for name, reason in groups.skipped.items():
+        reasons.setdefault(reason, []).append(name)
+    if skipped := [[reason, listed(names, 40)] for reason, names in reasons.items()][:MAX_TERMS]:
+        note = first_of(len(skipped), len(reasons), "reason")
+        tables.append(Table("Skipped groups", ["reason", "groups"], skipped, note, (0, 1)))
+    return Digest(
+        "Fit by group",
+        formula_of(groups[groups.names[0]]),
+        f"{counted(len(groups), 'group')} of {groups.by} fitted, {len(groups.skipped):,} skipped",
+        rows_line(int(figures.rows.sum()), groups.dropped),
+        [] if groups.converged else ["Some groups did NOT converge."],
+        tables,
+    )
+
+
+Result = Model | Descent | Comparison | Groups
+
+
+def digest(result: Result) -> Digest:
+    if isinstance(result, Model):
+        return of_model(result)
+    if isinstance(result, Descent):
+        return of_descent(result)
+    return of_comparison(result) if isinstance(result, Comparison) else of_groups(result)

@@ -1,0 +1,63 @@
+"""Filling the HTML templates. Every value is escaped, and its control characters are spelt out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from slopes.errors import printable
+from slopes.output import replacing
+from slopes.report.calls import python_call
+from slopes.report.digest import Result, digest
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    svg: str
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    note: str
+    pictures: Sequence[Picture]
+    player: dict[str, Any] | None = None
+    """The frames that player.js shows on these pictures."""
+    after_tables: bool = False
+
+
+def _as_text(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("slopes.report"),
+    autoescape=True,
+    finalize=_as_text,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def notebook_html(result: Result) -> str:
+    """The result as a fragment of HTML, which takes the notebook's own style."""
+    return _TEMPLATES.get_template("notebook.html").render(digest=digest(result))
+
+
+def write_page(
+    result: Result, path: str | os.PathLike[str], command: str | None, sections: Sequence[Section]
+) -> None:
+    """The result's words and tables, with these sections of pictures among them."""
+    page = _TEMPLATES.get_template("page.html").render(
+        digest=digest(result), command=command or python_call(result), sections=sections
+    )
+    with replacing(path) as file:
+        file.write(page.encode())

@@ -1,0 +1,204 @@
+"""The rows that pictures show, in one form whether they came from a table or from arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from slopes.arrays import Floats, on_host
+from slopes.columns import Column, Field, Kind, Labels, Place, spelt_out
+from slopes.errors import InputError, counted
+from slopes.formula.arithmetic import own_quantity
+from slopes.formula.design import Design
+from slopes.formula.expression import tree, written
+from slopes.model.fit import as_target
+from slopes.model.forecast import Columns, Predictor, input_fields, own_units
+from slopes.model.matrices import ArrayDesign, rows_from
+from slopes.model.model import Model
+from slopes.model.recipe import quantities, text_field
+from slopes.model.scene import SCENE_ROWS, Scene, read_scene
+from slopes.rows.block import collect
+from slopes.rows.matrix import Dense, Matrix
+
+MAX_INPUTS = 5
+MAX_LEVELS = 10
+_GRID = 80
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A column as an axis shows it. A category's values number its commonest levels, or are NaN."""
+
+    name: str
+    values: Floats
+    kind: Kind = "number"
+    levels: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, field: Field, column: Column) -> Variable:
+        if not isinstance(column, Labels):
+            return cls(field.name + f" − {field.origin}" * bool(field.origin), column, field.kind)
+        counts = np.bincount(column.codes, minlength=len(column.levels))
+        common = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
+        common = common[counts[common] > 0]
+        places = np.full(len(counts), np.nan)
+        places[common] = range(len(common))
+        levels = tuple(column.levels[k] for k in common)
+        return cls(field.name, places[column.codes], "text", levels)
+
+    @property
+    def grid(self) -> Floats:
+        """Values enough to draw a curve through."""
+        if self.levels:
+            return np.arange(len(self.levels), dtype=np.float64)
+        return np.linspace(self.values.min(), self.values.max(), _GRID)
+
+    @property
+    def spread(self) -> Floats:
+        """The values, with the rows of each category shaken apart."""
+        shake = np.random.default_rng(0).uniform(-0.25, 0.25, len(self.values))
+        return self.values + shake if self.levels else self.values
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some rows, as one design sees them."""
+
+    design: Design | ArrayDesign
+    X: Matrix
+    y: Floats
+    """On the scale of the fit."""
+    weights: Floats | None
+    place: Place
+    total: int
+    unseen: int
+    """How many of the sample were left out, for a category that the design has not seen."""
+    inputs: list[Variable]
+    """The first few. Where there are none, the row's number stands in."""
+    input_count: int
+    along: Callable[[Variable, Floats], Matrix]
+    """Rows in which one input takes the given values, and each of the others its typical one."""
+
+    def own(self, values: Floats, smear: float = 0) -> Floats:
+        """From the scale of the fit to the target's own units."""
+        return own_units(self.design, values, smear) if isinstance(self.design, Design) else values
+
+    def forecast(self, predictor: Predictor, X: Matrix, level: float) -> Columns:
+        """In the target's own units. A fit that can give no interval has no bounds."""
+        with np.errstate(all="ignore"):
+            columns = predictor.columns(X, level if predictor.calibration else None)
+            fitted = {"prediction": self.own(columns.pop("prediction"), predictor.smear)}
+        ends = np.sort([self.own(end) for end in columns.values()], axis=0)
+        return fitted | dict(zip(columns, ends, strict=True))
+
+    @property
+    def target(self) -> Variable:
+        if not isinstance(self.design, Design):
+            return Variable(self.design.target, self.y)
+        name = written(own_quantity(tree(self.design.formula.target)), str)
+        dated = Field(name, "date") in self.design.formula.numbers
+        return Variable(name, self.own(self.y), "date" if dated else "number")
+
+    @property
+    def note(self) -> str:
+        """Which rows these are."""
+        drawn, rows = len(self.y) + self.unseen, counted(self.total, "row")
+        which = f"an even sample of {drawn:,} of the" if drawn < self.total else "all"
+        but = f", with {self.unseen:,} left out for a category not seen in training"
+        return f"The dots are {which} {rows}{but if self.unseen else ''}."
+
+
+def read_sample(model: Model, data: Any, y: Any) -> Sample:
+    """The rows of `data` that the model could have been fitted to."""
+    if isinstance(model.design, ArrayDesign):
+        if y is None:
+            raise InputError("This model was fitted to arrays, so its pictures need both X and y.")
+        return _of_arrays(model.design, data, y)
+    if y is not None:
+        raise InputError("This model has a formula, which names its target. Leave y out.")
+    return of_scene(model.design, read_scene(model.design, model.options, data))
+
+
+def of_scene(design: Design, scene: Scene) -> Sample:
+    """Rows with a category that the design has not seen are left out."""
+    known = np.ones(len(scene.batch), dtype=np.bool_)
+    for codes in _codes(design, scene.batch.columns).values():
+        known &= codes >= 0
+    if not len(rows := np.flatnonzero(known)):
+        raise InputError("Every row has a category not seen in training, so none can be drawn.")
+    columns = {field: column[rows] for field, column in scene.batch.columns.items()}
+    place, fields = scene.batch.place[rows], input_fields(design)
+    inputs = [Variable.of(field, columns[field]) for field in fields[:MAX_INPUTS]]
+    typical = {field: _typical(columns[field]) for field in fields}
+    return Sample(
+        design,
+        _encode(design, columns, len(rows)),
+        design.response(quantities([design.formula.target], design.formula.numbers, columns)),
+        None if scene.weights is None else scene.weights[rows],
+        place,
+        scene.total,
+        len(known) - len(rows),
+        inputs or [_row_numbers(place)],
+        len(fields),
+        partial(_along_table, design, typical),
+    )
+
+
+def _codes(design: Design, columns: dict[Field, Any]) -> dict[str, Any]:
+    return {source: coder(columns[text_field(source)]) for source, coder in design.coders.items()}
+
+
+def _encode(design: Design, columns: dict[Field, Column], rows: int) -> Matrix:
+    numbers = quantities(design.quantities, design.inputs, columns)
+    return design.encode(numbers, _codes(design, columns), rows)
+
+
+def _typical(column: Column) -> Column:
+    """One row that holds the median, or the commonest category."""
+    if isinstance(column, Labels):
+        return Labels(np.array([np.bincount(column.codes).argmax()], np.int32), column.levels)
+    return np.quantile(column, [0.5], method="nearest")
+
+
+def _along_table(
+    design: Design, typical: dict[Field, Column], varied: Variable, values: Floats
+) -> Matrix:
+    columns = {field: row[np.zeros(len(values), np.intp)] for field, row in typical.items()}
+    for field, row in typical.items():
+        own = Variable.of(field, row)
+        if (own.name, own.kind) == (varied.name, varied.kind):
+            codes = np.nan_to_num(values).astype(np.int32) if own.levels else None
+            columns[field] = values if codes is None else Labels(codes, varied.levels)
+    return _encode(design, columns, len(values))
+
+
+def _row_numbers(place: Place) -> Variable:
+    return Variable(place.unit, spelt_out(place.numbers).astype(np.float64))
+
+
+def _of_arrays(design: ArrayDesign, X: Any, y: Any) -> Sample:
+    X = design.aligned(X)
+    if not X.shape[0]:
+        raise InputError("X has no rows to draw.")
+    rows = rows_from(X, as_target(y), None, design.origins)
+    block = collect(rows.sample(SCENE_ROWS))
+    first = block.X.select(np.arange(min(design.width, MAX_INPUTS))).minus()
+    if not (np.isfinite(first).all() and np.isfinite(block.y).all()):
+        raise InputError("X or y contains NaN or infinity.")
+    inputs = [
+        Variable.of(Field(design.names[j], "number", design.origins.get(j, 0)), values)
+        for j, values in enumerate(first.T)
+    ]
+    typical = np.median(block.X[:: 1 + len(block) * design.width // 2**22].minus(), axis=0)
+
+    def along(varied: Variable, values: Floats) -> Matrix:
+        grid = np.tile(typical, (len(values), 1))
+        grid[:, [j for j, own in enumerate(inputs) if own is varied]] = values[:, None]
+        return Dense(grid)
+
+    y, shown = on_host(block.y).astype(np.float64), inputs or [_row_numbers(block.place)]
+    return Sample(design, block.X, y, None, block.place, X.shape[0], 0, shown, design.width, along)

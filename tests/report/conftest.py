@@ -1,0 +1,33 @@
+import pytest
+
+import slopes
+
+
+@pytest.fixture(scope="session")
+def houses():
+    return slopes.houses(120)
+
+
+@pytest.fixture(scope="session")
+def hostile(houses):
+    """The houses, under names that would break a page or a figure that did not escape them."""
+    kinds = {"Harbour": "</script><img src=x>", "Meadows": "$\\nope{$", "Old Town": "\x1b[31m東京"}
+    return {
+        "_$a^$<b>": houses["area"],
+        "<i>kind": [kinds[name] for name in houses["district"]],
+        "$価格_$": houses["price"],
+    }
+
+
+@pytest.fixture(scope="session")
+def hostile_pages(hostile, tmp_path_factory):
+    from slopes.report import groups_page
+
+    folder, line = tmp_path_factory.mktemp("pages"), "`$価格_$` ~ `_$a^$<b>`"
+    both = f"{line} + `<i>kind`"
+    slopes.fit(both, hostile).report(folder / "fit.html", hostile)
+    slopes.descend(both, hostile, steps=60).report(folder / "descent.html")
+    slopes.compare([line, both], hostile).report(folder / "comparison.html")
+    groups = slopes.fit_groups(line, hostile, by="<i>kind")
+    groups_page(groups, folder / "groups.html", command="slopes fit '</pre><img src=x>\x1b[0m'")
+    return folder
