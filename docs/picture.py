@@ -4,7 +4,7 @@ from pathlib import Path
 
 import slopes
 
-descent = slopes.descend("price ~ area", slopes.houses(), rate=0.05, steps=150, start=-1.0)
+descent = slopes.descend("price ~ poly(area, 2)", slopes.houses(), rate=0.9, start=-1.0)
 figure = descent.plot()
-figure.supxlabel("price ~ area, on the 600 made-up houses of slopes.houses()", fontsize=10)
+figure.supxlabel("price ~ poly(area, 2), on the 600 made-up houses of slopes.houses()", fontsize=10)
 figure.savefig(Path(__file__).with_name("picture.png"), dpi=100)

@@ -50,7 +50,9 @@ def _curves(comparison: Comparison, samples: list[Sample]) -> Panel:
         for k, (candidate, sample) in enumerate(zip(comparison, samples, strict=False)):
             predictor = candidate.model.predictor
             curve = sample.own(predictor.line.predict(sample.along(x, x.grid)), predictor.smear)
-            formula = candidate.formula.replace("`", "").removeprefix(f"{target.name} ~ ")
+            formula = candidate.formula.replace("`", "")
+            if sample.design.target == target.name:  # The axis names it already.
+                formula = formula.removeprefix(target.name).lstrip(" ~")
             label, width = style.literal(f"{k + 1}. {formula}", 46), 3 if candidate.chosen else 1.6
             marker = "D" if x.levels else ""
             axes.plot(x.grid, curve, lw=width, marker=marker, label=label, **style.stroke(k))

@@ -21,6 +21,8 @@ from slopes.report.views import CostView, LineView, PathView, step_axis
 
 MAX_STEPS = 2000
 _FRAMES = 90
+_SHARES = 0.015, 0.1, 0.4, 0.9, 1.05
+"""Of the largest stable rate."""
 
 
 def descent_figure(descent: Descent) -> Figure:
@@ -48,9 +50,9 @@ def _at_other_rates(descent: Descent) -> list[Descent]:
     method = descent.method if descent.stable_rate else "gd"
     limit = lesson.terrain.stable_rate(lesson.book.rule(method, 1.0))
     assert limit is not None
-    # The first and the last but one are as near the ends as it takes to run out of steps.
-    shares = 0.2 / steps, 0.015, 0.1, 0.4, 0.9, 1 - 1 / steps, 1.05
-    return [lesson.run(method, share * limit, timed=True) for share in shares]
+    runs = [lesson.run(method, share * limit, timed=True) for share in (0.2 / steps, *_SHARES)]
+    # Given long enough, any stable rate settles. This run is stopped while it still swings.
+    return [*runs, replace(lesson, steps=min(steps, 60)).run(method, 0.99 * limit, timed=True)]
 
 
 def _player(descent: Descent) -> Section:

@@ -64,7 +64,7 @@ def dress(axes: Axes) -> Axes:
     axes.tick_params(length=0, pad=5, labelsize=9.5, labelcolor=GREY)
     axes.grid(color=FAINT, linewidth=0.8)
     for axis in axes.xaxis, axes.yaxis:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
         axis.set_major_formatter(Compact())
         axis.label.set(color=INK, fontsize=10)
     return axes

@@ -27,7 +27,7 @@ def step_axis(axes: Axes, last: int) -> None:
         axes.set_xscale("symlog", linthresh=1, linscale=0.4)
         style.powers_of_ten(axes.xaxis)
     else:
-        axes.locator_params("x", integer=True)
+        axes.locator_params("x", integer=True, steps=[1, 2, 5, 10], min_n_ticks=2)
     axes.set(xlim=(0, max(last, 1) * (1.4 if last > 50 else 1.03)), xlabel="step")
 
 
@@ -135,7 +135,8 @@ class PathView:
         reach = np.minimum(reach, 5 * np.abs(offsets[0]).max())
         level = abs(offsets[0] @ hessian @ offsets[0])
         ring = np.sqrt(level / np.maximum(hessian.diagonal(), 1e-12 * hessian.max() or 1))
-        reach = 1.25 * np.maximum(reach, 0.8 * np.minimum(ring, reach.max()))
+        still = reach < 0.05 * reach.max()  # An axis that the path hardly moves along needs room.
+        reach = 1.25 * np.where(still, np.maximum(reach, np.minimum(ring, reach.max())), reach)
         return np.where(reach > 1e-12, reach, 1)
 
 
