@@ -1,0 +1,126 @@
+"""What all the estimators share. Each adds only its parameters and the goal that they mean."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from slopes.arrays import Array, Floats, namespace
+from slopes.errors import InputError
+from slopes.estimators.inputs import Inputs, checked_for_prediction
+from slopes.model.conclude import coefficients, conclude
+from slopes.model.evidence import examine
+from slopes.model.forecast import Predictor, forecast_arrays
+from slopes.model.matrices import ArrayDesign, column_names
+from slopes.model.options import Options
+from slopes.objectives.losses import Squared
+from slopes.rows.line import Line
+from slopes.selection.folds import mean_errors
+from slopes.solvers.problem import Data, Goal, Solution
+from slopes.solvers.solve import solve
+
+
+class LinearModel(RegressorMixin, BaseEstimator):
+    fit_intercept: bool
+    coef_: Floats
+    intercept_: Any
+    _several_targets: ClassVar[bool] = False
+
+    def _goal(self, data: Data, target: int) -> Goal:
+        """The objective, with its parameters checked, as a mean loss plus a penalty."""
+        raise NotImplementedError
+
+    def _described(self, target: int) -> Options:
+        """The same, in the words of a summary."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the coefficients at the objective's minimum."""
+        inputs = Inputs.of(self, X, y, sample_weight)
+        self._learn(inputs, inputs.targets(self._is_wide(inputs)))
+        return self
+
+    def _is_wide(self, inputs: Inputs) -> bool:
+        return inputs.wide
+
+    def _learn(self, inputs: Inputs, targets: list[Data]) -> list[Solution]:
+        solutions = [solve(data, self._goal(data, k)) for k, data in enumerate(targets)]
+        design = ArrayDesign(inputs.X.shape[1], self.fit_intercept, None, inputs.origins)
+        fits = np.array([coefficients(design, solution.line) for solution in solutions])
+        flat = inputs.y.ndim == 1 or (len(fits) == 1 and self._flattens_one_column())
+        self.coef_ = fits[0, 1:] if flat else fits[:, 1:]
+        self.intercept_ = fits[0, 0] if inputs.y.ndim == 1 else fits[:, 0]
+        steps = [max(solution.steps, 1) for solution in solutions]
+        self.n_iter_ = steps[0] if len(steps) == 1 else steps
+        for run in (solution.runs[-1] for solution in solutions if not solution.converged):
+            message = f"Descent {run.status}, at optimality {run.point.optimality:.1e}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return solutions
+
+    def _flattens_one_column(self) -> bool:
+        return True
+
+    def _lines(self) -> list[Line]:
+        """Read from the public attributes each time, since callers do set those."""
+        slopes = np.atleast_2d(np.asarray(self.coef_, dtype=np.float64))
+        levels = np.zeros(len(slopes)) + self.intercept_
+        return [
+            Line(np.zeros(len(w)), float(level), w) for level, w in zip(levels, slopes, strict=True)
+        ]
+
+    def predict(self, X: Any) -> Array:
+        """X coef_ + intercept_, as the same kind of array as X."""
+        if not hasattr(self, "coef_"):
+            check_is_fitted(self, "coef_")
+        X, lines = checked_for_prediction(self, X), self._lines()
+        design = ArrayDesign(len(lines[0].slopes), True, None, {})
+        each = [forecast_arrays(design, Predictor(line), None, X)["prediction"] for line in lines]
+        return each[0] if np.ndim(self.coef_) == 1 else namespace(each[0]).stack(each, axis=1)
+
+    def summary(self, X: Any, y: Any, sample_weight: Any = None) -> str:
+        """The summary that `slopes.fit_arrays` gives, for the rows that this was fitted to."""
+        check_is_fitted(self, "coef_")
+        inputs, texts = Inputs.of(self, X, y, sample_weight, reset=False), []
+        targets = inputs.targets(self._is_wide(inputs))
+        for k, (data, own) in enumerate(zip(targets, self._lines(), strict=True)):
+            options, goal = self._described(k), replace(self._goal(data, k), minimum_norm=False)
+            if not options.penalty:
+                goal = replace(goal, penalty=goal.penalty * 0)
+            solution = solve(data, goal)
+            theirs = mean_errors(data, [solution.line], Squared())[0]
+            shift = sum(origin * own.slopes[j] for j, origin in inputs.origins.items())
+            ours = mean_errors(data, [replace(own, level=own.level + shift)], Squared())[0]
+            if (
+                abs(ours - theirs)
+                > 1e-3 * theirs + 1e-9 * data.moments.squares[-1] / data.moments.weight
+            ):
+                raise InputError(
+                    "summary needs the same X, y and sample_weight that fit was given."
+                )
+            name = "y" if len(targets) == 1 else f"y{k + 1}"
+            design = ArrayDesign(
+                data.rows.width, self.fit_intercept, column_names(X), inputs.origins, name
+            )
+            evidence = examine(data, goal, solution, design, options.errors)
+            model = conclude(
+                design, options, data.moments, solution, evidence, {}, options.strength
+            )
+            texts.append(model.summary())
+        return "\n\n".join(texts)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output = self._several_targets
+        return tags
+
+
+def keep(estimator: LinearModel, arguments: dict[str, Any]) -> None:
+    """Store a constructor's arguments untouched, as scikit-learn's cloning requires."""
+    vars(estimator).update({name: value for name, value in arguments.items() if name != "self"})

@@ -1,0 +1,248 @@
+"""The estimators that choose their own penalty."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import GridSearchCV
+
+from slopes.arrays import Floats, namespace, on_host
+from slopes.errors import InputError
+from slopes.estimators.base import LinearModel, keep
+from slopes.estimators.inputs import Inputs
+from slopes.estimators.splits import folds_for
+from slopes.estimators.squares import Ridge, duality_gaps, elastic_goal, penalised, ridge_goal
+from slopes.model.matrices import as_matrix
+from slopes.model.options import Options, check_range
+from slopes.moments.gather import MAX_WIDTH
+from slopes.rows.matrix import Mixed
+from slopes.selection.leave_one_out import ridge_residuals
+from slopes.selection.paths import flattening_strength, heldout_errors
+from slopes.solvers.problem import Data, Goal
+
+
+def _strengths(alphas: Any, zero: bool = True) -> Floats:
+    values = np.atleast_1d(np.asarray(alphas, dtype=np.float64))
+    check_range("Each of alphas", float(values.min()) if values.size else None, 0, closed=zero)
+    return values
+
+
+def _refuse_routing(params: dict[str, Any]) -> None:
+    for name in params:
+        raise InputError(
+            f"fit does not take {name}. To use groups, pass cv=list(splitter.split(…))."
+        )
+
+
+class ElasticNetCV(LinearModel):
+    """`ElasticNet` at the `alpha` and `l1_ratio` with the least held-out squared error."""
+
+    l1_ratio: Any
+    eps: float
+    alphas: Any
+    cv: Any
+    positive: bool
+
+    def __init__(
+        self,
+        *,
+        l1_ratio: Any = 0.5,
+        eps: float = 1e-3,
+        alphas: Any = 100,
+        fit_intercept: bool = True,
+        precompute: Any = "auto",
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        cv: Any = None,
+        copy_X: bool = True,
+        verbose: int = 0,
+        n_jobs: int | None = None,
+        positive: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
+    ) -> None:
+        keep(self, locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        _refuse_routing(params)
+        inputs = Inputs.of(self, X, y, sample_weight)
+        data, folds = folds_for(inputs, self.cv)
+        ratios = np.atleast_1d(self.l1_ratio).tolist()
+        goals = [
+            elastic_goal(data, 1, ratio, self.fit_intercept, self.positive) for ratio in ratios
+        ]
+        grids = np.array([self._grid(data, goal) for goal in goals])
+        errors = np.array([heldout_errors(folds, *pair) for pair in zip(goals, grids, strict=True)])
+        which, best = np.unravel_index(errors.mean(axis=2).argmin(), grids.shape)
+        self.alpha_, self.l1_ratio_ = float(grids[which, best]), ratios[which]
+        self.alphas_ = grids if len(grids) > 1 and isinstance(self.alphas, Integral) else grids[0]
+        self.mse_path_ = np.squeeze(errors)
+        self.dual_gap_ = duality_gaps(self._learn(inputs, [data]), [data])
+        return self
+
+    def _grid(self, data: Data, goal: Goal) -> Floats:
+        if not isinstance(self.alphas, Integral):
+            return np.sort(_strengths(self.alphas))[::-1]
+        check_range("alphas", self.alphas, 1, closed=True)
+        check_range("eps", self.eps, 0)
+        if not goal.penalty.l1.any():
+            raise InputError("With an l1_ratio of 0, give the alphas to try.")
+        strongest = flattening_strength(data, goal) or 1e-15
+        return np.geomspace(strongest, strongest * self.eps, int(self.alphas))
+
+    def _goal(self, data: Data, target: int) -> Goal:
+        return elastic_goal(data, self.alpha_, self.l1_ratio_, self.fit_intercept, self.positive)
+
+    def _described(self, target: int) -> Options:
+        return penalised("lasso" if self.l1_ratio_ == 1 else "elasticnet", self.alpha_)
+
+
+class LassoCV(ElasticNetCV):
+    """`Lasso` at the `alpha` with the least held-out squared error."""
+
+    l1_ratio = 1.0
+
+    def __init__(
+        self,
+        *,
+        eps: float = 1e-3,
+        alphas: Any = 100,
+        fit_intercept: bool = True,
+        precompute: Any = "auto",
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        copy_X: bool = True,
+        cv: Any = None,
+        verbose: bool = False,
+        n_jobs: int | None = None,
+        positive: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
+    ) -> None:
+        keep(self, locals())
+
+
+class RidgeCV(LinearModel):
+    """`Ridge` at the best of `alphas`: by leaving out each row, or by R² on the folds of `cv`."""
+
+    _several_targets = True
+    alphas: Any
+    scoring: Any
+    cv: Any
+    store_cv_results: bool
+    alpha_per_target: bool
+
+    def __init__(
+        self,
+        alphas: Any = (0.1, 1.0, 10.0),
+        *,
+        fit_intercept: bool = True,
+        scoring: Any = None,
+        cv: Any = None,
+        gcv_mode: str | None = None,
+        store_cv_results: bool = False,
+        alpha_per_target: bool = False,
+    ) -> None:
+        keep(self, locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        _refuse_routing(params)
+        if self.cv is not None and (self.store_cv_results or self.alpha_per_target):
+            raise InputError("store_cv_results and alpha_per_target need cv=None.")
+        inputs = Inputs.of(self, X, y, sample_weight)
+        alphas = _strengths(self.alphas, zero=self.cv is not None)
+        score = self._leave_one_out if self.cv is None else self._by_folds
+        targets, scores = score(inputs, alphas)
+        scores = scores if self.alpha_per_target and len(scores) > 1 else scores.mean(axis=0)
+        self.alpha_, self.best_score_ = alphas[scores.argmax(axis=-1)], scores.max(axis=-1)
+        self._learn(inputs, targets)
+        return self
+
+    def _by_folds(self, inputs: Inputs, alphas: Floats) -> tuple[list[Data], Floats]:
+        if self.scoring is not None:
+            ridge = Ridge(fit_intercept=self.fit_intercept)
+            search = GridSearchCV(
+                ridge, {"alpha": alphas}, scoring=self.scoring, cv=self.cv, refit=False
+            )
+            search.fit(inputs.X, inputs.y, sample_weight=inputs.weights)
+            return inputs.targets(inputs.wide), search.cv_results_["mean_test_score"][None]
+        targets, scores = [], []
+        for data, folds in (folds_for(one, self.cv) for one in inputs.each_target()):
+            r2 = []
+            for fold in folds:
+                goal, test = ridge_goal(fold.train, 1, self.fit_intercept), fold.test.moments
+                variance = test.squares[-1] / test.weight
+                r2.append(1 - heldout_errors([fold], goal, alphas)[:, 0] / (variance or 1))
+            targets.append(data)
+            scores.append(np.mean(r2, axis=0))
+        return targets, np.array(scores)
+
+    def _leave_one_out(self, inputs: Inputs, alphas: Floats) -> tuple[list[Data], Floats]:
+        targets = inputs.targets(inputs.wide)
+        narrow = _rotated(inputs).targets(wide=False) if inputs.wide else targets
+        finders = [
+            (data.rows, ridge_residuals(data, self.fit_intercept, alphas)) for data in narrow
+        ]
+        if self.scoring is None and not self.store_cv_results:
+            sums = [
+                rows.reduce(
+                    lambda b, f=find: on_host(namespace(b.y).sum(b.weighted(f(b) ** 2), axis=1))
+                )  # type: ignore[misc]
+                for rows, find in finders
+            ]
+            return targets, -np.array(sums) / inputs.X.shape[0]
+
+        weights = np.ones(inputs.X.shape[0]) if inputs.weights is None else on_host(inputs.weights)
+        residuals = np.zeros((len(weights), len(targets), len(alphas)))
+        for k, (rows, find) in enumerate(finders):
+            residuals[weights > 0, k] = np.vstack(rows.reduce(lambda b, f=find: [on_host(f(b)).T]))  # type: ignore[misc]
+        y = on_host(inputs.y).reshape(len(weights), -1)
+        if self.scoring is None:
+            results = weights[:, None, None] * residuals**2
+            scores = -results.mean(axis=0)
+        else:
+            results, scorer = y[..., None] - residuals, get_scorer(self.scoring)
+            given = {} if inputs.weights is None else {"sample_weight": weights}
+            each = (
+                range(len(targets)) if self.alpha_per_target or len(targets) == 1 else [slice(None)]
+            )
+            scores = np.array(
+                [[scorer(_Echo(), p[k].T, y[:, k], **given) for p in results.T] for k in each]
+            )
+        if self.store_cv_results:
+            self.cv_results_ = results[:, 0] if inputs.y.ndim == 1 else results
+        return targets, scores
+
+    def _alpha(self, target: int) -> float:
+        return float(self.alpha_[target] if np.ndim(self.alpha_) else self.alpha_)
+
+    def _goal(self, data: Data, target: int) -> Goal:
+        return ridge_goal(data, self._alpha(target), self.fit_intercept)
+
+    def _described(self, target: int) -> Options:
+        return penalised("ridge", self._alpha(target))
+
+
+class _Echo(RegressorMixin, BaseEstimator):
+    """Lets a scorer, which wants an estimator, score predictions that are already made."""
+
+    def predict(self, predictions: Floats) -> Floats:
+        return predictions
+
+
+def _rotated(inputs: Inputs) -> Inputs:
+    """The same rows in no more columns than rows. A ridge fit is blind to such a rotation."""
+    if inputs.X.shape[0] > MAX_WIDTH:
+        raise InputError(
+            f"With over {MAX_WIDTH:,} rows and columns, RidgeCV needs folds: pass cv=5."
+        )
+    X = as_matrix(inputs.X, inputs.origins)
+    dense = on_host(X.dense.values if isinstance(X, Mixed) else X.values)
+    gram = dense @ dense.T + ((X.sparse @ X.sparse.T).toarray() if isinstance(X, Mixed) else 0)
+    values, vectors = np.linalg.eigh(gram)
+    return replace(inputs, X=vectors * np.sqrt(np.maximum(values, 0)), origins={})
