@@ -1,0 +1,3 @@
+from slopes.cli import main
+
+main()

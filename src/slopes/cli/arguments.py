@@ -1,0 +1,67 @@
+"""The arguments and options that several commands share. They carry the Python names."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+
+def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel=panel, show_default=False, **more)
+
+
+def rows(text: str, *names: str, **more: Any) -> Any:
+    return _option("Rows", text, *names, **more)
+
+
+def reading(text: str, *names: str, **more: Any) -> Any:
+    return _option("Reading the file", text, *names, **more)
+
+
+def method(text: str, *names: str, **more: Any) -> Any:
+    return _option("Method", text, *names, **more)
+
+
+def output(text: str, *names: str, **more: Any) -> Any:
+    return _option("Output", text, *names, **more)
+
+
+File = Annotated[
+    str,
+    Argument(
+        help="CSV, TSV, Parquet, Excel or JSON Lines; a glob in quotes; or - for standard input."
+    ),
+]
+Formula = Annotated[
+    str, Argument(help="Such as 'price ~ area + district'. Keep it in single quotes.")
+]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by fit --save.")]
+
+Where = Annotated[str | None, rows("Use only the rows that pass this filter.", metavar="EXPR")]
+Weights = Annotated[str | None, rows("How precise each row is.", metavar="COLUMN")]
+Missing = Annotated[
+    list[str] | None, reading("Take this cell as missing. May be repeated.", metavar="TEXT")
+]
+Sheet = Annotated[str | None, reading("The Excel sheet.", metavar="NAME")]
+Decimal = Annotated[str | None, reading("The decimal mark, where both would fit.", metavar=".|,")]
+Dates = Annotated[
+    str | None, reading("The order of day and month, where both would fit.", metavar="dmy|mdy")
+]
+Scheduler = Annotated[
+    str | None, reading("Let this Dask cluster read the files.", metavar="ADDRESS")
+]
+
+Loss = Annotated[str | None, method("squared (the default), huber or quantile.", metavar="NAME")]
+Quantile = Annotated[float | None, method("Which one, for --loss quantile. 0.5 if not given.")]
+Penalty = Annotated[str | None, method("ridge, lasso or elasticnet.", metavar="NAME")]
+Strength = Annotated[float | None, method("The penalty's. Cross-validated if not given.")]
+L1Ratio = Annotated[float | None, method("The lasso's share of an elastic net. 0.5 if not given.")]
+Device = Annotated[
+    str | None, method("cuda runs the passes over the rows on a GPU.", metavar="NAME")
+]
+
+Report = Annotated[Path | None, output("Write a self-contained page.", metavar="PAGE.html")]
+Plot = Annotated[Path | None, output("Save the main figure, as .png or .svg.", metavar="FILE")]
+Json = Annotated[bool, output("Print JSON instead of text.", "--json")]

@@ -1,0 +1,38 @@
+"""The demonstration."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import slopes
+from slopes.model.text import number, table
+from slopes.output import replacing
+
+FORMULA = "price ~ area + age + district"
+
+
+def walk_through(output: Path | None) -> str:
+    """Fit the made-up houses, and write them to `output` if it is given."""
+    houses = slopes.houses()
+    if output:
+        lines = [list(houses), *zip(*houses.values(), strict=True)]
+        with replacing(output) as file:
+            file.write("".join(",".join(map(str, line)) + "\n" for line in lines).encode())
+
+    model = slopes.fit(FORMULA, houses)
+    new = {"area": [50, 100, 200], "age": [30] * 3, "district": ["Meadows"] * 3}
+    rows = [["area", "prediction", "90% interval"]]
+    for area, value, *ends in zip(
+        new["area"], model.predict(new), *model.interval(new), strict=True
+    ):
+        rows.append([str(area), number(value), " to ".join(map(number, ends))])
+    start = "" if output else "slopes demo -o houses.csv, and then "
+    return "\n".join(
+        [
+            f"Made-up house prices: {FORMULA}\n",
+            model.summary(),
+            "\nThree 30-year-old houses in Meadows. The interval widens as the spread does:\n",
+            *table(rows, left=()),
+            f"\nNext: {start}slopes fit {output or 'houses.csv'} 'log(price) ~ log(area)'",
+        ]
+    )

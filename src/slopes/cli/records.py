@@ -1,0 +1,33 @@
+"""What `--json` prints for groups, descents and comparisons."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from slopes.model.summary import as_record
+
+if TYPE_CHECKING:
+    from slopes.model.compare import Comparison
+    from slopes.model.descend import Descent
+    from slopes.model.groups import Groups
+
+
+def of_groups(groups: Groups) -> dict[str, Any]:
+    return {
+        "by": groups.by,
+        "groups": {name: as_record(model) for name, model in groups.items()},
+        "skipped": groups.skipped,
+        "rows_dropped": groups.dropped,
+    }
+
+
+def of_descent(descent: Descent) -> dict[str, Any]:
+    names = "method", "rate", "verdict", "steps", "cost", "minimum", "more_steps", "stable_rate"
+    record = {name: getattr(descent, name) for name in (*names, "coef", "original")}
+    record["explanation"] = " ".join(descent.explanation())
+    beside = {"ladder": descent.ladder, "race": descent.race}
+    return record | {name: list(map(of_descent, runs)) for name, runs in beside.items() if runs}
+
+
+def of_comparison(comparison: Comparison) -> list[dict[str, Any]]:
+    return [{k: v for k, v in vars(candidate).items() if k != "model"} for candidate in comparison]

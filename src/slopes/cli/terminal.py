@@ -1,0 +1,92 @@
+"""What depends on the terminal: colour, the progress bar and the cost curve."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+
+from slopes.arrays import Floats, Indices
+from slopes.model import progress
+from slopes.model.text import number
+
+_COLOURS = {
+    "! ": 33,
+    "Converged": 32,
+    "Chosen": 32,
+    "Too slow": 33,
+    "Oscillating": 33,
+    "Diverged": 31,
+    "NOT": 31,
+}
+_PATIENCE = 1.0
+"""Seconds of work before a progress bar is worth its distraction."""
+
+
+def show(text: str) -> None:
+    """Print a result. On a terminal, and unless NO_COLOR is set, verdicts and warnings stand out."""
+    if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+        text = "\n".join(_coloured(text.split("\n")))
+    print(text, flush=True)
+
+
+def _coloured(lines: list[str]) -> Iterator[str]:
+    colour = None
+    for line in lines:
+        if not line.startswith("  "):  # An indented line goes on from the one before.
+            colour = next(
+                (code for start, code in _COLOURS.items() if line.startswith(start)), None
+            )
+        yield f"\x1b[{colour}m{line}\x1b[0m" if colour else line
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    """Show the passes over a file on standard error, if that is a terminal and they take long."""
+    started, bar = time.monotonic(), list[Any]()
+
+    def watch(task: str, fraction: float) -> None:
+        if not bar and fraction < 1 and time.monotonic() - started > _PATIENCE:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            display = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            bar.extend([stack.enter_context(display), display.add_task(task, total=1)])
+        if bar:
+            bar[0].update(bar[1], description=task, completed=min(fraction, 0.999))
+
+    with ExitStack() as stack:
+        stack.callback(
+            progress.watcher.reset, progress.watcher.set(watch if sys.stderr.isatty() else None)
+        )
+        yield
+
+
+def cost_curve(steps: Indices, costs: Floats, width: int = 60, height: int = 6) -> str:
+    """The cost against the step, in blocks. A wide range of costs is drawn on a log scale."""
+    if len(steps) < 2:
+        return ""
+    drawn = costs[np.searchsorted(steps, np.linspace(0, steps[-1], width), side="right") - 1]
+    drawn = np.nan_to_num(drawn, nan=1e300, posinf=1e300)
+    low, high = drawn.min(), drawn.max()
+    logarithmic = low > 0 and high > 100 * low
+    values = np.log(drawn) if logarithmic else drawn
+    eighths = 1 + (values - values.min()) / (np.ptp(values) or 1) * (8 * height - 1)
+    labels = [number(high, 3), *[""] * (height - 2), number(low, 3)]
+    margin = max(map(len, labels))
+    rows = [
+        f"{label:>{margin}} │"
+        + "".join(" ▁▂▃▄▅▆▇█"[int(k)] for k in np.clip(eighths - 8 * level, 0, 8))
+        for label, level in zip(labels, reversed(range(height)), strict=True)
+    ]
+    axis = f"{'':{margin}} └ cost{' (log scale)' * bool(logarithmic)} over {steps[-1]:,} steps"
+    return "\n".join([*map(str.rstrip, rows), axis])
