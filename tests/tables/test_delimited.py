@@ -101,7 +101,7 @@ def long_file(changes=None, rows=900):
 
 @pytest.mark.parametrize("encode", [str.encode, lambda text: gzip.compress(text.encode("utf-16"))])
 def test_chunks_keep_rows_and_their_lines(read, save, small_chunks, encode):
-    junk = {200: "", 300: "note,x,y", 400: ",,", 500: "# remark", 899: "Total,1,1"}
+    junk = {200: "", 300: "note,x,y", 400: ",,", 500: "# remark", 899: "Total,1e9,1e9"}
     odd = {250: 'a "b,250.5,250', 350: "a,350.5,350,", 450: "a, 450.5 ,450"}
     broken = {i: f'"one, ""two""\nthree",{i}.5,{i}' for i in range(600, 800)}
     found = read(save(encode(long_file(junk | odd | broken))), "x", "@")
@@ -185,3 +185,9 @@ def test_paths(save, tmp_path):
         expand(tmp_path / "a1.cvs")
     with pytest.raises(InputError, match="URL"):
         expand("https://example.invalid/a.csv")
+
+
+def test_a_last_row_called_total_that_is_not_a_total_is_never_dropped(tmp_path):
+    (tmp_path / "oil.csv").write_text("firm,sales\nBP,210\nShell,323\nTotal,237\n")
+    with pytest.raises(InputError, match="does not add up"):
+        open_table(tmp_path / "oil.csv")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -18,8 +17,8 @@ HEAD_BYTES = 1 << 19
 CHUNK_BYTES = 1 << 23
 _LONGEST_LINE = 1 << 25
 _ENCODINGS = (
-    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1250", "cp1251", "mac-roman"),
-    *("gb18030", "cp932", "cp949", "big5hkscs"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "mac-roman", "gb18030", "cp932", "cp949", "big5hkscs"),
 )
 
 
@@ -103,21 +102,15 @@ def _to_line_end(stream: IO[bytes], size: int) -> int:
 
 
 def _encoding(data: bytes, file: File) -> str:
-    wide = data[:100].count(0) > 3
-    with suppress(UnicodeDecodeError):  # Loading the detector takes longer than most files do.
-        if not wide and codecs.utf_8_decode(data, "strict", False):
-            return "utf-8"
     import chardet
 
-    if not wide and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if b"\0" not in data[:100]:  # Lines of plain figures would only dilute the evidence.
         data = b"".join(re.findall(rb"(?m)^[\x00-\t\x0b-\x7f]*+[\x80-\xff].*\n?", data))
     guesses = chardet.detect_all(
         data, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
     )
     # Tables have little prose to go by, and in a near tie "£" is likelier than "Ł".
-    best = max(
-        guesses, key=lambda guess: guess["confidence"] + (guess["encoding"] == "cp1252") / 100
-    )
+    best = max(guesses, key=lambda g: g["confidence"] + (g["encoding"] == "cp1252") / 100)
     if best["encoding"] is None:
         raise InputError(f"{file.name} is not CSV, Excel, JSON Lines or Parquet.")
-    return best["encoding"]
+    return best["encoding"].removesuffix("-sig")

@@ -45,7 +45,7 @@ class Delimited(Source):
     """A text file with one record to a line."""
 
     def __init__(self, file: File, first: Chunk, rules: Rules) -> None:
-        self._file = file
+        self._file, self._one_chunk = file, first.progress == 1
         self._dialect = find_dialect(first.text, file.name, rules)
         self.decimal = self._dialect.decimal
         self.separator = self._dialect.separator.replace(NO_SEPARATOR, ",")
@@ -91,7 +91,8 @@ class Delimited(Source):
         return None
 
     def _data_only(self, chunk: Chunk, rows: Rows) -> Rows:
-        keep = data_rows(rows.grid, self._dialect.header, last=chunk.progress == 1)
+        last = chunk.progress == 1
+        keep = data_rows(rows.grid, self._dialect.header, last=last, whole=self._one_chunk)
         if keep.all():
             return rows
         offsets = keep.nonzero()[0] if rows.offsets is None else rows.offsets[keep]

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from slopes.errors import InputError, quoted
 from slopes.tables.dates import any_days
 from slopes.tables.numerals import MARKERS, any_number
 from slopes.tables.source import loosely, unique_name
@@ -123,19 +124,23 @@ def name_columns(header: Row, used: Sequence[bool]) -> tuple[dict[int, str], fro
     return names, frozenset(unnamed)
 
 
-def data_rows(grid: pl.DataFrame, header: Row, *, last: bool) -> NDArray[np.bool_]:
+def data_rows(
+    grid: pl.DataFrame, header: Row, *, last: bool, whole: bool = True
+) -> NDArray[np.bool_]:
     """Which rows are not empty, a comment, the header again or, at the very end, totals."""
-    first = grid.to_series()
-    suspect = first.is_null()
-    if first.dtype == pl.String:
+    leading = grid.to_series()
+    suspect = leading.is_null()
+    if leading.dtype == pl.String:
         initials = ["", "#", "`", *(name[:1] for name in header[:1])]
-        suspect |= first.str.strip_chars(_PADDING).str.head(1).is_in(initials)
+        suspect |= leading.str.strip_chars(_PADDING).str.head(1).is_in(initials)
     keep = ~suspect.to_numpy()
     if not keep.all():
         keep[~keep] = ~grid.filter(suspect).select(_is_junk(grid, header)).to_series().to_numpy()
     if last:
-        for row in keep.nonzero()[0][-LAST_ROWS:]:
-            keep[row] = not _is_total(grid, int(row))
+        first = grid.height
+        for row in keep.nonzero()[0][-LAST_ROWS:].tolist():
+            if _is_total(grid, row, min(first, row), whole):
+                keep[row], first = False, min(first, row)
     return keep
 
 
@@ -153,10 +158,27 @@ def _is_junk(grid: pl.DataFrame, header: Row) -> pl.Expr:
     return junk
 
 
-def _is_total(grid: pl.DataFrame, row: int) -> bool:
-    """Whether the row begins with a word such as "Total" that is not a category of its column."""
-    for column, cell in zip(grid.columns, grid.row(row), strict=True):
-        if cell is not None and str(cell).strip():
-            is_label = re.fullmatch(TOTAL, str(cell).strip()) is not None
-            return is_label and grid.height > 2 and (grid[column] == cell).sum() == 1
-    return False
+def _is_total(grid: pl.DataFrame, row: int, first: int, whole: bool) -> bool:
+    """Whether the row is labelled "Total" or the like, and sums up those above row `first`."""
+    cells = {name: str(cell).strip() for name, cell in grid.row(row, named=True).items() if cell}
+    name, label = next(((name, cell) for name, cell in cells.items() if cell), ("", ""))
+    if not re.fullmatch(TOTAL, label) or first < 2 or (grid[name] == grid[row, name]).sum() > 1:
+        return False
+    figures = {name: number for name, cell in cells.items() if (number := any_number(cell))}
+    if not figures or any(_sums_up(grid[n][:first], figures[n], whole) for n in figures):
+        return True
+    raise InputError(
+        f"A row near the end begins with {quoted(label)}, but does not add up the rows above. "
+        "Delete it if it is a summary, or rename it if it is data."
+    )
+
+
+def _sums_up(cells: pl.Series, figure: str, whole: bool) -> bool:
+    """Whether the figure is the cells' sum or mean, as far as it and they were rounded."""
+    numbers = (any_number(str(cell).strip()) for cell in cells.drop_nulls())
+    values, claimed = [float(number) for number in numbers if number], float(figure)
+    if not whole:  # Only the last of the rows are at hand.
+        return abs(claimed) > abs(sum(values)) > 0
+    rounding = 0.5 * 10.0 ** -len(figure.partition(".")[2]) * ("." in figure)
+    truths = sum(values), sum(values) / max(len(values), 1)
+    return any(abs(claimed - true) <= rounding + 1e-4 * abs(true) for true in truths)
