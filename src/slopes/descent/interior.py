@@ -22,7 +22,7 @@ class InteriorPoint:
     """
 
     def steps(self, program: Program, point: Point) -> Iterator[Point]:
-        while True:
+        while np.vdot(point.w.parts, point.w.slack) > 1e-20 * program.size:
             w: Iterate = point.w
             ratio = w.parts / w.slack
             closeness = 1 / (ratio[0] + ratio[1])

@@ -157,7 +157,7 @@ def written(node: Node, quote: Callable[[str], str] = backticked, least: float =
         return quote(node.column)
     if not isinstance(node, Call):
         text = repr(node).removesuffix(".0")
-        return f"({text})" if text[0] == "-" and least > _PRECEDENCE["negate"] else text
+        return f"({text})" if text[0] == "-" and least > _PRECEDENCE["^"] + 0.5 else text
     if node.function in FUNCTIONS:
         return f"{node.function}({written(node.arguments[0], quote)})"
     rank, left, right = _PRECEDENCE[node.function], node.arguments[0], node.arguments[-1]

@@ -13,7 +13,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from slopes.arrays import Floats
+from slopes.arrays import Floats, Indices
 from slopes.inference.audit import Residuals
 from slopes.inference.distributions import t_quantile
 
@@ -22,6 +22,7 @@ PROBABILITIES = np.concatenate([_TAIL, [0.5], 1 - _TAIL[::-1]])
 _EDGES = np.array([128, 64, 192, 224, 32, 160, 96, 240, 12, 248, 4, 252, 255, 1]) / 256
 """Where bins may end, as shares of the rows. With few rows, only the first few are used."""
 _SMALLEST_BIN = 30
+_SMALLEST_WINDOW = 250
 
 
 @dataclass(frozen=True)
@@ -75,20 +76,25 @@ def calibrate(sample: Residuals, freedom: float, positive: bool) -> Calibration:
 
     bins = _bins(fitted)
     sizes = np.array([rows.stop - rows.start for rows in bins])
-    knots = np.add.reduceat(fitted, [rows.start for rows in bins]) / sizes
+    knots = _bin_means(fitted, sizes)
     medians = np.array([_quantiles(error[rows], 0.5) for rows in bins])
-    distance = np.abs(error - np.repeat(medians, sizes))
-    spreads = np.add.reduceat(distance, [rows.start for rows in bins]) / sizes + 1e-6 * deviation
-    centre = _shrunk(medians, 2.5 * spreads**2 / sizes)
-    roughness = max(float(np.var(distance / np.repeat(spreads, sizes))), 0.3)
-    scale = np.exp(_shrunk(np.log(spreads), roughness / sizes))
+    rough = _bin_means(np.abs(error - np.repeat(medians, sizes)), sizes) + 1e-6 * deviation
+    centre = _shrunk(medians, 2.5 * rough**2 / sizes)
+    error -= np.interp(fitted, knots, centre)
 
-    standard = (error - np.interp(fitted, knots, centre)) / _extended(fitted, knots, scale)
-    unit = np.sqrt(np.mean(standard**2) / np.mean(error**2)) * deviation + 1e-12 * deviation
+    spreads = _bin_means(np.abs(error), sizes) + 1e-6 * deviation
+    roughness = max(float(np.var(np.abs(error) / np.repeat(spreads, sizes))), 0.3)
+    scale = np.exp(_shrunk(np.log(spreads), roughness / sizes))
+    standard = error / _extended(fitted, knots, scale)
+    unit = np.sqrt(np.average(standard**2, weights=1 - sample.leverage)) + 1e-12 * deviation
     scale, standard = scale * unit, standard / unit
-    pooled = _beyond_t(standard, freedom) * len(sample) ** 2 / (len(sample) ** 2 + 100**2)
-    local = np.array([_beyond_t(standard[rows], freedom) for rows in bins])
-    correction = pooled + (local - pooled) * (sizes / (sizes + 200))[:, None]
+
+    # Chance explains a departure from the t distribution less, the more rows or skew there are.
+    skew = np.mean((standard - standard.mean()) ** 3)
+    trust = 1 - 1 / (1 + (len(sample) / 100) ** 2 + (len(sample) * skew**2 / 8) ** 2)
+    pooled = _beyond_t(standard, freedom)
+    local = [(len(w), _beyond_t(w, freedom)) for w in (_around(rows, standard) for rows in bins)]
+    correction = trust * np.array([pooled + (own - pooled) * n / (n + 30) for n, own in local])
     reach = float(fitted[0] - 0.1 * (fitted[-1] - fitted[0]))
     floor = reach if positive and len(sample) >= 100 else None
     return Calibration(freedom, knots, centre, scale, correction.round(3), floor)
@@ -102,6 +108,17 @@ def _bins(fitted: Floats) -> list[slice]:
         if min(abs(cut - other) for other in cuts) >= _SMALLEST_BIN:
             cuts.append(int(cut))
     return [slice(*ends) for ends in pairwise(sorted(cuts))]
+
+
+def _bin_means(values: Floats, sizes: Indices) -> Floats:
+    return np.add.reduceat(values, np.cumsum(sizes) - sizes) / sizes
+
+
+def _around(rows: slice, values: Floats) -> Floats:
+    """A bin's values, with enough of its neighbours' to show the tails."""
+    size = min(max(rows.stop - rows.start, _SMALLEST_WINDOW), len(values))
+    start = min(max((rows.start + rows.stop - size) // 2, 0), len(values) - size)
+    return values[start : start + size]
 
 
 def _shrunk(values: Floats, variances: Floats) -> Floats:

@@ -136,7 +136,7 @@ def open_dataset(
     ]
     with ExitStack() as resources:
         pieces = _pieces(data, options)
-        first = data.head(10_000, npartitions=1) if is_dask(data) else pieces[0] if pieces else data
+        first = _first_rows(data) if is_dask(data) else pieces[0] if pieces else data
         table = resources.enter_context(table_of(first, options, expect))
         recipe = _recipe(formulas, table, options, by, for_pictures)
         plain = len(formulas) == 1 and not (
@@ -155,6 +155,12 @@ def open_dataset(
             raise InputError(_too_few(census, recipe, table, least))
         recipe.check(census)
         yield Dataset(store, census, recipe, options, head_start)
+
+
+def _first_rows(frame: Any) -> Any:
+    """The top of a Dask frame, from which the kinds of its columns are told."""
+    heads = (partition.compute() for partition in frame.partitions)
+    return next((head for head in heads if len(head)), {name: [] for name in frame.columns})
 
 
 def _pieces(data: Any, options: Options) -> list[Any]:

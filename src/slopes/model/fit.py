@@ -102,7 +102,7 @@ def fit_arrays(
     """
     parsed = Options.parse(options, _FOR_ARRAYS)
     check_paired(X, y, weights, cluster)
-    X = as_inputs(X)
+    X, weights = as_inputs(X), None if weights is None else as_array(weights, "weights")
     if not X.shape[1] and not intercept:
         raise InputError("X has no columns and there is no intercept, so there is nothing to fit.")
     design = ArrayDesign(
@@ -113,7 +113,7 @@ def fit_arrays(
         parsed = replace(parsed, cluster="cluster")
         codes, clusters = _numbered(cluster, weights)
     rows = on_device(rows_from(X, as_target(y), weights, design.origins, codes), parsed.device)
-    weightless = 0 if weights is None else int((on_host(as_array(weights, "weights")) == 0).sum())
+    weightless = 0 if weights is None else int((on_host(weights) == 0).sum())
     if X.shape[0] - weightless < 2:
         raise InputError(f"X has {counted(X.shape[0] - weightless, 'usable row')}; a fit needs 2.")
     dropped = {"had a weight of zero": weightless} if weightless else {}
@@ -133,8 +133,8 @@ def _numbered(cluster: Any, weights: Any) -> tuple[Any, int]:
     if labels.ndim != 1 or any(label is None or label != label for label in set(labels.tolist())):
         raise InputError("cluster must hold a label for each row, with none missing.")
     counts = np.ones(len(labels), dtype=np.bool_)
-    if weights is not None and len(weights) == len(labels):
-        counts = on_host(as_array(weights, "weights")) != 0
+    if weights is not None and weights.shape == labels.shape:
+        counts = on_host(weights) != 0
     labels = labels.astype(str) if labels.dtype == object else labels
     names = np.unique(labels[counts])
     return np.searchsorted(names, labels), len(names)

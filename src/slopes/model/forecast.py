@@ -24,7 +24,7 @@ from slopes.inference.leverage import Basis
 from slopes.model.dataset import is_dask, table_of
 from slopes.model.evidence import AnyDesign
 from slopes.model.matrices import ArrayDesign, as_matrix
-from slopes.model.options import Options, check_range
+from slopes.model.options import Options
 from slopes.model.recipe import gaps, quantities, text_field
 from slopes.rows.line import Line
 from slopes.rows.matrix import Dense, Matrix
@@ -39,10 +39,10 @@ class Predictor:
     """All that predicting needs, beside the design."""
 
     line: Line
-    root: Floats | None
+    root: Floats | None = None
     """Whitens (1, x − anchor) for a row of average weight, which gives its leverage."""
-    calibration: Calibration | None
-    smear: float
+    calibration: Calibration | None = None
+    smear: float = 0.0
     """A transformed target is undone at the fit ± this, and the two are averaged."""
 
     def columns(self, X: Matrix, level: float | None) -> dict[str, Array]:
@@ -60,12 +60,6 @@ class Predictor:
             "lower": beside(lower, fitted),
             "upper": beside(upper, fitted),
         }
-
-    def check_level(self, level: float | None) -> None:
-        if level is not None:
-            check_range("The interval's level", level, 0, 1)
-            if self.calibration is None:
-                raise InputError("This fit passes through every row, so it can give no interval.")
 
 
 def smearing(design: AnyDesign, sample: Residuals | None, rmse: float) -> float:

@@ -13,15 +13,16 @@ import numpy as np
 from slopes.arrays import Floats, runs_of
 from slopes.columns import Batch, Field, Labels
 from slopes.errors import counted, listed, quoted
-from slopes.formula.design import Coder, Design
-from slopes.model.forecast import Columns, Notes, forecast_batch, forecast_table, input_fields
+from slopes.formula.design import Coder
+from slopes.model.forecast import Columns, Notes, forecast_table
 from slopes.model.model import Model
-from slopes.model.options import check_range
+from slopes.model.options import Options, check_range
 from slopes.model.recipe import gaps
 from slopes.model.text import number, rows_line, shortened, table, wrapped
 
 if TYPE_CHECKING:
     import polars as pl
+    from matplotlib.figure import Figure
 
 MAX_SHOWN = 200
 
@@ -130,20 +131,26 @@ class Groups(Mapping[str, Model]):
 
     def interval(self, data: Any, level: float = 0.9, **reading: Any) -> tuple[Floats, Floats]:
         """As `Model.interval`, by each row's own group."""
-        check_range("The interval's level", level, 0, 1)
         columns = self._forecast(data, level, reading)
         return columns["lower"], columns["upper"]
 
     def _forecast(self, data: Any, level: float | None, reading: dict[str, Any]) -> Columns:
-        options = self[self.names[0]].options.reading(reading)
+        self.check_level(level)
+        options = self.options.reading(reading)
         return forecast_table(partial(self.forecast_batch, level), self.fields, data, options)
+
+    def check_level(self, level: float | None) -> None:
+        if level is not None:
+            check_range("The interval's level", level, 0, 1)
+
+    @property
+    def options(self) -> Options:
+        return self[self.names[0]].options
 
     @property
     def fields(self) -> list[Field]:
-        """The columns that prediction reads."""
-        design = self[self.names[0]].design
-        assert isinstance(design, Design)
-        return list(dict.fromkeys([*input_fields(design), Field(self.by, "text")]))
+        """The columns of a table that prediction reads."""
+        return list(dict.fromkeys([*self[self.names[0]].fields, Field(self.by, "text")]))
 
     def forecast_batch(self, level: float | None, notes: Notes, batch: Batch) -> Columns:
         labels, by = batch.columns[Field(self.by, "text")], quoted(self.by)
@@ -159,12 +166,9 @@ class Groups(Mapping[str, Model]):
         for rows in runs_of(codes):
             if codes[rows[0]] >= 0:
                 model = self[self.names[codes[rows[0]]]]
-                assert isinstance(model.design, Design)
                 part = Batch({f: c[rows] for f, c in batch.columns.items()}, batch.place[rows])
                 wanted = level if model.predictor.calibration else None
-                for name, values in forecast_batch(
-                    model.design, model.predictor, wanted, notes, part
-                ).items():
+                for name, values in model.forecast_batch(wanted, notes, part).items():
                     columns[name][rows] = values
         return columns
 
@@ -203,6 +207,18 @@ class Groups(Mapping[str, Model]):
         from slopes.model.files import save
 
         save(self, path)
+
+    def plot(self) -> Figure:
+        """Each group's coefficients with their intervals."""
+        from slopes.report import groups_figure
+
+        return groups_figure(self)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page about the groups."""
+        from slopes.report import groups_page
+
+        groups_page(self, path)
 
     def __repr__(self) -> str:
         return self.summary()

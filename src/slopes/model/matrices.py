@@ -12,9 +12,11 @@ import msgspec
 import numpy as np
 
 from slopes.arrays import Array, Indices, adopt, beside, is_foreign, is_sparse, library, on_host
-from slopes.columns import Place
+from slopes.columns import Field, Place
 from slopes.errors import InputError, listed
-from slopes.formula.design import Conversion, distinct
+from slopes.formula.design import Conversion, Design, distinct
+from slopes.formula.terms import Factor, Formula
+from slopes.formula.tokens import backticked
 from slopes.model.cluster import Partitioned, current_client
 from slopes.model.recipe import check_weights
 from slopes.rows.block import Block, Rows, hold
@@ -50,6 +52,18 @@ class ArrayDesign(msgspec.Struct, frozen=True, dict=True, tag="arrays", tag_fiel
     def conversion(self) -> Conversion:
         shifts = {j + 1: Fraction(-origin) for j, origin in self.origins.items()}
         return {0: {0: Fraction(1)} | shifts} if shifts else {}
+
+    @cached_property
+    def as_formula(self) -> Design:
+        """The same design for a table whose columns have these names."""
+        sources = list(map(backticked, self.names))
+        fields = (
+            Field(name, "number", self.origins.get(j, 0)) for j, name in enumerate(self.names)
+        )
+        terms = tuple((Factor(source),) for source in sources)
+        formula = Formula("", backticked(self.target), terms, self.intercept, tuple(fields))
+        centres = {sources[j]: (0.0, 1.0) for j in self.origins}
+        return Design(formula, {}, dict.fromkeys(sources, (-1e308, 1e308)), centres)
 
     def aligned(self, X: Any) -> Any:
         """New inputs with their columns in the model's order."""

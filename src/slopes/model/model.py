@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from slopes.arrays import Array, Floats
+from slopes.columns import Batch, Field
 from slopes.descent.loop import Status
+from slopes.errors import InputError
 from slopes.formula.design import Design
 from slopes.inference.distributions import f_pvalue, t_pvalue, t_quantile
 from slopes.model.evidence import Uncertainty
 from slopes.model.forecast import (
     Columns,
+    Notes,
     Predictor,
     forecast_arrays,
     forecast_batch,
@@ -166,12 +169,31 @@ class Model:
         return columns["lower"], columns["upper"]
 
     def _forecast(self, data: Any, level: float | None, reading: dict[str, Any]) -> Columns:
-        self.predictor.check_level(level)
+        self.check_level(level)
         if isinstance(self.design, ArrayDesign):
             return forecast_arrays(self.design, self.predictor, level, data)
-        forecast = partial(forecast_batch, self.design, self.predictor, level)
         options = self.options.reading(reading) if reading else self.options
-        return forecast_table(forecast, input_fields(self.design), data, options)
+        return forecast_table(partial(self.forecast_batch, level), self.fields, data, options)
+
+    def check_level(self, level: float | None) -> None:
+        """Refuse an interval that this model cannot give."""
+        if level is not None:
+            check_range("The interval's level", level, 0, 1)
+            if self.predictor.calibration is None:
+                raise InputError("This fit passes through every row, so it can give no interval.")
+
+    @property
+    def fields(self) -> list[Field]:
+        """The columns of a table that prediction reads."""
+        return input_fields(self._table_design)
+
+    def forecast_batch(self, level: float | None, notes: Notes, batch: Batch) -> Columns:
+        """Predict one batch of a table."""
+        return forecast_batch(self._table_design, self.predictor, level, notes, batch)
+
+    @property
+    def _table_design(self) -> Design:
+        return self.design if isinstance(self.design, Design) else self.design.as_formula
 
     def update(self, data: Any, y: Any = None, weights: Any = None, **reading: Any) -> Model:
         """A new model, with the coefficients of a fit to the earlier rows and these together.

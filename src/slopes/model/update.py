@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from math import comb
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from slopes.arrays import Floats
 from slopes.errors import InputError
 from slopes.formula.design import Design, in_order
 from slopes.formula.terms import Factor, Term
@@ -102,49 +104,61 @@ def _refit(
 
 def _recoded(moments: Moments, old: Design, new: Design) -> Moments:
     """The earlier rows' moments in the new columns, each of which is a sum of the old ones."""
-    one = old.width + 1  # The target is column `old.width`, and a constant follows it.
-    terms = {frozenset(span.term): span for span in old.spans}
-    at = {
-        (frozenset(term), frozenset(levels.items())): j
-        for j, (term, levels) in enumerate(old.columns())
-    }
-
-    def recipe(term: Term, levels: dict[str, str]) -> Counter[int]:
-        if not term:
-            return Counter({one: 1})
-        if any(level not in old.levels[source] for source, level in levels.items()):
-            return Counter()
-        if (key := (frozenset(term), frozenset(levels.items()))) in at:
-            return Counter({at[key]: 1})
-        total = Counter[int]()
-        if frozenset(term) not in terms:  # Some larger term sums to this one over a category.
-            source = next(
-                s
-                for t, span in terms.items()
-                for s in span.levels
-                if t - {Factor(s, None)} == set(term)
-            )
-            for level in old.levels[source]:
-                total.update(recipe((*term, Factor(source, None)), levels | {source: level}))
-            return total
-        # A baseline has no column: it is the term without its category, less the other levels.
-        span = terms[frozenset(term)]
-        source = next(s for s, level in levels.items() if level not in span.levels[s])
-        rest = tuple(factor for factor in term if factor != Factor(source, None))
-        if len(rest) == 1 and rest[0].power and rest[0].source in old.centres:
-            raise InputError(
-                "A new category would become the baseline of a polynomial. Fit afresh."
-            )
-        total.update(recipe(rest, {s: level for s, level in levels.items() if s != source}))
-        for level in span.levels[source]:
-            total.subtract(recipe(term, levels | {source: level}))
-        return total
-
-    change = np.zeros((new.width + 1, one + 1))
-    change[-1, old.width] = 1
-    for row, column in zip(change, new.columns(), strict=False):
-        for j, multiple in recipe(*column).items():
-            row[j] = multiple
-    linear = change[:, :one]
-    origin, cross = linear @ moments.origin + change[:, one], linear @ moments.cross @ linear.T
+    columns = _OldColumns(old)
+    change = [columns.find(term, levels) for term, levels in new.columns()]
+    stacked = np.array([*change, columns.unit(old.width)])
+    linear, constant = stacked[:, :-1], stacked[:, -1]
+    origin, cross = linear @ moments.origin + constant, linear @ moments.cross @ linear.T
     return Moments(moments.count, moments.weight, origin, linear @ moments.offset, cross)
+
+
+class _OldColumns:
+    """Writes a column as multiples of a design's columns, then its target, then a constant."""
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        self.spans = {frozenset(span.term): span for span in design.spans}
+        self.places = {_key(*column): j for j, column in enumerate(design.columns())}
+
+    def unit(self, place: int) -> Floats:
+        return np.eye(1, self.design.width + 2, place)[0]
+
+    def find(self, term: Term, levels: dict[str, str]) -> Floats:
+        known = self.design.levels
+        if not term:
+            return self.unit(self.design.width + 1)
+        if any(level not in known[source] for source, level in levels.items()):
+            return 0 * self.unit(0)
+        if _key(term, levels) in self.places:
+            return self.unit(self.places[_key(term, levels)])
+        if frozenset(term) not in self.spans:  # Some larger term sums to this one over a category.
+            source = next(s for s in known if frozenset((*term, Factor(s, None))) in self.spans)
+            return self._summed((*term, Factor(source, None)), levels, source, known[source])
+
+        # A baseline has no column: it is the term without its category, less the other levels.
+        kept = self.spans[frozenset(term)].levels
+        source = next(s for s, level in levels.items() if level not in kept[s])
+        rest = tuple(factor for factor in term if factor != Factor(source, None))
+        whole = self._uncentred(rest, {s: level for s, level in levels.items() if s != source})
+        return whole - self._summed(term, levels, source, kept[source])
+
+    def _summed(
+        self, term: Term, levels: dict[str, str], source: str, among: tuple[str, ...]
+    ) -> Floats:
+        return sum((self.find(term, levels | {source: level}) for level in among), 0 * self.unit(0))
+
+    def _uncentred(self, term: Term, levels: dict[str, str]) -> Floats:
+        """An interaction holds a raw power, where the same power by itself may be centred."""
+        if len(term) != 1 or not (k := term[0].power) or term[0].source not in self.design.centres:
+            return self.find(term, levels)
+        source = term[0].source
+        centre, scale = self.design.centres[source]
+        centre += self.design.origins.get(source, 0)
+        powers = [self.find((Factor(source, j),) if j else (), {}) for j in range(k + 1)]
+        return np.array([comb(k, j) * centre ** (k - j) * scale**j for j in range(k + 1)]) @ powers
+
+
+def _key(
+    term: Term, levels: dict[str, str]
+) -> tuple[frozenset[Factor], frozenset[tuple[str, str]]]:
+    return frozenset(term), frozenset(levels.items())

@@ -67,9 +67,10 @@ class RowProducts:
     removed: Floats
 
     def __matmul__(self, v: Floats) -> Floats:
+        anchor = self.anchor
+
         def product(block: Block) -> Floats:
-            fitted = block.X.times(v, self.anchor)
-            return block.X.transposed_times(block.weighted(fitted), self.anchor)
+            return block.X.transposed_times(block.weighted(block.X.times(v, anchor)), anchor)
 
         if not v.any():
             return np.zeros_like(v)

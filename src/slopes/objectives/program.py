@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -46,5 +47,11 @@ class Program:
         gradient = shrink + self.slope - (self.quantile - w.slack[0]) @ self.X
         above, below = w.parts.sum(axis=1)
         cost = self.quantile * above + (1 - self.quantile) * below
-        gap = np.vdot(w.parts, w.slack) + 1e-4 * abs(gradient @ w.line)
-        return Point(w, cost + (shrink / 2 + self.slope) @ w.line, gradient, float(gap / self.size))
+        # The gap bounds the excess cost only while the scores balance.
+        imbalance = np.abs(gradient / self._reach).max(initial=0)
+        optimality = float(max(np.vdot(w.parts, w.slack) / self.size, 1e-4 * imbalance))
+        return Point(w, cost + (shrink / 2 + self.slope) @ w.line, gradient, optimality)
+
+    @cached_property
+    def _reach(self) -> Floats:
+        return np.abs(self.X).sum(axis=0) + 1e-300

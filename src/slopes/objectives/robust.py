@@ -54,12 +54,10 @@ class Robust:
         At 1 the bowl lies above the loss everywhere, so a step to its bottom cannot fail.
         """
         line, scale = self.line(w), float(w[-1])
-        cost, gradient, curvature = for_moments(self.rows).reduce(
-            partial(self._read, line, scale, damping)
-        )
+        here = self.loss, line, scale, damping
+        cost, gradient, curvature = for_moments(self.rows).reduce(partial(_read, *here, self.wide))
         if self.wide:
-            curved = self.rows.map(lambda b: self._curved(b, line.residual(b) / scale, damping)[0])
-            curvature = widen(curvature, curved)
+            curvature = widen(curvature, self.rows.map(lambda block: _curved(*here, block)[0]))
         gradient[1:-1] += self.penalty.l2 * line.slopes
         gradient[-1] = self.loss.rent and gradient[-1] + self.loss.rent * self.weight
         cost += self.loss.rent * scale * self.weight + self.penalty.value(line.slopes)
@@ -72,23 +70,28 @@ class Robust:
         optimality = max(of_line, abs(gradient[-1]) / self.weight) - unresolved
         return CurvedPoint(w, cost, gradient, max(optimality, 0), curvature, of_line - unresolved)
 
-    def _read(
-        self, line: Line, scale: float, damping: float, block: Block
-    ) -> tuple[float, Floats, Moments | Margins]:
-        loss, u = self.loss, line.residual(block) / scale
-        curved, clipped = self._curved(block, u, damping)
-        pull, score = block.weighted(clipped), block.weighted(loss.score(clipped))
-        squares = loss.gain * float(pull @ clipped)
-        gradient = np.empty(len(line.slopes) + 2)
-        gradient[0], gradient[-1] = -float(namespace(u).sum(score)), -squares
-        gradient[1:-1] = -block.X.transposed_times(score, line.anchor)
-        cost = scale * (float(score @ u) - squares)
-        return cost, gradient, margins_of(curved) if self.wide else moments_of(curved)
 
-    def _curved(self, block: Block, u: Array, damping: float) -> tuple[Block, Array]:
-        """The block weighted by each row's curvature, and the clipped residuals."""
-        xp, clipped = namespace(u), self.loss.clip(u)
-        inside = xp.astype(clipped == u, xp.float64)
-        lent = (damping * self.loss.corner) / (xp.abs(u) + inside)
-        curvature = inside + (1 - inside) * lent
-        return replace(block, y=u * inside, weights=block.weighted(curvature)), clipped
+def _read(
+    loss: Rounded, line: Line, scale: float, damping: float, wide: bool, block: Block
+) -> tuple[float, Floats, Moments | Margins]:
+    """The loss less its rent, its gradient and its curvature, from one read of the block."""
+    curved, u, clipped = _curved(loss, line, scale, damping, block)
+    pull, score = block.weighted(clipped), block.weighted(loss.score(clipped))
+    squares = loss.gain * float(pull @ clipped)
+    gradient = np.empty(len(line.slopes) + 2)
+    gradient[0], gradient[-1] = -float(namespace(u).sum(score)), -squares
+    gradient[1:-1] = -block.X.transposed_times(score, line.anchor)
+    cost = scale * (float(score @ u) - squares)
+    return cost, gradient, margins_of(curved) if wide else moments_of(curved)
+
+
+def _curved(
+    loss: Rounded, line: Line, scale: float, damping: float, block: Block
+) -> tuple[Block, Array, Array]:
+    """The block weighted by each row's curvature; the residuals over σ; and the same, clipped."""
+    u = line.residual(block) / scale
+    xp, clipped = namespace(u), loss.clip(u)
+    inside = xp.astype(clipped == u, xp.float64)
+    lent = (damping * loss.corner) / (xp.abs(u) + inside)
+    curvature = inside + (1 - inside) * lent
+    return replace(block, y=u * inside, weights=block.weighted(curvature)), u, clipped

@@ -29,7 +29,7 @@ def ridge_residuals(data: Data, intercept: bool, alphas: Floats) -> Callable[[Bl
         Z = beside(basis.T, X) @ X.T
         residual = (widened(block.y) - float(centre[-1])) - beside(slopes, X) @ Z
         Z *= Z
-        leverage = block.weighted(beside(inverse, X) @ Z + intercept / weight)
-        return residual / namespace(X).clip(1 - leverage, 1e-15)
+        leverage = block.weighted(beside(inverse, X) @ Z + float(intercept / weight))
+        return residual / namespace(X).clip(1 - leverage, min=1e-15)
 
     return residuals

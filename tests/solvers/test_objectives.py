@@ -1,0 +1,203 @@
+"""Each objective's minimum, against scikit-learn run tightly and against the linear program."""
+
+import warnings
+
+import numpy as np
+import pytest
+import scipy.optimize
+import scipy.sparse
+from numpy.testing import assert_allclose
+from sklearn import linear_model as theirs
+
+import slopes
+from slopes import estimators as ours
+
+
+def problem(seed, rows, width):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, width)) * 10.0 ** random.integers(-1, 2, width) + random.normal(
+        size=width
+    )
+    if seed % 3 == 1:
+        X[:, -1] = np.arange(rows) % 7 == 0
+    y = X @ random.normal(size=width) + random.standard_t(2, rows) * (1 + abs(X[:, 0]))
+    return (
+        X,
+        y.round() if seed % 4 == 2 else y,
+        random.uniform(0.2, 3, rows) if seed % 2 else np.ones(rows),
+    )
+
+
+def quietly(estimator, *data):
+    with warnings.catch_warnings(action="ignore"):
+        return estimator.fit(*data)
+
+
+def huber(model, X, y, weights):
+    residual, scale, e = abs(y - model.predict(X)), model.scale_, model.epsilon
+    loss = np.where(residual < e * scale, residual**2 / scale, 2 * e * residual - e * e * scale)
+    return weights @ (scale + loss) + model.alpha * model.coef_ @ model.coef_
+
+
+def pinball(model, X, y, weights):
+    residual = y - model.predict(X)
+    loss = np.maximum(model.quantile * residual, (model.quantile - 1) * residual)
+    return np.average(loss, weights=weights) + model.alpha * abs(model.coef_).sum()
+
+
+def elastic(model, X, y, weights):
+    w, ratio = model.coef_, model.l1_ratio
+    penalty = ratio * abs(w).sum() + (1 - ratio) * w @ w / 2
+    return np.average((y - model.predict(X)) ** 2, weights=weights) / 2 + model.alpha * penalty
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("shape", [(6, 3), (15, 5), (40, 60), (600, 8)])
+def test_huber(seed, shape):
+    data = problem(seed, *shape)
+    options = {
+        "alpha": [1e-4, 0, 2][seed % 3],
+        "fit_intercept": seed != 5,
+        "epsilon": [1.35, 1.05][seed == 3],
+    }
+    with warnings.catch_warnings(action="error"):
+        model = ours.HuberRegressor(**options).fit(*data)
+    peer = quietly(theirs.HuberRegressor(**options, tol=1e-12, max_iter=2000), *data)
+    assert huber(model, *data) <= huber(peer, *data) * (1 + 1e-10) + 1e-10
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("shape", [(6, 3), (40, 60), (300, 5), (2500, 4)])
+def test_quantile(seed, shape):
+    data = problem(seed, *shape)
+    options = {
+        "quantile": [0.5, 0.9, 0.02][seed % 3],
+        "alpha": [0, 0, 0.02, 1][seed // 2],
+        "fit_intercept": seed != 3,
+    }
+    with warnings.catch_warnings(action="error"):
+        model = ours.QuantileRegressor(**options).fit(*data)
+    program = theirs.QuantileRegressor(**options).fit(*data)
+    assert pinball(model, *data) <= pinball(program, *data) * (1 + 1e-9) + 1e-11
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_quantile_fit_meets_the_dual_program(seed):
+    X, y, weights = problem(seed, 30_000, 4)
+    A = np.vstack([np.ones(len(y)), X.T])
+    dual = scipy.optimize.linprog(
+        -y, A_eq=A, b_eq=np.zeros(5), bounds=np.outer(weights, [-0.1, 0.9]), method="highs-ipm"
+    )
+    model = ours.QuantileRegressor(quantile=0.9, alpha=0).fit(X, y, weights)
+    assert pinball(model, X, y, weights) == pytest.approx(-dual.fun / weights.sum(), rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("shape", [(200, 10), (30, 80), (60, 700)])
+def test_elastic_net(seed, shape):
+    data = problem(seed, *shape)
+    options = {
+        "alpha": [0.01, 1][seed % 2],
+        "l1_ratio": [1, 1, 0.5][seed % 3],
+        "positive": seed == 4,
+        "fit_intercept": seed != 1,
+    }
+    with warnings.catch_warnings(action="error"):
+        model = ours.ElasticNet(**options).fit(*data)
+    peer = quietly(theirs.ElasticNet(**options, tol=1e-13, max_iter=5000), *data)
+    assert elastic(model, *data) <= elastic(peer, *data) * (1 + 1e-9)
+
+
+def test_lasso_on_columns_correlated_at_0_999_meets_its_optimality_conditions(random):
+    X = random.normal(size=(500, 1)) + 0.0316 * random.normal(size=(500, 30))
+    y = X @ random.normal(size=30) + 0.1 * random.normal(size=500)
+    model = ours.Lasso(1e-4).fit(X, y)
+    pull, used = X.T @ (y - model.predict(X)) / 500 / 1e-4, model.coef_ != 0
+    assert_allclose(pull[used], np.sign(model.coef_[used]), atol=1e-6)
+    assert abs(pull).max() < 1 + 1e-6
+
+
+@pytest.mark.parametrize("rows", [20, 5000])
+@pytest.mark.parametrize("outlier", [0, 1e3, 1e12])
+@pytest.mark.parametrize("loss", ["huber", "quantile"])
+def test_points_on_a_line(loss, outlier, rows):
+    x = np.linspace(0, 10, rows)
+    model = slopes.fit_arrays(x, 1 + 2 * x + outlier * (np.arange(rows) == rows - 4), loss=loss)
+    assert model.converged
+    assert model.coef == pytest.approx({"Intercept": 1, "x1": 2}, rel=1e-9)
+    assert np.isfinite(list(model.stderr.values())).all()
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+def test_sparse_and_dense_give_the_same_fit(random, name):
+    X = random.normal(size=(201, 6)) * (random.random((201, 6)) < 0.3)
+    X[:, 0] = 1e6 + random.normal(size=201)
+    y = X @ random.normal(size=6) + random.normal(size=201)
+    make = lambda: getattr(ours, name)(
+        **{"alpha": 0.01} if "alpha" in getattr(ours, name)().get_params() else {}
+    )  # noqa: E731
+    dense, sparse = make().fit(X, y), make().fit(scipy.sparse.csr_matrix(X), y)
+    assert_allclose(sparse.coef_, dense.coef_, atol=1e-8)
+    assert_allclose(sparse.predict(scipy.sparse.csc_array(X)), dense.predict(X), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "tight"),
+    [
+        ("Ridge", {"alpha": 2}, {"tol": 1e-13}),
+        ("Lasso", {"alpha": 0.001}, {"tol": 1e-13, "max_iter": 10_000}),
+        ("ElasticNet", {"alpha": 1e-4, "l1_ratio": 0.05}, {"tol": 1e-13, "max_iter": 10_000}),
+        ("HuberRegressor", {"alpha": 2}, {"tol": 1e-10, "max_iter": 3000}),
+    ],
+)
+def test_thousands_of_sparse_columns(random, name, options, tight):
+    X = scipy.sparse.random_array((6000, 2500), density=0.004, rng=1, format="csr")
+    y = X @ random.normal(size=2500) + 5 + random.normal(size=6000)
+    with warnings.catch_warnings(action="error"):
+        model = getattr(ours, name)(**options).fit(X, y)
+    peer = quietly(getattr(theirs, name)(**options, **tight), X, y)
+    if name == "HuberRegressor":  # The peer stops short of this minimum.
+        assert huber(model, X, y, np.ones(6000)) <= huber(peer, X, y, np.ones(6000))
+    else:
+        assert_allclose(model.coef_, peer.coef_, atol=1e-7)
+
+
+def test_a_category_with_thousands_of_levels(random):
+    level, x = np.arange(30_000) % 10_000, random.normal(size=30_000)
+    y = 2 * x + random.normal(size=10_000)[level] + random.normal(size=30_000)
+    model = slopes.fit("y ~ x + C(level)", {"x": x, "y": y, "level": level})
+    dx, dy = (v - v.reshape(3, -1).mean(axis=0)[level] for v in (x, y))
+    slope = dx @ dy / (dx @ dx)
+    hc1 = np.sqrt(((dx * (dy - slope * dx)) ** 2).sum() * 30_000 / 19_999) / (dx @ dx)
+    assert model.converged and model.moments is None
+    assert model.coef["x"] == pytest.approx(slope, rel=1e-8)
+    assert model.stderr == pytest.approx({"x": hc1}, rel=1e-5)
+
+
+@pytest.mark.parametrize("penalty", ["lasso", "ridge"])
+def test_fit_penalises_the_z_scored_columns(houses, penalty):
+    X = houses[["area", "age"]].to_numpy(float)
+    strength = 5000 if penalty == "lasso" else 0.3
+    peer = (
+        theirs.Lasso(strength, tol=1e-14) if penalty == "lasso" else theirs.Ridge(strength * len(X))
+    )
+    expected = peer.fit(X / X.std(axis=0), houses.price).coef_ / X.std(axis=0)
+    model = slopes.fit("price ~ area + age", houses, penalty=penalty, strength=strength)
+    assert_allclose([model.coef["area"], model.coef["age"]], expected, rtol=1e-9)
+    assert model.pvalue == {} and "std error" not in model.summary()
+
+
+def test_cross_validation_finds_the_few_columns_that_matter(random):
+    X = random.normal(size=(100, 60))
+    model = slopes.fit_arrays(X, 3 * X[:, 0] + random.normal(size=100), penalty="lasso")
+    assert model.coef["x1"] == pytest.approx(3, abs=0.5)
+    assert np.count_nonzero(model.estimates) < 25
+
+
+@pytest.mark.parametrize("method", ["gd", "momentum", "cg", "adam", "sgd"])
+def test_textbook_methods_say_whether_they_got_there(houses, exact, method):
+    model = slopes.fit("price ~ area + age", houses, method=method)
+    assert model.converged == (method != "sgd")
+    best = exact(houses[["area", "age"]], houses.price)
+    assert_allclose(list(model.coef.values()), best, rtol=1e-6 if model.converged else 0.02)
+    assert model.converged or "Not at the minimum" in model.warnings[0]
