@@ -1,0 +1,1 @@
+"""slopes beside its peers, on made-up data. Run `python -m benchmarks --help`."""
