@@ -88,3 +88,13 @@ def runs_of(codes: Indices) -> list[Indices]:
     """For each distinct code, the rows that have it."""
     order = np.argsort(codes, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(codes) else []
+
+
+def dot(a: Floats, b: Floats) -> Any:
+    """a · b, or that of each pair in two stacks. One pair takes NumPy's quickest call."""
+    return a.dot(b) if a.ndim == 1 else np.vecdot(a, b)
+
+
+def times(matrix: Any, vector: Floats) -> Floats:
+    """matrix · vector, or that of each pair in two stacks."""
+    return matrix.dot(vector) if vector.ndim == 1 else np.matvec(matrix, vector)

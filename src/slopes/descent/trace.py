@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from slopes.objectives.point import Point
 
 MAX_POINTS = 10_001
 MAX_NUMBERS = 2_000_000
+_NOTHING = np.empty(0)
 
 
 class Trace:
@@ -21,7 +24,7 @@ class Trace:
         self._stride = 1
 
     def record(self, step: int, point: Point) -> None:
-        if self._keeps(step):
+        if self._stride == 1 or self._keeps(step):
             self.finish(step, point)
             if len(self.points) > MAX_POINTS or (
                 self.every and len(self.points) * len(point.gradient) > MAX_NUMBERS
@@ -31,7 +34,7 @@ class Trace:
     def finish(self, step: int, point: Point) -> None:
         """Record a step whatever the stride."""
         if not self.every:
-            point = Point(None, point.cost, point.gradient[:0].copy(), point.optimality)
+            point = Point(None, point.cost, _NOTHING, point.optimality)
         self.points[step] = point
 
     def _keeps(self, step: int) -> bool:

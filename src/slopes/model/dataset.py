@@ -106,7 +106,13 @@ class Dataset:
         groups = None
         if grouping is not None:
             groups = self.recipe.groupings[grouping], Coder(self.groups(grouping))
-        return on_device(rows_of(self.store, design, groups), self.options.device)
+        rows = rows_of(self.store, design, groups)
+        if design.width > MAX_WIDTH and len(design.dense) <= 64 and isinstance(self.store, Held):
+            # Dozens of passes will follow, and these blocks are no larger than the table.
+            rows = Source(
+                Held(rows.cut(4 * rows.grain).reduce(lambda b: [b])), rows.width, 4 * rows.grain
+            )
+        return on_device(rows, self.options.device)
 
     def data(self, design: Design, rows: Rows) -> Data:
         """The rows with their moments, which the first pass may have gathered already."""

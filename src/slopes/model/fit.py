@@ -157,5 +157,6 @@ def fit_rows(
         data, strength = read(), options.strength  # type: ignore[assignment]
     goal = goal_for(data, options, design.intercept, strength)
     solution = solve(data, goal)
-    evidence = examine(data, goal, solution, design, errors, clusters)
-    return conclude(design, options, data.moments, solution, evidence, dropped, strength)
+    with data.calm():
+        evidence = examine(data, goal, solution, design, errors, clusters)
+        return conclude(design, options, data.moments, solution, evidence, dropped, strength)

@@ -21,7 +21,7 @@ from slopes.model.cluster import Partitioned, current_client
 from slopes.model.recipe import check_weights
 from slopes.rows.block import Block, Rows, hold
 from slopes.rows.matrix import Dense, Matrix, Mixed
-from slopes.rows.source import Held, Source, grain_for
+from slopes.rows.source import Source, grain_for
 
 COMPILED_CELLS = 2**15
 Origins = dict[int, int]
@@ -166,11 +166,10 @@ def rows_from(
         return _partitioned(X, y, weights, clusters)
     block = _block(origins, 0, X.shape[0], (X, y, weights, clusters))
     rows = hold(block)
-    if isinstance(block.X, Mixed):  # Cutting a sparse matrix copies it, so that is done once.
+    if isinstance(block.X, Mixed):  # A slice's size goes by its entries, not by its width.
         cells = block.X.sparse.nnz + block.X.dense.values.size
         grain = len(block) // (1 if cells < 2**18 else 2 * (cells // 2**23 + 1)) + 1
-        parts = [block[start : start + grain] for start in range(0, len(block), grain)]
-        rows = Source(Held(parts), rows.width, grain)
+        rows = rows.cut(grain)
     return (
         rows if weights is None or on_host(block.weights).all() else rows.map(_without_weightless)
     )

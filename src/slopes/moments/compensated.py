@@ -11,7 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopes.arrays import Array, Floats, beside, namespace, on_host, widened
+from slopes.moments.gather import suits_kernel
 from slopes.rows.block import Block
+from slopes.rows.matrix import Dense
 
 
 def two_sum(a: Array, b: Array) -> tuple[Array, Array]:
@@ -57,16 +59,15 @@ class Twofold:
 
 def residual_products(block: Block, anchor: Floats, w: Twofold) -> tuple[float, Twofold]:
     """Σ weight r² and Σ weight r (1, x − anchor), where r = y − w · (1, x − anchor)."""
-    X, y = block.X.minus(anchor), widened(block.y)
-    if block.compiled and isinstance(X, np.ndarray):
+    X, y = block.X.values if isinstance(block.X, Dense) else block.X.minus(), widened(block.y)
+    if suits_kernel(block, X):
         from slopes.moments.compensated_kernel import products
 
-        weights = block.weighted(np.ones(len(y)))
-        squares, *sums = products(np.array(X.T, order="C"), np.array(y), weights, w.high, w.low)
+        squares, *sums = products(X, anchor, y, block.weighted(np.ones(len(y))), w.high, w.low)
         return squares, Twofold(*two_sum(*sums))
 
     xp = namespace(X)
-    X = xp.concat([xp.ones_like(y)[:, None], X], axis=1)
+    X = xp.concat([xp.ones_like(y)[:, None], Dense(X).minus(anchor)], axis=1)
     high, low = _halves(X)
     fitted, remainder = _dot((high, low), X, beside(w.high, X))
     residual, error = two_sum(y, -fitted)

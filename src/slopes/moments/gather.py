@@ -25,7 +25,7 @@ def gather(rows: Rows) -> Moments:
     if isinstance(rows.store, Held) and not rows.steps and len(rows.store.parts) == 1:
         (block,) = rows.store.parts
         assert isinstance(block, Block)
-        if isinstance(block.X, Dense) and _suits_kernel(block, block.X.values):
+        if isinstance(block.X, Dense) and suits_kernel(block, block.X.values):
             # The kernel copies nothing, so each thread can take its whole share at once.
             threaded = len(block) * (rows.width + 2) > _THREAD_CELLS
             return rows.cut(len(block) - threaded).reduce(moments_of)
@@ -42,7 +42,7 @@ def moments_of(block: Block) -> Moments:
     X = block.X.dense.values if isinstance(block.X, Mixed) else block.X.values
     Y = block.y if block.y.ndim == 2 else block.y[:, None]
     products: Callable[[Floats], Floats] = partial(_products, X, Y, block.weights)
-    if _suits_kernel(block, X):
+    if suits_kernel(block, X):
         from slopes.moments import kernel
 
         products = partial(kernel.products, X, Y, block.weights)
@@ -57,7 +57,8 @@ def moments_of(block: Block) -> Moments:
     )
 
 
-def _suits_kernel(block: Block, X: Array) -> bool:
+def suits_kernel(block: Block, X: Array) -> bool:
+    """Whether the compiled kernels should, and can, read these inputs where they lie."""
     return block.compiled and all(
         isinstance(array, np.ndarray)
         and array.dtype in _KERNEL_TYPES

@@ -31,11 +31,19 @@ def grouped_products(
 ) -> Floats:
     """For each group, Σ weight u uᵀ with u = (row − the group's origin, 1)."""
     size = origin.shape[1] + 1
-    products = np.zeros((len(origin), size, size))
+    products = np.empty((len(origin), size, size))
     if compiled:
         from slopes.moments.grouped_kernel import accumulate
 
-        accumulate(np.ascontiguousarray(X.T), np.array(y), weights, groups, origin, products)
+        accumulate(
+            np.ascontiguousarray(X.T),
+            np.array(y),
+            weights,
+            groups,
+            origin,
+            products,
+            (0,) * X.shape[1],
+        )
         return products
     U = np.column_stack([np.column_stack([X, y]) - origin[groups], np.ones(len(y))])
     for i, j in zip(*np.triu_indices(size), strict=True):
@@ -51,7 +59,9 @@ def grouped_leverage(
     if compiled:
         from slopes.moments.grouped_kernel import project
 
-        return project(*map(np.ascontiguousarray, (X.T, groups, centre, slopes, root)))
+        return project(
+            *map(np.ascontiguousarray, (X.T, groups, centre, slopes, root)), (0,) * X.shape[1]
+        )
     U = X - centre[groups]
     distance = np.zeros(len(X))
     for j in range(root.shape[-1]):

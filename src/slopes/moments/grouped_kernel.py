@@ -7,33 +7,44 @@ import numpy as np
 from slopes.arrays import Floats, Indices
 from slopes.jit import compiled
 
+Lanes = tuple[int, ...]
+"""An item for each input. A tuple's length is part of its type, so the loops can be unrolled."""
+
 
 @compiled("contract")
 def accumulate(
-    columns: Floats, y: Floats, weights: Floats, groups: Indices, origin: Floats, products: Floats
+    columns: Floats,
+    y: Floats,
+    weights: Floats,
+    groups: Indices,
+    origin: Floats,
+    products: Floats,
+    lanes: Lanes,
 ) -> None:
-    width = len(columns)
-    u = np.ones(width + 2)
+    width = len(lanes)
+    u, size = np.ones(width + 2), width + 2
+    # A group's sums are packed, so that many groups' fit in cache.
+    packed = np.zeros((len(products), size * (size + 1) // 2))
     for row in range(len(y)):
-        group = np.uint64(groups[row])
+        group, weight = np.uint64(groups[row]), weights[row]
         for j in range(width):
             u[j] = columns[j, row] - origin[group, j]
         u[width] = y[row] - origin[group, width]
-        for i in range(width + 2):
-            weighted = weights[row] * u[i]
+        for i in range(size):
+            weighted = weight * u[i]
             for j in range(i + 1):
-                products[group, i, j] += weighted * u[j]
-    for square in products:
-        for i in range(width + 2):
-            for j in range(i):
-                square[j, i] = square[i, j]
+                packed[group, i * (i + 1) // 2 + j] += weighted * u[j]
+    for k in range(len(products)):
+        for i in range(size):
+            for j in range(i + 1):
+                products[k, i, j] = products[k, j, i] = packed[k, i * (i + 1) // 2 + j]
 
 
 @compiled("contract")
 def project(
-    columns: Floats, groups: Indices, centre: Floats, slopes: Floats, root: Floats
+    columns: Floats, groups: Indices, centre: Floats, slopes: Floats, root: Floats, lanes: Lanes
 ) -> tuple[Floats, Floats]:
-    width = len(columns)
+    width = len(lanes)
     u, fitted, distance = np.empty(width), np.empty(len(groups)), np.empty(len(groups))
     for row in range(len(groups)):
         group = np.uint64(groups[row])

@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 
 from slopes.arrays import Floats
 from slopes.jit import compiled
+from slopes.moments.machine import LANES, prefetch, transpose
 
-ROWS = 512
+ROWS = 384
 PITCH = ROWS + 8
 """A column of the buffer is padded, so that neighbouring columns fall in different cache sets."""
 TILE = 4
+PANEL = 128
+"""So many columns of the buffer fit in the second-level cache."""
 
 Strided: TypeAlias = tuple[NDArray[Any], int, int, int]
 """A matrix as its memory, its row step, its column step and its width."""
@@ -24,15 +27,19 @@ def products(X: NDArray[Any], Y: NDArray[Any], weights: Floats | None, origin: F
     """Σ weight u uᵀ for u = (row − origin, 1), where a row is that of X and then of Y."""
     size = len(origin) + 1
     padded = -(-size // TILE) * TILE
-    memory = np.zeros(padded * PITCH + 8)
-    buffer = memory[-memory.ctypes.data // 8 % 8 :][: padded * PITCH]  # On a cache line.
-    sums = np.zeros((padded, padded))
+    buffer, sums = new_buffer(padded), np.zeros((padded, padded))
     roots = np.empty(0) if weights is None else np.sqrt(weights, dtype=np.float64)
-    _accumulate(_strided(X), _strided(Y), len(X), roots, np.array(origin), buffer, sums)
+    _accumulate(strided(X), strided(Y), len(X), roots, np.array(origin), buffer, sums)
     return sums[:size, :size]
 
 
-def _strided(matrix: NDArray[Any]) -> Strided:
+def new_buffer(columns: int) -> Floats:
+    """Zeros that start on a cache line."""
+    memory = np.zeros(columns * PITCH + 8)
+    return memory[-memory.ctypes.data // 8 % 8 :][: columns * PITCH]
+
+
+def strided(matrix: NDArray[Any]) -> Strided:
     """One type for every memory layout, so that one compilation serves them all."""
     (rows, width), size = matrix.shape, matrix.itemsize
     down, across = matrix.strides[0] // size, matrix.strides[1] // size
@@ -60,30 +67,55 @@ def _tile(buffer: Floats, i: int, j: int, sums: Floats) -> None:
 
 
 @compiled()
-def _load(matrix: Strided, start: int, count: int, origin: Floats, buffer: Floats) -> None:
+def load(matrix: Strided, start: int, count: int, origin: Floats, buffer: Floats) -> None:
     """Copy `count` rows from `start`, less the origin, into the buffer's first columns."""
     memory, down, across, width = matrix
-    for j in range(width):
-        source, column, shift = memory[start * down + j * across :], buffer[j * PITCH :], origin[j]
+    done = 0
+    if across == 1 and width >= LANES:
+        done = count - count % LANES
+        for group in range(0, width, LANES):
+            j = min(group, width - LANES)  # The last group overlaps the one before.
+            shift = origin[j:]
+            for r in range(0, done, LANES):
+                transpose(memory, (start + r) * down + j, down, buffer, j * PITCH + r, PITCH, shift)
+    for j in range(width if done < count else 0):
+        source, column = memory[(start + done) * down + j * across :], buffer[j * PITCH + done :]
+        offset = origin[j]
         if down == 1:  # The same loop, but the compiler can load whole vectors.
-            for r in range(count):
-                column[r] = source[r] - shift
+            for r in range(count - done):
+                column[r] = source[r] - offset
         else:
-            for r in range(count):
-                column[r] = source[np.uint64(r * down)] - shift
+            for r in range(count - done):
+                column[r] = source[np.uint64(r * down)] - offset
+
+
+@compiled()
+def _fetch(matrix: Strided, start: int, first: int, last: int) -> None:
+    """Ask for some of the cache lines that hold the rows from `start`."""
+    memory, down, across, _ = matrix
+    line = 64 // memory.itemsize
+    if across == 1:
+        for k in range(first, last):
+            prefetch(memory, start * down + k * line)
+    elif down == 1:
+        for k in range(first, last):
+            prefetch(memory, start + k * line // ROWS * across + k * line % ROWS)
 
 
 @compiled()
 def _accumulate(
     X: Strided, Y: Strided, rows: int, roots: Floats, origin: Floats, buffer: Floats, sums: Floats
 ) -> None:
-    width, ones = X[3], len(origin)
+    width, ones, size = X[3], len(origin), len(sums)
+    tiles = size // TILE * (size // TILE + 1) // 2
+    # Each tile asks for its share of the next rows, so that reading overlaps with multiplying.
+    share = (ROWS * width * X[0].itemsize // 64 // tiles + 1) * (LANES <= width <= PANEL)
     for start in range(0, rows, ROWS):
-        count = min(ROWS, rows - start)
+        count, asked = min(ROWS, rows - start), 0
         if count < ROWS:
             buffer[:] = 0.0
-        _load(X, start, count, origin, buffer)
-        _load(Y, start, count, origin[width:], buffer[width * PITCH :])
+        load(X, start, count, origin, buffer)
+        load(Y, start, count, origin[width:], buffer[width * PITCH :])
         buffer[ones * PITCH : ones * PITCH + count] = 1.0
         if len(roots):
             root = roots[start:]
@@ -91,9 +123,13 @@ def _accumulate(
                 column = buffer[j * PITCH :]
                 for r in range(count):
                     column[r] *= root[r]
-        for i in range(0, len(sums), TILE):
-            for j in range(i, len(sums), TILE):
-                _tile(buffer, i, j, sums)
-    for i in range(len(sums)):
+        for panel in range(0, size, PANEL):
+            end = min(panel + PANEL, size)
+            for i in range(0, end, TILE):
+                for j in range(max(i, panel), end, TILE):
+                    _fetch(X, start + ROWS, asked, asked + share)
+                    _tile(buffer, i, j, sums)
+                    asked += share
+    for i in range(size):
         for j in range(i):
             sums[i, j] = sums[j, i]

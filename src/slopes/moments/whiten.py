@@ -10,10 +10,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from slopes.arrays import EPSILON, Floats, Indices
+from slopes.arrays import EPSILON, Floats, Indices, beside, dot, namespace, on_host, times
 from slopes.moments.gather import gather
 from slopes.moments.moments import Moments, outer
-from slopes.rows.block import Rows, rebase
+from slopes.moments.wide import anchor_of
+from slopes.rows.block import Block, Rows, rebase
+from slopes.rows.source import grain_for
 
 USABLE_INFLATION = 1e10
 """Up to this variance inflation, the moments alone give a good preconditioner."""
@@ -33,7 +35,7 @@ class Scaling:
         return gradient * self.inverse_squares
 
     def norm(self, gradient: Floats) -> Floats:
-        return np.sqrt(gradient @ self.solve(gradient))
+        return gradient.dot(gradient * self.inverse_squares) ** 0.5
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,11 @@ class Whitening:
 
     def solve(self, gradient: Floats) -> Floats:
         """H⁻¹ gradient: the gradient in whitened variables, as a step in the original ones."""
-        return np.matvec(self.root, np.vecmat(gradient, self.root))
+        return times(self.root, times(self.root.mT, gradient))
 
     def norm(self, gradient: Floats) -> Floats:
-        whitened = np.vecmat(gradient, self.root)
-        return np.sqrt(np.vecdot(whitened, whitened))
+        whitened = times(self.root.mT, gradient)
+        return dot(whitened, whitened) ** 0.5
 
 
 def invert_lower(lower: Floats) -> Floats:
@@ -115,38 +117,72 @@ def whiten(
     H = moments.normal_equations(intercept)[0]
     squares = H.diagonal() + ridge
     # A column is known only to the rounding of its values, however little they differ.
-    rounding = 2 * EPSILON * np.sqrt(moments.squares[:-1] + moments.weight * moments.mean[:-1] ** 2)
-    varies = squares > rounding**2
-    if varies.all():
-        whitening, lower = _factor(H, ridge)
+    rounding = 4 * EPSILON**2 * (moments.squares + moments.weight * moments.mean**2)[:-1]
+    constant = squares <= rounding
+    if not constant.any():
+        whitening = factor(H, ridge)
         if whitening.inflation.max(initial=0) <= limit:
             return whitening
-    kept = np.flatnonzero(varies)
-    ridge = np.broadcast_to(ridge, squares.shape)[kept]
-    whitening, lower = _factor(H[np.ix_(kept, kept)], ridge)
-    root = np.zeros((len(H), len(kept)))
-    root[kept] = whitening.root
-    repeats: dict[int, Floats] = {}
-    unsure = whitening.inflation.max(initial=0) > limit
-    if unsure:
-        scale = np.sqrt(squares[kept])
-        if rows is None:
-            square_root, resolution = lower.T, 1e-5
-        else:
-            centre = moments.mean[:-1] * intercept
-            rough = gather(rebase(rows, centre, root)).normal_equations(intercept)[0]
-            values, vectors = np.linalg.eigh(rough + (root[kept].T * ridge) @ root[kept])
-            square_root, resolution = (vectors * np.sqrt(np.abs(values))).T @ lower.T, 1e-12
-        basis, repeats = _orthogonalise(square_root, resolution + 2 * rounding[kept] / scale)
-        root = np.zeros((len(H), basis.shape[1]))
-        root[kept] = basis / scale[:, None]
 
-    redundant = {int(j): np.eye(1, len(H), j)[0] for j in np.flatnonzero(~varies)}
-    for j, combination in repeats.items():
-        redundant[int(kept[j])] = np.zeros(len(H))
-        redundant[int(kept[j])][kept] = combination / scale
-    inflation = np.vecdot(root, root) * squares
-    return Whitening(root, inflation, dict(sorted(redundant.items())), unsure and rows is not None)
+    H, ridge = H * np.outer(~constant, ~constant), ridge * ~constant
+    whitening, lower = _factor(H, ridge)
+    scale = np.sqrt(np.where(constant, 1, squares))
+    columns, noise = lower.T * ~constant, 1e-12 + 2 * np.sqrt(rounding) / scale
+
+    # Most often the moments show some columns to be repeats, and the rest to be well apart.
+    suspects = list(np.flatnonzero(constant))
+    if whitening.inflation.max(initial=0) > limit:
+        suspects = list(_orthogonalise(columns, np.maximum(noise, 1e-5))[1])
+    rest = _without(H, ridge, scale, suspects)
+    apart = rest.inflation.max(initial=0) <= limit
+    if rows is None or (apart and _confirmed(rest, rows, moments, intercept, ridge, noise * scale)):
+        return rest
+
+    # Rows whitened by the rough factor have well-conditioned moments, which correct that factor.
+    root = whitening.root
+    rough = gather(rebase(rows, moments.mean[:-1] * intercept, root)).normal_equations(intercept)[0]
+    values, vectors = np.linalg.eigh(rough + (root.T * ridge) @ root)
+    basis, repeats = _orthogonalise((vectors * np.sqrt(np.abs(values))).T @ columns, noise)
+    redundant = {j: _cleaned(mix) / scale for j, mix in repeats.items()}
+    return Whitening(basis / scale[:, None], np.vecdot(basis, basis), redundant, from_rows=True)
+
+
+def _without(H: Floats, ridge: Floats, scale: Floats, suspects: list[int]) -> Whitening:
+    """Whiten the other columns, and write each suspect as the nearest mix of them."""
+    kept = np.delete(np.arange(len(H)), suspects)
+    part = factor(H[np.ix_(kept, kept)], ridge[kept])
+    root = np.zeros((len(H), len(kept)))
+    root[kept] = part.root
+    mixes = np.eye(len(H))[suspects] - H[suspects] @ root @ root.T
+    redundant = {
+        int(j): _cleaned(mix * scale) / scale for j, mix in zip(suspects, mixes, strict=True)
+    }
+    return Whitening(root, np.vecdot(root, root) * scale**2, redundant)
+
+
+def _confirmed(
+    guess: Whitening, rows: Rows, moments: Moments, intercept: bool, ridge: Floats, noise: Floats
+) -> bool:
+    """Whether each mix that the moments take for constant is so in the rows, up to their noise."""
+    repeats = [mix for mix in guess.redundant.values() if np.count_nonzero(mix) > 1]
+    if not repeats:
+        return True
+    mixes, anchor = np.array(repeats).T, anchor_of(moments, intercept)
+    middle = (moments.mean[:-1] * intercept - anchor) @ mixes
+
+    def squares(block: Block) -> Floats:
+        values = block.X.times(mixes, anchor)
+        return on_host(
+            namespace(values).sum(block.weighted((values - beside(middle, values)).T ** 2), axis=1)
+        )
+
+    left = rows.cut(min(rows.grain, grain_for(len(repeats)))).reduce(squares) + ridge @ mixes**2
+    return bool((left <= noise**2 @ mixes**2).all())
+
+
+def _cleaned(mix: Floats) -> Floats:
+    """A mix of z-scored columns without the parts that are only rounding."""
+    return mix * (np.abs(mix) > 1e-9 * np.abs(mix).max())
 
 
 def _orthogonalise(columns: Floats, noise: Floats) -> tuple[Floats, dict[int, Floats]]:
@@ -165,7 +201,7 @@ def _orthogonalise(columns: Floats, noise: Floats) -> tuple[Floats, dict[int, Fl
             recipe -= shared @ recipes[:rank]
         length = np.linalg.norm(left)
         if length <= np.linalg.norm(recipe * noise):
-            vanishing[j] = recipe * (np.abs(recipe) > 1e-9 * np.abs(recipe).max())
+            vanishing[j] = recipe
         else:
             directions[rank], recipes[rank] = left / length, recipe / length
             rank += 1

@@ -66,11 +66,16 @@ class RowProducts:
     squares: Floats
     removed: Floats
 
-    def __matmul__(self, v: Floats) -> Floats:
+    def dot(self, v: Floats) -> Floats:
         anchor = self.anchor
 
         def product(block: Block) -> Floats:
-            return block.X.transposed_times(block.weighted(block.X.times(v, anchor)), anchor)
+            X = block.X
+            if block.compiled and isinstance(X, Mixed) and not np.delete(anchor, X.at).any():
+                from slopes.moments.sparse_kernel import there_and_back
+
+                return there_and_back(X, v, anchor, block.weights)
+            return X.transposed_times(block.weighted(X.times(v, anchor)), anchor)
 
         if not v.any():
             return np.zeros_like(v)

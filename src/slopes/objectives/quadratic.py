@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import Floats
+from slopes.arrays import Floats, dot, times
 from slopes.moments.wide import AnyMoments
 from slopes.objectives.penalty import Penalty
 from slopes.objectives.point import Metric, Point
@@ -30,16 +30,13 @@ class Bowl:
         xx, xy, yy = moments.normal_equations(intercept)
         return cls(xx, -xy, yy / 2)
 
-    def times(self, v: Floats) -> Floats:
-        return self.hessian @ v if v.ndim == 1 else np.matvec(self.hessian, v)
-
-    def gradient(self, w: Floats) -> Floats:
-        return self.slope + self.times(w if self.base is None else w - self.base)
-
-    def cost(self, w: Floats, gradient: Floats) -> Any:
-        """On a parabola, the rise is the distance times the mean of the slopes at both ends."""
+    def at(self, w: Floats, gradient: Floats | None = None) -> tuple[Any, Floats]:
+        """The cost and the gradient. A caller that already knows the gradient can pass it in."""
         distance = w if self.base is None else w - self.base
-        return self.height + np.vecdot(distance, self.slope + gradient) / 2
+        if gradient is None:
+            gradient = self.slope + times(self.hessian, distance)
+        # On a parabola, the rise is the distance times the mean of the slopes at both ends.
+        return self.height + dot(distance, self.slope + gradient) / 2, gradient
 
 
 @dataclass(frozen=True)
@@ -60,18 +57,17 @@ class Quadratic:
 
     def curvature(self, direction: Floats) -> Floats:
         """How the gradient changes along `direction`."""
-        change = self.bowl.times(direction)
+        change = times(self.bowl.hessian, direction)
         return change if self.ridge is None else change + self.ridge * direction
 
     def at(self, w: Floats, gradient: Floats | None = None) -> Point:
         """The point at `w`. A rule that already knows the gradient there can pass it in."""
         if self.ridge is None:
-            gradient = self.bowl.gradient(w) if gradient is None else gradient
-            cost = self.bowl.cost(w, gradient)
+            cost, gradient = self.bowl.at(w, gradient)
         else:
             shrink = self.ridge * w
-            gradient = self.bowl.gradient(w) + shrink if gradient is None else gradient
-            cost = self.bowl.cost(w, gradient - shrink) + shrink @ w / 2
+            cost, gradient = self.bowl.at(w, None if gradient is None else gradient - shrink)
+            cost, gradient = cost + shrink.dot(w) / 2, gradient + shrink
         optimality = self.metric.norm(gradient) / self.spread
         return Point(w, cost, gradient, optimality if w.ndim == 1 else optimality.max(initial=0))
 
@@ -93,17 +89,16 @@ class Kinked:
 
     def at(self, w: Floats) -> Point:
         penalty, shrink = self.penalty, self.penalty.l2 * w
-        gradient = self.bowl.gradient(w)
-        smooth = float(self.bowl.cost(w, gradient) + shrink @ w / 2)
+        smooth, gradient = self.bowl.at(w)
+        smooth, kink = float(smooth + shrink.dot(w) / 2), float(penalty.l1.dot(np.abs(w)))
         gradient += shrink
-        kink = float(penalty.l1 @ np.abs(w))
         height = float(self.bowl.height) or 1.0
         if self._inverse_l1 is None:
             excess = penalty.subgradient(w, gradient) ** 2 / np.maximum(self.squares, 1e-300)
             return Point(w, smooth + kink, gradient, float(np.sqrt(excess.sum() / (2 * height))))
         # The residual, scaled down until it pulls no slope harder than the penalty, is dual feasible.
         scale = 1 / (penalty.pull(gradient) * self._inverse_l1).max(initial=1.0)
-        gap = smooth * (1 - scale) ** 2 + scale * (w @ gradient) + kink
+        gap = smooth * (1 - scale) ** 2 + scale * w.dot(gradient) + kink
         # A cost far below the bowl's height is known only to the rounding of that height.
         return Point(w, smooth + kink, gradient, abs(gap) / (abs(smooth) + kink + 1e-3 * height))
 

@@ -75,9 +75,18 @@ class Mixed:
         return self.sparse.shape
 
     def __getitem__(self, rows: Selection) -> Mixed:
-        if isinstance(rows, slice) and rows.indices(self.shape[0]) == (0, self.shape[0], 1):
-            return self  # SciPy would copy it.
-        return Mixed(self.sparse[rows], self.dense[rows], self.at)
+        if not isinstance(rows, slice):
+            return Mixed(self.sparse[rows], self.dense[rows], self.at)
+        # SciPy would copy the entries, both to slice them and to make a matrix of them.
+        (start, stop, _), whole = rows.indices(self.shape[0]), self.sparse
+        part, starts = type(whole)((stop - start, self.shape[1])), whole.indptr[start : stop + 1]
+        entries = slice(starts[0], starts[-1])
+        part.data, part.indices, part.indptr = (
+            whole.data[entries],
+            whole.indices[entries],
+            starts - starts[0],
+        )
+        return Mixed(part, self.dense[rows], self.at)
 
     def select(self, columns: Indices) -> Mixed:
         at = np.flatnonzero(np.isin(columns, self.at))

@@ -73,7 +73,8 @@ def own_threads() -> Iterator[int]:
     try:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         limits = [int(text) for name in _LIMITS if (text := os.environ.get(name, "")).isdecimal()]
-        yield min(limit for limit in (cores or 1, *limits, *crew.blas_threads) if limit)
+        blas = max(crew.blas_threads, default=0)  # Some packages bring a BLAS with no threads.
+        yield min(limit for limit in (cores or 1, *limits, blas) if limit)
     finally:
         with crew.lock:
             crew.holders -= 1

@@ -29,9 +29,11 @@ def flattening_strength(data: Data, goal: Goal) -> float:
 
 def heldout_errors(folds: Iterable[Fold], goal: Goal, strengths: Floats) -> Floats:
     """Strengths by folds: the held-out error under each multiple of the goal's penalty."""
-    return np.column_stack(
-        [mean_errors(f.test, path(f.train, goal, strengths), goal.loss) for f in folds]
-    )
+    errors = []
+    for fold in folds:
+        with fold.train.calm():
+            errors.append(mean_errors(fold.test, path(fold.train, goal, strengths), goal.loss))
+    return np.column_stack(errors)
 
 
 def path(data: Data, goal: Goal, strengths: Floats) -> list[Line]:

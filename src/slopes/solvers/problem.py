@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ from slopes.objectives.losses import Loss, Squared
 from slopes.objectives.penalty import Penalty
 from slopes.rows.block import Block, Rows, select
 from slopes.rows.line import Line
+from slopes.rows.threads import own_threads
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,15 @@ class Data:
     @property
     def wide(self) -> bool:
         return not isinstance(self.moments, Moments)
+
+    def calm(self) -> AbstractContextManager[object]:
+        """Keep BLAS to one thread, unless the job is tiny or its columns × columns algebra is large.
+
+        After each small product BLAS's threads spin for a while, on the cores that a pass needs.
+        """
+        width = self.rows.width
+        busy = self.moments.count * width > 2**15 and (self.wide or width <= 512)
+        return own_threads() if busy else nullcontext()
 
     def checked(self) -> Data:
         """Refuse NaN and infinity. They show in the moments, so clean data needs no search."""

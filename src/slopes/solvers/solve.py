@@ -11,6 +11,7 @@ from slopes.solvers.textbook import fit_by_method
 
 def solve(data: Data, goal: Goal) -> Solution:
     """The line that minimises the goal."""
-    if goal.method != "auto":
-        return fit_by_method(data, goal)
-    return fit_squares(data, goal) if isinstance(goal.loss, Squared) else fit_robust(data, goal)
+    with data.calm():
+        if goal.method != "auto":
+            return fit_by_method(data, goal)
+        return fit_squares(data, goal) if isinstance(goal.loss, Squared) else fit_robust(data, goal)

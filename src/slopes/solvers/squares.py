@@ -101,8 +101,10 @@ def _refine(
     negligible = 1e-6 * spread * np.linalg.norm(metric.root(whitening), axis=1)
     objective = ExactSquares(data.rows.densely_cut(), line.anchor, metric, ridge, negligible)
     start = Twofold(np.append(line.level, line.slopes), np.zeros(len(line.slopes) + 1))
-    run = minimise(objective, Preconditioned(metric), objective.at(start), Stop(tolerance, 12))
-    # The last gradient is already paid for, so its step is taken too.
+    # The last gradient is already paid for, so its step is taken too, and leaves only this share.
+    left = 1 if whitening.from_rows else min(1e3 * EPSILON * whitening.inflation.sum() + 1e-4, 1)
+    stop = Stop(tolerance / left, 12)
+    run = minimise(objective, Preconditioned(metric), objective.at(start), stop)
     step = metric.solve(run.point.gradient)
     w = run.point.w - step
     squares = max(2 * run.point.cost - step @ run.point.gradient - ridge @ w.high[1:] ** 2, 0)

@@ -143,13 +143,13 @@ def _from_polars(series: pl.Series) -> Cells:
 def _labels(text: pl.Series) -> Labels:
     import polars as pl
 
-    # The first rows usually hold every level, which saves a pass to find them.
-    for rows in (text.head(2000), text):
-        levels = rows.drop_nulls().unique()
-        codes = text.cast(pl.Enum(levels), strict=False).to_physical()
-        if codes.null_count() == text.null_count():
-            break
-    return Labels(codes.cast(pl.Int32).fill_null(-1).to_numpy(), tuple(levels.to_list()))
+    kind = pl.Categorical(categories := pl.Categories.random())
+    if len(text) < 100_000:
+        coded = text.cast(kind)
+    else:  # The streaming engine uses every core, but takes longer to start.
+        coded = text.to_frame().lazy().cast(kind).collect(engine="streaming").to_series()
+    codes = coded.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    return Labels(codes, tuple(categories.to_series().fill_null("").to_list()))
 
 
 def is_polars_text(raw: Any) -> bool:

@@ -16,7 +16,8 @@ from slopes.tables.numerals import MARKERS, any_number, plain_number
 from slopes.tables.source import Rules
 from slopes.tables.survey import Survey
 
-_MOST_DIRECT_LEVELS = 1000
+_WORDS = re.compile(r"(?!(?i:true|false|inf))[A-Za-z][ -~]*(?<! )")
+"""Most labels are plainly no number, date or truth value, and need no second look."""
 
 
 def labels_of(cells: Cells, survey: Survey, decimal: str, rules: Rules) -> Labels:
@@ -24,7 +25,10 @@ def labels_of(cells: Cells, survey: Survey, decimal: str, rules: Rules) -> Label
     codes, labels = None, []
     if cells.values is not None:
         codes, distinct = _factorised(cells.values)
-        labels = [_value_label(value, rules) for value in distinct]
+        if distinct.dtype.kind in "iu" and not rules.missing_values:
+            labels = list(map(str, distinct.tolist()))
+        else:
+            labels = [_value_label(value, rules) for value in distinct]
     if cells.text is not None:
         own = cells.text.codes
         codes = own if codes is None else np.where(own < 0, codes, own + len(labels))
@@ -44,6 +48,8 @@ def _value_label(value: np.generic, rules: Rules) -> str:
 
 
 def _text_label(level: str, survey: Survey, decimal: str, rules: Rules) -> str:
+    if survey.kind == "text" and _WORDS.fullmatch(level) and level not in rules.missing:
+        return level
     cell = unicodedata.normalize("NFC", level.strip(" \0").strip())
     lower = cell.lower()
     # A lone "NA", as in one row to predict, shows nothing about its column and stays a label.
@@ -64,10 +70,15 @@ def _text_label(level: str, survey: Survey, decimal: str, rules: Rules) -> str:
 
 def _factorised(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Codes, and the values that they stand for. Integers close together need no sort."""
-    if values.dtype.kind == "i" and len(values) > _MOST_DIRECT_LEVELS:
+    if values.dtype.kind == "i" and len(values):
         low, high = int(values.min()), int(values.max())
-        if high - low < _MOST_DIRECT_LEVELS:
-            return np.subtract(values, low, dtype=np.int64), low + np.arange(high - low + 1)
+        if high - low < len(values):
+            above, used = (
+                np.subtract(values, low, dtype=np.intp),
+                np.zeros(high - low + 1, np.bool_),
+            )
+            used[above] = True
+            return (used.cumsum(dtype=np.int32) - 1).take(above), low + used.nonzero()[0]
     distinct = np.unique(values)
     return distinct.searchsorted(values), distinct
 
