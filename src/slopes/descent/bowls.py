@@ -35,7 +35,7 @@ def descend_bowl(
     objective: Quadratic | Kinked
     if penalty.smooth:
         # Each wide step is a pass, and the cost is within rounding of its minimum well before 1e-10.
-        tolerance = max(tolerance, 1e-9) if wide and tolerance else tolerance
+        tolerance = max(tolerance, 1e-8) if wide and tolerance else tolerance
         if metric is None and wide:
             metric = Scaling.of(bowl.hessian.diagonal() + penalty.l2)
         metric = metric or factor(bowl.hessian, penalty.l2)

@@ -23,7 +23,7 @@ from slopes.model.recipe import FILTERED, Census, Prepared, Recipe
 from slopes.model.stream import first_pass
 from slopes.moments.gather import MAX_WIDTH, gather
 from slopes.moments.moments import Moments
-from slopes.rows.block import Block, Rows
+from slopes.rows.block import Block, Rows, settled
 from slopes.rows.source import Held, Source, Store, grain_for, merge
 from slopes.solvers.problem import Data
 from slopes.tables import Table, expand, open_table
@@ -107,11 +107,8 @@ class Dataset:
         if grouping is not None:
             groups = self.recipe.groupings[grouping], Coder(self.groups(grouping))
         rows = rows_of(self.store, design, groups)
-        if design.width > MAX_WIDTH and len(design.dense) <= 64 and isinstance(self.store, Held):
-            # Dozens of passes will follow, and these blocks are no larger than the table.
-            rows = Source(
-                Held(rows.cut(4 * rows.grain).reduce(lambda b: [b])), rows.width, 4 * rows.grain
-            )
+        if design.width > MAX_WIDTH and len(design.dense) <= 64 :
+            rows = settled(rows)  # Dozens of passes will follow, and it is no larger than the table.
         return on_device(rows, self.options.device)
 
     def data(self, design: Design, rows: Rows) -> Data:

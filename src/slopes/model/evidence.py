@@ -25,7 +25,7 @@ from slopes.moments.moments import Moments
 from slopes.moments.whiten import Whitening, whiten
 from slopes.objectives.losses import Squared
 from slopes.objectives.quadratic import Bowl
-from slopes.rows.block import Block, collect
+from slopes.rows.block import Block, collect, settled
 from slopes.rows.line import Line
 from slopes.rows.matrix import Dense
 from slopes.rows.source import SAMPLE_ROWS
@@ -212,7 +212,9 @@ def _examine_wide(
     parameters = min(goal.intercept + int(np.count_nonzero(line.slopes)), count)
     evidence = Evidence(squares, parameters, None)
     if count >= 20:
-        trial = solve(Data.read(only(data.rows, 0, 10, inside=False), wide=True), goal).line
+        most = only(data.rows, 0, 10, inside=False)
+        most = settled(most) if len(design.dense) <= 64 else most
+        trial = solve(Data.read(most, wide=True), goal).line
         audit = Audit(trial, None, keep=10 * SAMPLE_ROWS / count)
         totals, _, sample, *_ = only(data.rows, 0, 10, inside=True).reduce(audit)
         evidence = replace(evidence, heldout=totals.squares / totals.weight, sample=sample)
@@ -226,8 +228,8 @@ def _examine_wide(
     bowls = (
         Bowl(hessian, -np.eye(1, design.width, j)[0], 1 / hessian.diagonal()[j]) for j in columns
     )
-    runs = [descend_bowl(bowl, goal.penalty, zeros, 1e-8) for bowl in bowls]
-    if any(run.point.optimality > 1e-8 for run in runs):
+    runs = [descend_bowl(bowl, goal.penalty, zeros, 1e-6) for bowl in bowls]
+    if any(run.point.optimality > 1e-6 for run in runs):
         return evidence
     inverse, freedom = np.array([run.point.w for run in runs]).T, count - parameters
     errors, covariance = (

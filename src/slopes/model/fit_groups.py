@@ -42,6 +42,7 @@ from slopes.solvers.squares import relative_error
 
 STACK_CELLS = 2**23
 HELD_CELLS = 2**24
+KEPT_ROWS = 500_000
 
 
 def fit_groups(formula: str, data: Any, by: str, **options: Any) -> Groups:
@@ -164,9 +165,19 @@ class _Stack:
         sums = [np.bincount(groups, values, count) for values in (squares, heldout)]
         sums.append(np.bincount(groups[leverage > 1 - ALONE], minlength=count))
 
-        share = np.clip(500_000 // count, 50, SAMPLE_ROWS) / self.moments.count
-        kept = np.flatnonzero(scatter(block.positions) < share.take(groups))
+        kept = np.empty(0, dtype=np.intp)
+        if self._kept_share.any():
+            kept = np.flatnonzero(scatter(block.positions) < self._kept_share.take(groups))
         return np.array(sums), meat, [(groups[kept], Residuals(fitted, residual, leverage)[kept])]
+
+    @cached_property
+    def _kept_share(self) -> Floats:
+        """Of each group's residuals. If all would be too many, small groups go without."""
+        counts = self.moments.count
+        wanted = np.minimum(counts, SAMPLE_ROWS)
+        if wanted.sum() > KEPT_ROWS:
+            wanted = np.minimum(wanted, max(KEPT_ROWS // len(counts), 500)) * (counts >= 1000)
+        return wanted / counts
 
     @cached_property
     def root(self) -> Floats:

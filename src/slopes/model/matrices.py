@@ -129,7 +129,8 @@ def as_matrix(X: Any, origins: Origins) -> Matrix:
 
         matrix = csr_array(X, dtype=np.float64)
         # A column that is mostly filled is no larger dense, and there it can be centred exactly.
-        filled = np.bincount(matrix.indices, minlength=matrix.shape[1]) > matrix.shape[0] / 2
+        some = matrix[:: matrix.shape[0] // 1000 + 1]
+        filled = np.bincount(some.indices, minlength=matrix.shape[1]) > some.shape[0] / 2
         return Mixed.of(matrix, np.flatnonzero(filled))
     values = as_array(X, "X")
     if origins:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +14,7 @@ from slopes.moments import compensated
 from slopes.moments.kernel import PITCH, ROWS, Strided, load, new_buffer, strided
 from slopes.moments.machine import fma
 
-two_sum = compiled()(compensated.two_sum)
+two_sum = numba.njit(compensated.two_sum)
 
 
 def products(

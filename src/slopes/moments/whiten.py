@@ -69,6 +69,10 @@ def invert_lower(lower: Floats) -> Floats:
     size = lower.shape[-1]
     if size <= (1 if lower.ndim > 2 else 32):
         return 1 / lower if size <= 1 else np.linalg.inv(lower)
+    if lower.ndim == 2 and size <= 128:
+        from scipy.linalg.lapack import dtrtri
+
+        return dtrtri(lower.T)[0].T
     top, bottom = slice(0, size // 2), slice(size // 2, size)
     inverse = np.zeros_like(lower)
     first = inverse[..., top, top] = invert_lower(lower[..., top, top])

@@ -93,6 +93,14 @@ def collect(rows: Rows) -> Block:
     )
 
 
+def settled(rows: Rows) -> Rows:
+    """The same rows with their steps done once and for all, if they are in memory anyway."""
+    if not isinstance(rows.store, Held) or rows.on_device:
+        return rows
+    grain = 4 * rows.grain
+    return Source(Held(rows.cut(grain).reduce(lambda block: [block])), rows.width, grain)
+
+
 def hold(block: Block) -> Rows:
     """A source of just this block."""
     width = block.X.shape[1]

@@ -47,7 +47,7 @@ class Data:
         After each small product BLAS's threads spin for a while, on the cores that a pass needs.
         """
         width = self.rows.width
-        busy = self.moments.count * width > 2**15 and (self.wide or width <= 512)
+        busy = self.moments.count * width > 2**16 and (self.wide or width <= 512)
         return own_threads() if busy else nullcontext()
 
     def checked(self) -> Data:
