@@ -87,7 +87,7 @@ def test_many_passes_parse_text_once_and_leave_no_file(folder, monkeypatch, tmp_
 def test_a_full_disk_is_a_clear_error(folder, monkeypatch):
     monkeypatch.setattr(
         tempfile, "TemporaryFile", lambda **_: open("/dev/full", "r+b", buffering=0)
-    )  # noqa: SIM115
+    )
     with pytest.raises(slopes.InputError, match=r"No space left.*TMPDIR"):
         slopes.fit(FORMULA, folder / "*.csv")
 

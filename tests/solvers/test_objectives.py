@@ -135,7 +135,7 @@ def test_sparse_and_dense_give_the_same_fit(random, name):
     y = X @ random.normal(size=6) + random.normal(size=201)
     make = lambda: getattr(ours, name)(
         **{"alpha": 0.01} if "alpha" in getattr(ours, name)().get_params() else {}
-    )  # noqa: E731
+    )
     dense, sparse = make().fit(X, y), make().fit(scipy.sparse.csr_matrix(X), y)
     assert_allclose(sparse.coef_, dense.coef_, atol=1e-8)
     assert_allclose(sparse.predict(scipy.sparse.csc_array(X)), dense.predict(X), rtol=1e-12)

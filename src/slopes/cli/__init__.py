@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import signal
 import sys
+import warnings
 
+from slopes.effort import one_off
 from slopes.errors import InputError
 
 
@@ -17,6 +19,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    warnings.showwarning = lambda message, *_, **__: print(f"slopes: {message}", file=sys.stderr)
+    brief = one_off.set(True)
     try:
         app(prog_name="slopes")
     except InputError as error:
@@ -28,6 +32,8 @@ def main() -> None:
             os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
         )  # Nothing more can be flushed.
         _fail(f"Cannot go on: {error.strerror or error}.")
+    finally:
+        one_off.reset(brief)
 
 
 def _fail(message: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from slopes.arrays import Floats
 from slopes.descent.loop import Stop, minimise
+from slopes.effort import one_off
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.whiten import factor
 from slopes.objectives.point import Point
@@ -27,7 +28,10 @@ class Coordinate:
     sweeps: int = 40
 
     def steps(self, objective: Kinked, point: Point) -> Iterator[Point]:
-        from slopes.descent.coordinate_kernel import sweep
+        if len(point.w) > 16 or not one_off.get():
+            from slopes.descent.sweep_kernel import sweep
+        else:
+            from slopes.descent.sweep import sweep
 
         hessian, penalty = np.ascontiguousarray(objective.bowl.hessian), objective.penalty
         settled = (self.tolerance / 30) ** 2 * float(objective.bowl.height)

@@ -20,6 +20,7 @@ from slopes.model.cluster import connect, spread
 from slopes.model.devices import gpu, on_device
 from slopes.model.options import READING, Options
 from slopes.model.recipe import FILTERED, Census, Prepared, Recipe
+from slopes.model.recoding import recoded
 from slopes.model.stream import first_pass
 from slopes.moments.gather import MAX_WIDTH, gather
 from slopes.moments.moments import Moments
@@ -61,27 +62,30 @@ def rows_of(store: Store, design: Design, groups: tuple[str, Coder] | None = Non
 
 @dataclass
 class _HeadStart:
-    """Moments gathered during the first pass, on the guess that no new category will turn up."""
+    """Moments gathered during the first pass, in the columns of the categories seen so far.
+
+    It gives up, and leaves them to a pass of their own, if the columns grow too many to recode.
+    """
 
     formula: Formula | None
     design: Design | None = None
     moments: Moments | None = None
 
     def __call__(self, part: Prepared, census: Census) -> None:
-        if self.formula is None or not len(part):
+        if self.formula is None or not len(part) or census.undefined:
             return
-        if self.design is None and not census.undefined and not self.formula.swept:
-            self.design = Design.of(self.formula, census.levels, census.ranges)
         design = self.design
-        if (
-            design is None
-            or design.width > MAX_WIDTH
-            or any(centre != (0, 1) for centre in design.centres.values())
-            or any(len(census.levels[s]) > len(levels) for s, levels in design.levels.items())
+        if design is None or any(
+            len(census.levels[s]) > len(old) for s, old in design.levels.items()
         ):
-            self.formula = self.moments = None
-        else:
-            self.moments = merge(self.moments, gather(rows_of(Held([part]), design)))
+            design = Design.of(self.formula, census.levels, census.ranges)
+            if design.width > (512 if design.levels else MAX_WIDTH):
+                self.formula = self.moments = None
+                return
+            if self.design and self.moments:
+                self.moments = recoded(self.moments, self.design, design)
+            self.design = design
+        self.moments = merge(self.moments, gather(rows_of(Held([part]), design)))
 
 
 @dataclass(frozen=True)
@@ -107,8 +111,10 @@ class Dataset:
         if grouping is not None:
             groups = self.recipe.groupings[grouping], Coder(self.groups(grouping))
         rows = rows_of(self.store, design, groups)
-        if design.width > MAX_WIDTH and len(design.dense) <= 64 :
-            rows = settled(rows)  # Dozens of passes will follow, and it is no larger than the table.
+        if design.width > MAX_WIDTH and len(design.dense) <= 64:
+            rows = settled(
+                rows
+            )  # Dozens of passes will follow, and it is no larger than the table.
         return on_device(rows, self.options.device)
 
     def data(self, design: Design, rows: Rows) -> Data:
@@ -142,8 +148,11 @@ def open_dataset(
         first = _first_rows(data) if is_dask(data) else pieces[0] if pieces else data
         table = resources.enter_context(table_of(first, options, expect))
         recipe = _recipe(formulas, table, options, by, for_pictures)
+        # Powers are centred on the whole table's range, which the first pass has yet to find.
+        powers = any((f.power or 0) > 1 for term in recipe.formulas[0].terms for f in term)
+        searching = options.penalty and options.strength is None
         plain = len(formulas) == 1 and not (
-            by or options.penalty or options.device or table.in_memory
+            by or powers or searching or options.device or table.in_memory
         )
         head_start = _HeadStart(recipe.formulas[0] if plain else None)
         store: Store
@@ -151,9 +160,9 @@ def open_dataset(
             opening = partial(table_of, options=options, expect=expect)
             store, census = spread(pieces, opening, recipe, connect(options.scheduler, resources))
         else:
-            powers = any((f.power or 0) > 1 for term in recipe.formulas[0].terms for f in term)
-            again = not one_pass or powers or bool(recipe.categories)
-            store, census = first_pass(table, recipe, resources, again, head_start)
+            store, census = first_pass(
+                table, recipe, resources, not (one_pass and plain), head_start
+            )
         if census.used < least:
             raise InputError(_too_few(census, recipe, table, least))
         recipe.check(census)

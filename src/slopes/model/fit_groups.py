@@ -282,7 +282,7 @@ def _separately(
                 replace(part, positions=range(a, a + len(part)))
                 for part, a in zip(own, starts, strict=False)
             ]
-            census = sum((census_of(part, Counter()) for part in own), Census())
+            census = sum((census_of(part, Counter(), {}) for part in own), Census())
             yield names[k], Dataset(Held(own), census, dataset.recipe, dataset.options)
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -135,7 +136,8 @@ class Recipe:
 
     def prepare(self, batch: Batch, first: int = 0) -> tuple[Prepared, Census]:
         """`first` is the number of usable rows in earlier batches."""
-        rows, dropped = self._usable(batch)
+        ranges = {f: _range(batch.columns[f]) for f in self.numbers}  # A gap shows in it as NaN.
+        rows, dropped = self._usable(batch, [f for f, (low, _) in ranges.items() if np.isnan(low)])
         needed = [*self.numbers, *self.categories.values(), *filter(None, [self.weights])]
         columns, place = {f: batch.columns[f][rows] for f in needed}, batch.place[rows]
         numbers = quantities(self.quantities, self.numbers, columns)
@@ -145,9 +147,10 @@ class Recipe:
         prepared = Prepared(
             numbers, labels, weights, range(first, first + len(place.numbers)), place
         )
-        return prepared, census_of(prepared, dropped)
+        known = {} if dropped else {backticked(f.name): ends for f, ends in ranges.items()}
+        return prepared, census_of(prepared, dropped, known)
 
-    def _usable(self, batch: Batch) -> tuple[Selection, Counter[str]]:
+    def _usable(self, batch: Batch, gappy: list[Field]) -> tuple[Selection, Counter[str]]:
         keep, dropped = np.ones(len(batch), dtype=np.bool_), Counter[str]()
 
         def drop(rows: NDArray[np.bool_] | None, reason: str) -> None:
@@ -168,7 +171,7 @@ class Recipe:
         weights = batch.columns[self.weights] if self.weights else None
         if isinstance(weights, np.ndarray):
             drop(weights == 0, "had a weight of zero")
-        for used in (*self.numbers, *self.categories.values()):
+        for used in (*gappy, *self.categories.values()):
             drop_gaps(used)
         if isinstance(weights, np.ndarray):
             check_weights(np.where(keep, weights, 1), batch.place)
@@ -195,6 +198,10 @@ class Recipe:
             )
 
 
+def _range(values: Any) -> tuple[float, float]:
+    return float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+
+
 def check_weights(weights: Floats, place: Place) -> None:
     if not (weights.min(initial=1) >= 0 and weights.max(initial=1) < np.inf):
         row = int(np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[0])
@@ -204,7 +211,10 @@ def check_weights(weights: Floats, place: Place) -> None:
         )
 
 
-def census_of(prepared: Prepared, dropped: Counter[str]) -> Census:
+def census_of(
+    prepared: Prepared, dropped: Counter[str], known: Mapping[str, tuple[float, float]]
+) -> Census:
+    """`known` holds the ranges that need not be looked for again."""
     census = Census(len(prepared), dropped)
     if not len(prepared):
         return census
@@ -213,7 +223,7 @@ def census_of(prepared: Prepared, dropped: Counter[str]) -> Census:
         present[labels.codes] = True
         census.levels[source] = frozenset(np.array(labels.levels, dtype=object)[present])
     for source, values in prepared.numbers.items():
-        low, high = census.ranges[source] = float(values.min()), float(values.max())
+        low, high = census.ranges[source] = known.get(source) or _range(values)
         if not -np.inf < low <= high < np.inf:
             rows = np.flatnonzero(~np.isfinite(values))
             census.undefined[source] = len(rows)

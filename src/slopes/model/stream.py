@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from slopes.columns import Labels
+from slopes.effort import worth_compiling
 from slopes.model import progress
 from slopes.model.recipe import Census, Prepared, Recipe
 from slopes.model.spool import Spool
@@ -28,9 +29,8 @@ def prepared(table: Table, recipe: Recipe) -> Iterator[tuple[Prepared, Census]]:
         part, seen = recipe.prepare(batch, census.used)
         census += seen
         recipe.check(census, final=False)
-        # A process that has a frame is likely to fit again; one that reads a file may be brief.
         cells = census.used * len(recipe.fields) / max(table.fraction_read, 1e-6)
-        part = replace(part, compiled=cells >= (2**21 if table.in_memory else 2**23))
+        part = replace(part, compiled=worth_compiling(cells, 2**21 if table.in_memory else 2**23))
         if not table.in_memory:  # Let the batches share one copy of each label.
             labels = {
                 s: Labels(c.codes, tuple(map(sys.intern, c.levels))) for s, c in part.labels.items()

@@ -42,19 +42,20 @@ def moments_of(block: Block) -> Moments:
     X = block.X.dense.values if isinstance(block.X, Mixed) else block.X.values
     Y = block.y if block.y.ndim == 2 else block.y[:, None]
     products: Callable[[Floats], Floats] = partial(_products, X, Y, block.weights)
+    by_index = _by_index
     if suits_kernel(block, X):
-        from slopes.moments import kernel
+        from slopes.moments import kernel, sparse_kernel
 
-        products = partial(kernel.products, X, Y, block.weights)
+        products, by_index = partial(kernel.products, X, Y, block.weights), sparse_kernel.by_index
 
     origin = _middle(X, Y)
     moments = Moments.from_products(len(block), origin, products(origin))
     if (moments.weight * moments.offset**2 > 64 * moments.squares).any():
         # Centring would cancel digits, so far is the origin from the mean. Start from the mean.
         moments = Moments.from_products(len(block), moments.mean, products(moments.mean))
-    return (
-        _with_sparse(moments, block.X, Y, block.weights) if isinstance(block.X, Mixed) else moments
-    )
+    if isinstance(block.X, Mixed):
+        return _with_sparse(moments, block.X, Y, block.weights, by_index)
+    return moments
 
 
 def suits_kernel(block: Block, X: Array) -> bool:
@@ -87,24 +88,24 @@ def _products(X: Array, Y: Array, weights: Array | None, origin: Floats) -> Floa
     return on_host(U @ U.T)
 
 
-def _with_sparse(dense: Moments, X: Mixed, Y: Floats, weights: Floats | None) -> Moments:
+def _by_index(X: Mixed, Y: Floats, weights: Floats | None, origin: Floats) -> tuple[Floats, Floats]:
+    """The weighted products of the sparse columns: with each other, and with (the rest − origin, 1)."""
+    weighted = X.sparse.T if weights is None else X.sparse.T.multiply(weights)
+    rest = np.column_stack([X.dense.values, Y, np.ones(len(Y))]) - np.append(origin, 0)
+    return (weighted @ X.sparse).toarray(), weighted @ rest
+
+
+def _with_sparse(
+    dense: Moments,
+    X: Mixed,
+    Y: Floats,
+    weights: Floats | None,
+    by_index: Callable[..., tuple[Floats, Floats]],
+) -> Moments:
     """Widen the moments of the dense columns by the sparse ones, which are summed by index."""
-    from scipy.sparse import csr_array
-
-    sparse, width = X.sparse, X.shape[1]
-    weighted = sparse
-    if weights is not None:
-        data = sparse.data * np.repeat(weights, np.diff(sparse.indptr))
-        weighted = csr_array((data, sparse.indices, sparse.indptr), shape=sparse.shape)
-    U = np.ones((len(Y), len(dense.origin) + 1))
-    np.subtract(X.dense.values, dense.origin[: len(X.at)], out=U[:, : len(X.at)])
-    np.subtract(Y, dense.origin[len(X.at) :], out=U[:, len(X.at) : -1])
-
-    size = width + Y.shape[1] + 1
-    at = np.concatenate([X.at, np.arange(width, size)])
-    products = np.zeros((size, size))
-    products[:width, :width] = (weighted.T @ sparse).toarray()
-    products[:width, at] = weighted.T @ U
+    width, size = X.shape[1], X.shape[1] + Y.shape[1] + 1
+    at, products = np.concatenate([X.at, np.arange(width, size)]), np.zeros((size, size))
+    products[:width, :width], products[:width, at] = by_index(X, Y, weights, dense.origin)
     products[at, :] = products[:, at].T
     products[np.ix_(at, at)] = with_ones(dense, dense.origin)
     origin = np.zeros(size - 1)

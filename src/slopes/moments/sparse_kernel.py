@@ -1,4 +1,4 @@
-"""XᵀX v for sparse rows, compiled, so that each entry is fetched once for both products."""
+"""The passes over sparse columns, compiled."""
 
 from __future__ import annotations
 
@@ -8,7 +8,50 @@ import numpy as np
 
 from slopes.arrays import Floats
 from slopes.jit import compiled
+from slopes.moments.kernel import PITCH, ROWS, Strided, load, new_buffer, strided
 from slopes.rows.matrix import Mixed
+
+
+def by_index(X: Mixed, Y: Floats, weights: Floats | None, origin: Floats) -> tuple[Floats, Floats]:
+    """As `gather._by_index`."""
+    sparse, width, buffer = X.sparse, X.shape[1], new_buffer(len(origin) + 1)
+    among, with_rest = np.zeros((width, width)), np.zeros((width, len(origin) + 1))
+    weights = np.ones(len(Y)) if weights is None else np.array(weights, dtype=np.float64)
+    buffer[-PITCH:] = 1
+    entries, rest = (
+        (sparse.indptr, sparse.indices, sparse.data),
+        (strided(X.dense.values), strided(Y)),
+    )
+    _scatter(*entries, *rest, weights, np.array(origin), buffer, among, with_rest)
+    return among, with_rest
+
+
+@compiled("contract")
+def _scatter(
+    starts: Any,
+    columns: Any,
+    values: Floats,
+    X: Strided,
+    Y: Strided,
+    weights: Floats,
+    origin: Floats,
+    buffer: Floats,
+    among: Floats,
+    with_rest: Floats,
+) -> None:
+    for start in range(0, len(weights), ROWS):
+        count = min(ROWS, len(weights) - start)
+        load(X, start, count, origin, buffer)
+        load(Y, start, count, origin[X[3] :], buffer[X[3] * PITCH :])
+        for r in range(count):
+            row = np.uint64(start + r)
+            entries = range(np.uint64(starts[row]), np.uint64(starts[row + np.uint64(1)]))
+            for k in entries:
+                column, weighted = np.uint64(columns[k]), values[k] * weights[row]
+                for j in range(with_rest.shape[1]):
+                    with_rest[column, j] += weighted * buffer[np.uint64(j * PITCH + r)]
+                for other in entries:
+                    among[column, np.uint64(columns[other])] += weighted * values[other]
 
 
 def there_and_back(X: Mixed, v: Floats, anchor: Floats, weights: Floats | None) -> Floats:

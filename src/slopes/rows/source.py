@@ -8,6 +8,7 @@ from functools import partial, reduce
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slopes.arrays import Floats, Indices
 from slopes.columns import Numbering, Selection, spelt_out
@@ -20,6 +21,7 @@ SLICE_CELLS = 2**19
 """A slice of this many numbers stays in cache, yet dwarfs the cost of handling it in Python."""
 SAMPLE_ROWS = 20_000
 """Rows enough to learn the shape of the residuals from."""
+_GOLDEN = 0x9E3779B97F4A7C15
 
 
 def grain_for(width: int) -> int:
@@ -39,21 +41,32 @@ def merge_all(results: Iterable[Any]) -> Any:
         return reduce(merge, results, None)
 
 
-def scatter(positions: Numbering, step: int = 0x9E3779B97F4A7C15) -> Floats:
+def scatter(positions: Numbering, step: int = _GOLDEN) -> Floats:
     """A number in [0, 1) for each row, which depends on its position alone.
 
     These are the fractional parts of the multiples of an irrational number, step / 2⁶⁴. Any run of
     rows, or every k-th row, is spread evenly, and cutting the rows differently changes nothing.
     """
-    wrapped = spelt_out(positions).view(np.uint64) * np.uint64(step)
-    return (wrapped >> np.uint64(11)).view(np.int64) * 2.0**-53
+    return (_multiples(positions, step) >> np.uint64(11)).view(np.int64) * 2.0**-53
+
+
+def _multiples(positions: Numbering, step: int) -> NDArray[np.uint64]:
+    return spelt_out(positions).view(np.uint64) * np.uint64(step)
 
 
 def sampled(positions: Numbering, fraction: float) -> Indices:
     """The rows whose `scatter` is under `fraction`."""
-    starts = range(0, len(positions) + 1, 2**15)
-    chosen = (np.flatnonzero(scatter(positions[i : i + 2**15]) < fraction) + i for i in starts)
-    return np.concatenate(list(chosen))
+    limit, run = np.uint64(min(int(fraction * 2**64), 2**64 - 1)), 2**14
+    if not isinstance(positions, range) or len(positions) <= run:
+        return np.flatnonzero(_multiples(positions, _GOLDEN) < limit)
+    first, starts = _multiples(range(run), _GOLDEN), positions[::run]
+    chosen = np.concatenate(
+        [
+            (first + shift < limit).nonzero()[0] + k * run
+            for k, shift in enumerate(_multiples(starts, _GOLDEN))
+        ]
+    )
+    return chosen[chosen < len(positions)]
 
 
 class Part(Protocol):

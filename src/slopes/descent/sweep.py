@@ -1,12 +1,10 @@
-"""Coordinate sweeps, compiled."""
+"""Coordinate sweeps, in the plain loops that Numba can compile."""
 
 from __future__ import annotations
 
 from slopes.arrays import Floats
-from slopes.jit import compiled
 
 
-@compiled("contract")
 def sweep(
     hessian: Floats,
     w: Floats,
