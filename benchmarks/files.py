@@ -74,8 +74,12 @@ _SCRIPTS = {
     "fit": "print(M.LinearRegression().fit(X, t.y).coef_)",
     "fit --loss huber": "print(M.HuberRegressor().fit(X, t.y).coef_)",
     "fit --penalty lasso": "print(M.LassoCV(cv=10).fit(X / X.std(), t.y).coef_)",
-    "fit --by g": "print([M.LinearRegression().fit(p[X.columns], p.y).coef_ for _, p in t.groupby('g')])",
-    "compare": "import sklearn.model_selection as S; print(S.cross_val_score(M.LinearRegression(), X, t.y, cv=10))",
+    "fit --by g": """
+for _, p in t.groupby("g"):
+    print(M.LinearRegression().fit(p[X.columns], p.y).coef_)""",
+    "compare": """
+from sklearn.model_selection import cross_val_score
+print(cross_val_score(M.LinearRegression(), X, t.y, cv=10))""",
     "predict": "t.assign(prediction=X @ ([1.5] * 8)).to_csv(path + '.out', index=False)",
     "fit --report": """
 import matplotlib.pyplot as P, statsmodels.api as sm
@@ -98,15 +102,17 @@ def command(folder: str, words: str, rows: int) -> Race:
     if name == "predict":
         slopes.fit(formula(8), path).save(model := f"{path}.json")
         arguments = [model, path, "-o", f"{path}.out"]
-    script = f"{imports}\npath = {path!r}\nt = pandas.read_csv(path)\nX = t[{inputs(8)}]\n{_SCRIPTS[words]}"
+    script = f"{imports}\npath = {path!r}\nt = pandas.read_csv(path)\nX = t[{inputs(8)}]\n"
+    script += _SCRIPTS[words]
     return Race(partial(run, SLOPES, name, *arguments), {"a pandas script": python(script)})
 
 
 def first_call(rows: int, call: str, peer: str) -> Race:
-    data = f"import numpy; X = numpy.random.default_rng(0).random(({rows}, 10)); y = X[:, 0] + X[::-1, 1]\n"
+    data = f"import numpy; X = numpy.random.default_rng(0).random(({rows}, 10))\n"
+    data += "y = X[:, 0] + X[::-1, 1]\n"
     theirs = {
         "scikit-learn": "from sklearn.linear_model import Ridge; Ridge(1e-12).fit(X, y)",
-        "statsmodels": "import statsmodels.api as sm; sm.OLS(y, sm.add_constant(X)).fit(cov_type='HC3').bse",
+        "statsmodels": "import statsmodels.api as S; S.OLS(y, S.add_constant(X)).fit().HC3_se",
     }
     return Race(
         python(f"{data}import slopes; slopes.{call}(X, y)"), {peer: python(data + theirs[peer])}

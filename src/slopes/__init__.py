@@ -9,12 +9,14 @@ from slopes.errors import InputError, SlopesWarning
 
 if TYPE_CHECKING:
     from slopes.demo import houses
-    from slopes.model.compare import Comparison, compare
-    from slopes.model.descend import Descent, descend
+    from slopes.model.compare import compare
+    from slopes.model.comparison import Comparison
+    from slopes.model.descend import descend
     from slopes.model.files import load
     from slopes.model.fit import fit, fit_arrays
     from slopes.model.fit_groups import fit_groups
     from slopes.model.groups import Groups
+    from slopes.model.lesson import Descent
     from slopes.model.model import Model
 
 __all__ = [
@@ -24,8 +26,10 @@ __all__ = [
 
 _HOMES = {
     "demo": ("houses",),
-    "model.compare": ("Comparison", "compare"),
-    "model.descend": ("Descent", "descend"),
+    "model.compare": ("compare",),
+    "model.comparison": ("Comparison",),
+    "model.descend": ("descend",),
+    "model.lesson": ("Descent",),
     "model.files": ("load",),
     "model.fit": ("fit", "fit_arrays"),
     "model.fit_groups": ("fit_groups",),

@@ -224,7 +224,10 @@ def test_a_closed_pipe_or_a_full_disk_ends_cleanly(run, houses):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_save_keeps_the_old_model(run, tmp_path, number):
     (tmp_path / "m.json").write_text("old")
-    script = f"import os, signal, slopes.cli; os.fsync = lambda _: signal.raise_signal({number}); slopes.cli.main()"
+    script = f"""
+import os, signal, slopes.cli
+os.fsync = lambda _: signal.raise_signal({number})
+slopes.cli.main()"""
     done = subprocess.run(
         [sys.executable, "-c", script, "fit", "houses.csv", "price ~ area", "--save", "m.json"],
         capture_output=True,

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from slopes.model.matrices import rows_from
+from slopes.intake.matrices import rows_from
 from slopes.moments.gather import gather
 from slopes.rows.threads import own_threads
 

@@ -133,10 +133,9 @@ def test_sparse_and_dense_give_the_same_fit(random, name):
     X = random.normal(size=(201, 6)) * (random.random((201, 6)) < 0.3)
     X[:, 0] = 1e6 + random.normal(size=201)
     y = X @ random.normal(size=6) + random.normal(size=201)
-    make = lambda: getattr(ours, name)(
-        **{"alpha": 0.01} if "alpha" in getattr(ours, name)().get_params() else {}
-    )
-    dense, sparse = make().fit(X, y), make().fit(scipy.sparse.csr_matrix(X), y)
+    kind = getattr(ours, name)
+    options = {"alpha": 0.01} if "alpha" in kind().get_params() else {}
+    dense, sparse = (kind(**options).fit(A, y) for A in (X, scipy.sparse.csr_matrix(X)))
     assert_allclose(sparse.coef_, dense.coef_, atol=1e-8)
     assert_allclose(sparse.predict(scipy.sparse.csc_array(X)), dense.predict(X), rtol=1e-12)
 

@@ -113,8 +113,8 @@ def fit(
     """
     options = _given(locals())
     from slopes.formula.terms import mentioned
-    from slopes.model.dataset import table_of
-    from slopes.model.options import Options
+    from slopes.intake.dataset import table_of
+    from slopes.intake.options import Options
 
     # Pictures read the rows again, which standard input allows only while its table is open.
     again = (report or plot) and not scheduler
@@ -154,8 +154,8 @@ def predict(
     Example: slopes predict model.json houses.csv --interval 0.9 -o predicted.csv
     """
     options = _given(locals())
-    from slopes.model import progress
-    from slopes.model.dataset import table_of
+    from slopes.intake import progress
+    from slopes.intake.dataset import table_of
     from slopes.model.forecast import Notes
     from slopes.output import replacing
     from slopes.tables import write_predictions

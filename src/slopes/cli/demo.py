@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import slopes
 from slopes.model.text import number, table
@@ -20,7 +21,7 @@ def walk_through(output: Path | None) -> str:
             file.write("".join(",".join(map(str, line)) + "\n" for line in lines).encode())
 
     model = slopes.fit(FORMULA, houses)
-    new = {"area": [50, 100, 200], "age": [30] * 3, "district": ["Meadows"] * 3}
+    new: dict[str, Any] = {"area": [50, 100, 200], "age": [30] * 3, "district": ["Meadows"] * 3}
     rows = [["area", "prediction", "90% interval"]]
     for area, value, *ends in zip(
         new["area"], model.predict(new), *model.interval(new), strict=True

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from slopes.model.summary import as_record
 
 if TYPE_CHECKING:
-    from slopes.model.compare import Comparison
-    from slopes.model.descend import Descent
+    from slopes.model.comparison import Comparison
     from slopes.model.groups import Groups
+    from slopes.model.lesson import Descent
 
 
 def of_groups(groups: Groups) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from slopes.arrays import Floats, Indices
-from slopes.model import progress
+from slopes.intake import progress
 from slopes.model.text import number
 
 _COLOURS = {
@@ -29,7 +29,7 @@ _PATIENCE = 1.0
 
 
 def show(text: str) -> None:
-    """Print a result. On a terminal, and unless NO_COLOR is set, verdicts and warnings stand out."""
+    """Print a result. On a terminal without NO_COLOR, verdicts and warnings stand out."""
     if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
         text = "\n".join(_coloured(text.split("\n")))
     print(text, flush=True)

@@ -34,7 +34,7 @@ def descend_bowl(
     wide = isinstance(bowl.hessian, RowProducts)
     objective: Quadratic | Kinked
     if penalty.smooth:
-        # Each wide step is a pass, and the cost is within rounding of its minimum well before 1e-10.
+        # Each wide step is a pass, and the cost is within rounding of its minimum by 1e-8.
         tolerance = max(tolerance, 1e-8) if wide and tolerance else tolerance
         if metric is None and wide:
             metric = Scaling.of(bowl.hessian.diagonal() + penalty.l2)

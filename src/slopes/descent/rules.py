@@ -31,7 +31,7 @@ class GradientDescent:
 class Preconditioned:
     """Step downhill in whitened variables, where the bowl is round and the right rate is 1.
 
-    On squared loss the first step lands on the least-squares line. Later ones remove rounding error.
+    On squared loss the first step lands on the least-squares line. Later ones remove rounding.
     """
 
     metric: Metric
@@ -57,7 +57,7 @@ class Momentum:
 
 @dataclass(frozen=True)
 class ConjugateGradient:
-    """Go to the lowest point along each direction, choosing directions that undo no earlier step."""
+    """Go to the lowest point along each direction, in directions that undo no earlier step."""
 
     metric: Metric
     recheck_below: float = 0.0
@@ -67,7 +67,7 @@ class ConjugateGradient:
         direction, last_size = np.zeros_like(point.w), 1.0
         while True:
             downhill = -self.metric.solve(point.gradient)
-            size = -(point.gradient @ downhill)
+            size = -float(point.gradient @ downhill)
             direction = downhill + (size / last_size) * direction
             change = objective.curvature(direction)
             if not direction @ change > 0:

@@ -15,7 +15,7 @@ def sweep(
     settled: float,
     sweeps: int,
 ) -> bool:
-    """Update `w` and `gradient` in place. True once no move of a sweep gains more than `settled`."""
+    """Update `w` and `gradient` in place. True once no move gains more than `settled`."""
     for _ in range(sweeps):
         largest = 0.0
         for j in range(len(w)):

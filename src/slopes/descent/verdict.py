@@ -80,8 +80,9 @@ def _by_trend(run: Run, terrain: Terrain) -> Judgement:
     """Other rules have no such formula, so the later half of the run is carried forward."""
     later = {step: point.cost for step, point in run.trace.points.items() if step >= run.steps // 2}
     excess = np.maximum(np.array(list(later.values())) - terrain.minimum, 1e-300)
-    if (np.diff(excess) > 0).sum() > len(excess) / 4:
+    early, late = (part.mean() for part in np.array_split(np.append(excess, excess[-1]), 2))
+    if (np.diff(excess) > 0).sum() > len(excess) / 4 and early - late < np.std(excess):
         return Judgement(Verdict.OSCILLATING)
-    fall = np.log(excess[0] / excess[-1]) / max(run.steps - min(later), 1)
+    fall = 2 * np.log(early / late) / max(run.steps - min(later), 1)
     more = int(np.log(excess[-1] / terrain.margin) / fall) + 1 if fall > 1e-15 else None
     return Judgement(Verdict.TOO_SLOW, more)

@@ -14,11 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 from slopes.arrays import Array, Floats, namespace
 from slopes.errors import InputError
 from slopes.estimators.inputs import Inputs, checked_for_prediction
+from slopes.inference.sandwich import Errors
+from slopes.intake.matrices import ArrayDesign, column_names
+from slopes.intake.options import Options
 from slopes.model.conclude import coefficients, conclude
-from slopes.model.evidence import examine
-from slopes.model.forecast import Predictor, forecast_arrays
-from slopes.model.matrices import ArrayDesign, column_names
-from slopes.model.options import Options
+from slopes.model.examine import examine
+from slopes.model.forecast_arrays import forecast_arrays
+from slopes.model.predictor import Predictor
 from slopes.objectives.losses import Squared
 from slopes.rows.line import Line
 from slopes.selection.folds import mean_errors
@@ -107,7 +109,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
             design = ArrayDesign(
                 data.rows.width, self.fit_intercept, column_names(X), inputs.origins, name
             )
-            evidence = examine(data, goal, solution, design, options.errors)
+            evidence = examine(data, goal, solution, design, Errors(options.errors))
             model = conclude(
                 design, options, data.moments, solution, evidence, {}, options.strength
             )
@@ -123,4 +125,6 @@ class LinearModel(RegressorMixin, BaseEstimator):
 
 def keep(estimator: LinearModel, arguments: dict[str, Any]) -> None:
     """Store a constructor's arguments untouched, as scikit-learn's cloning requires."""
-    vars(estimator).update({name: value for name, value in arguments.items() if name != "self"})
+    del arguments["self"]
+    for name, value in arguments.items():
+        setattr(estimator, name, value)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,15 +13,16 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
 
-from slopes.arrays import Floats, namespace, on_host
+from slopes.arrays import Array, Floats, namespace, on_host
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
 from slopes.estimators.splits import folds_for
 from slopes.estimators.squares import Ridge, duality_gaps, elastic_goal, penalised, ridge_goal
-from slopes.model.matrices import as_matrix
-from slopes.model.options import Options, check_range
+from slopes.intake.matrices import as_matrix
+from slopes.intake.options import Options, check_range
 from slopes.moments.gather import MAX_WIDTH
+from slopes.rows.block import Block
 from slopes.rows.matrix import Mixed
 from slopes.selection.leave_one_out import ridge_residuals
 from slopes.selection.paths import flattening_strength, heldout_errors
@@ -189,18 +192,13 @@ class RidgeCV(LinearModel):
             (data.rows, ridge_residuals(data, self.fit_intercept, alphas)) for data in narrow
         ]
         if self.scoring is None and not self.store_cv_results:
-            sums = [
-                rows.reduce(
-                    lambda b, f=find: on_host(namespace(b.y).sum(b.weighted(f(b) ** 2), axis=1))
-                )  # type: ignore[misc]
-                for rows, find in finders
-            ]
+            sums = [rows.reduce(partial(_sum_of_squares, find)) for rows, find in finders]
             return targets, -np.array(sums) / inputs.X.shape[0]
 
         weights = np.ones(inputs.X.shape[0]) if inputs.weights is None else on_host(inputs.weights)
         residuals = np.zeros((len(weights), len(targets), len(alphas)))
         for k, (rows, find) in enumerate(finders):
-            residuals[weights > 0, k] = np.vstack(rows.reduce(lambda b, f=find: [on_host(f(b)).T]))  # type: ignore[misc]
+            residuals[weights > 0, k] = np.vstack(rows.reduce(partial(_by_row, find)))
         y = on_host(inputs.y).reshape(len(weights), -1)
         if self.scoring is None:
             results = weights[:, None, None] * residuals**2
@@ -226,6 +224,14 @@ class RidgeCV(LinearModel):
 
     def _described(self, target: int) -> Options:
         return penalised("ridge", self._alpha(target))
+
+
+def _sum_of_squares(residuals: Callable[[Block], Array], block: Block) -> Floats:
+    return on_host(namespace(block.y).sum(block.weighted(residuals(block) ** 2), axis=1))
+
+
+def _by_row(residuals: Callable[[Block], Array], block: Block) -> list[Floats]:
+    return [on_host(residuals(block)).T]
 
 
 class _Echo(RegressorMixin, BaseEstimator):

@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from slopes.arrays import Array, is_foreign, library, on_host
 from slopes.errors import InputError
-from slopes.model.matrices import Origins, as_array, as_inputs, origins_of, rows_from
+from slopes.intake.matrices import Origins, as_array, as_inputs, origins_of, rows_from
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows

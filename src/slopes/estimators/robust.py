@@ -9,8 +9,8 @@ import numpy as np
 from slopes.arrays import on_host
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
-from slopes.model.matrices import rows_from
-from slopes.model.options import Options, check_range
+from slopes.intake.matrices import rows_from
+from slopes.intake.options import Options, check_range
 from slopes.moments.gather import MAX_WIDTH
 from slopes.objectives.losses import Huber, Quantile
 from slopes.objectives.penalty import Penalty

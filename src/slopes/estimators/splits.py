@@ -15,7 +15,7 @@ from slopes.arrays import Indices, beside, on_host, widened
 from slopes.columns import spelt_out
 from slopes.errors import InputError
 from slopes.estimators.inputs import Inputs
-from slopes.model.options import check_range
+from slopes.intake.options import check_range
 from slopes.rows.block import Block, Rows
 from slopes.selection.folds import Fold, from_parts
 from slopes.solvers.problem import Data
@@ -38,16 +38,16 @@ def folds_for(inputs: Inputs, cv: Any) -> tuple[Data, list[Fold]]:
         )
         partition = True
     else:
-        splits = [
+        splits: list[Any] = [
             [
-                np.bincount(np.arange(count)[part], minlength=count).astype(np.int16)
+                np.bincount(np.arange(count)[part], minlength=count).astype(np.int32)
                 for part in split
             ]
             for split in check_cv(cv).split(inputs.X, inputs.y)
         ]
         splits = [(a, b) for a, b in splits if weights @ a and weights @ b]
         train, test = ([_counted(rows, split[side]) for split in splits] for side in (0, 1))
-        partition = np.all(sum(b for _, b in splits) == 1) and all(
+        partition = bool(np.all(sum(b for _, b in splits) == 1)) and all(
             (a + b == 1).all() for a, b in splits
         )
     if len(test) < 1 + partition:

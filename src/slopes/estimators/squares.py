@@ -11,7 +11,7 @@ from slopes.arrays import Floats
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
-from slopes.model.options import Options, check_range
+from slopes.intake.options import Options, check_range
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
 from slopes.objectives.penalty import Penalty
@@ -74,7 +74,7 @@ class _Incremental(LinearModel):
             if len(earlier) != len(targets):
                 raise InputError(f"y has {len(targets)} columns, but it had {len(earlier)} before.")
             pairs = zip(earlier, targets, strict=True)
-            targets = [Data(new.rows, old + new.moments, whole=False) for old, new in pairs]  # type: ignore[operator]
+            targets = [Data(new.rows, old + new.moments, whole=False) for old, new in pairs]
         self._learn(inputs, targets)
         return self
 
@@ -112,7 +112,7 @@ class LinearRegression(_Incremental):
 
     @property
     def singular_(self) -> Floats:
-        """The singular values of the centred X. They come from its moments, so small ones are rough."""
+        """The singular values of the centred X. From its moments, so small ones are rough."""
         if not getattr(self, "_moments", None):
             raise AttributeError("singular_ needs a fit whose moments were written out.")
         moments = self._moments[0]

@@ -72,7 +72,7 @@ class Design(msgspec.Struct, frozen=True, dict=True, tag="formula", tag_field="k
     ranges: dict[str, tuple[float, float]]
     """The least and greatest value seen of each quantity, the target too."""
     centres: dict[str, tuple[float, float]]
-    """The powers of these quantities are taken of (x − centre)/scale, where they are far less alike."""
+    """These quantities' powers are those of (x − centre)/scale, which are far less alike."""
 
     @classmethod
     def of(
@@ -98,9 +98,10 @@ class Design(msgspec.Struct, frozen=True, dict=True, tag="formula", tag_field="k
     def checked(self) -> Self:
         if self.width > MAX_COLUMNS:
             widest = max(self.spans, key=lambda span: span.size)
+            term = quoted(":".join(label(factor.source) for factor in widest.term))
             raise InputError(
                 f"The formula makes {self.width:,} columns, and the limit is {MAX_COLUMNS:,}. "
-                f"{quoted(':'.join(label(f.source) for f in widest.term))} alone makes {widest.size:,}."
+                f"{term} alone makes {widest.size:,}."
             )
         return self
 
@@ -221,7 +222,7 @@ class Design(msgspec.Struct, frozen=True, dict=True, tag="formula", tag_field="k
         columns: NDArray[np.int32] = np.empty((rows, len(indexed)), dtype=np.int32)
         values = np.empty((rows, len(indexed)))
         for k, span in enumerate(indexed):
-            column, present = np.zeros((), np.intp), np.True_
+            column, present = np.zeros(1, np.intp), np.ones(1, np.bool_)
             for source, levels in span.levels.items():
                 code = codes[source] - (len(self.levels[source]) - len(levels))
                 column, present = column * len(levels) + code, present & (code >= 0)

@@ -116,7 +116,8 @@ class _Reader:
                 function = self.names[int(placeholder[1:])]
                 if function not in FUNCTIONS:
                     raise InputError(
-                        f"There is no function {quoted(function)}.{near_match(function, FUNCTIONS)} "
+                        f"There is no function {quoted(function)}."
+                        f"{near_match(function, FUNCTIONS)} "
                         f"There are {', '.join(FUNCTIONS)}, poly and C. "
                         "A name with brackets in it goes in backticks."
                     )

@@ -36,7 +36,7 @@ _TESTS: dict[str, Callable[..., Any]] = {
     ">": operator.gt, ">=": operator.ge,
     "startswith": np.strings.startswith, "endswith": np.strings.endswith,
     "contains": lambda text, part: np.strings.find(text, part) >= 0,
-    "in": lambda value, *choices: reduce(operator.or_, (value == c for c in choices), value != value),
+    "in": lambda x, *choices: reduce(operator.or_, (x == choice for choice in choices), x != x),
 }  # fmt: skip
 
 

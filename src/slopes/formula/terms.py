@@ -127,8 +127,8 @@ def _check_spaces(tokens: Sequence[Token]) -> None:
             words.append(token.text)
         elif len(words) > 1:
             raise InputError(
-                f"{quoted(' '.join(words))} needs backticks if it is one name, `{' '.join(words)}`, "
-                "or + between its parts. In a shell, put the formula in single quotes."
+                f"{quoted(' '.join(words))} needs backticks if it is one name, or + between its "
+                "parts. In a shell, put the formula in single quotes."
             )
         else:
             words = []
@@ -145,7 +145,7 @@ def _distinct(terms: Iterable[Term]) -> list[Term]:
 
 
 class _Parser:
-    """sum: product (± product)…; product: interaction (* interaction)…; interaction: atom (: atom)…"""
+    """From the loosest operator to the tightest: + and −, then *, then :, then a single term."""
 
     def __init__(self, tokens: list[Token], schema: Schema, others: list[str]) -> None:
         self.ahead, self.schema, self.others = tokens[::-1], schema, others

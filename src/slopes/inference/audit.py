@@ -9,6 +9,7 @@ import numpy as np
 
 from slopes.arrays import Array, Floats, Indices, namespace, on_host, pick, widened
 from slopes.inference.leverage import Basis
+from slopes.inference.sandwich import Errors
 from slopes.moments.gather import moments_of
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block
@@ -83,11 +84,9 @@ class Audit:
     line: Line
     basis: Basis | None
     """None takes every leverage as 0, which is right for rows that the fit has not seen."""
+    errors: Errors
     keep: float = 1.0
     """The share of the rows whose residuals are kept."""
-    errors: str = "classical"
-    """What the meat is for: "robust" (HC3), "hc1" or "cluster". "classical" needs none."""
-    clusters: int = 0
     rebase: bool = False
     """Whether to whiten the rows before multiplying them, as ill-conditioned ones need."""
     score: Callable[[Array], Array] = widened
@@ -136,14 +135,16 @@ class Audit:
         xp, bread = namespace(residual), None
         if self.curvature is not None:
             bread = moments_of(replace(block, weights=block.weighted(self.curvature(residual))))
-        if self.errors == "classical":
+        if self.errors.kind == "classical":
             return None, bread
         score = block.weighted(self.score(residual))
-        if self.errors == "cluster":
+        if self.errors.kind == "cluster":
             assert block.groups is not None
-            return _by_cluster(block, on_host(score), block.groups, self.clusters, basis), bread
-        variance = (score * inflate if self.errors == "robust" else score) ** 2
-        if alone is not None and self.errors == "robust":
+            return _by_cluster(
+                block, on_host(score), block.groups, self.errors.clusters, basis
+            ), bread
+        variance = (score * inflate if self.errors.kind == "robust" else score) ** 2
+        if alone is not None and self.errors.kind == "robust":
             variance = xp.where(alone, block.weighted(self.pooled + 0 * variance), variance)
         return moments_of(replace(block, weights=variance)), bread
 

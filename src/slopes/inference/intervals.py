@@ -135,7 +135,7 @@ def _quantiles(values: Floats, probabilities: Floats | float) -> Floats:
 
 
 def _beyond_t(standard: Floats, freedom: float) -> Floats:
-    """The sample's quantiles less the t distribution's, held level past what the sample can show."""
+    """The sample's quantiles less the t distribution's, held level past the sample's ends."""
     seen = PROBABILITIES.clip(1.5 / (len(standard) + 1), 1 - 1.5 / (len(standard) + 1))
     return _quantiles(standard, seen) - t_quantile(freedom, seen)
 

@@ -3,17 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
 from slopes.arrays import Array, Floats, namespace
+from slopes.errors import InputError
 from slopes.inference.leverage import Basis
+from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
 from slopes.moments.whiten import factor
 from slopes.objectives.losses import Huber, Quantile
 
 Derivative = Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Which standard errors: "robust" (HC3), "hc1", "classical", or "cluster" with their number."""
+
+    kind: str
+    clusters: int = 0
+
+    @classmethod
+    def clustered(cls, clusters: int, width: int) -> Errors:
+        if clusters < 2:
+            raise InputError("Clustered errors need at least 2 clusters.")
+        if clusters * min(width, MAX_WIDTH) > 2**27:
+            raise InputError(
+                f"{clusters:,} clusters times {width:,} columns is past the limit, 2²⁷."
+            )
+        return cls("cluster", clusters)
+
+    def small_sample(self, count: Array, freedom: Array) -> Array:
+        """The factor that makes up for residuals being smaller than the errors behind them."""
+        if self.clusters:
+            return self.clusters / (self.clusters - 1) * (count - 1) / freedom
+        return count / freedom if self.kind == "hc1" else 1.0
+
+    def freedom(self, of_residuals: float) -> float:
+        """The degrees of freedom of a t statistic."""
+        return float(self.clusters - 1 if self.clusters else of_residuals)
 
 
 def derivatives(

@@ -10,8 +10,8 @@ from slopes.errors import counted, listed, quoted
 from slopes.formula.design import Design
 from slopes.formula.expression import Name, label, tree, written
 from slopes.inference.diagnostics import near_duplicates, spread_ratio
+from slopes.intake.options import Options
 from slopes.model.evidence import AnyDesign, Evidence
-from slopes.model.options import Options
 from slopes.moments.moments import Moments
 from slopes.moments.wide import AnyMoments
 from slopes.solvers.problem import Solution
@@ -39,7 +39,7 @@ def _on_descent(options: Options, solution: Solution) -> Iterator[str]:
         )
     if solution.rounding > 1e-8:
         yield (
-            "The columns are so alike that, without the earlier rows, the coefficients may be off by "
+            "The columns are so alike that, without the earlier rows, coefficients may be off by "
             f"one part in {1 / solution.rounding:.0e}. Fit all the rows afresh."
         )
 
@@ -52,8 +52,8 @@ def _on_rank(
     if evidence.parameters >= moments.count and not options.penalty:
         yield (
             f"With {counted(design.width + design.intercept, 'coefficient')} for "
-            f"{counted(moments.count, 'row')} the fit passes through every row, and says nothing of "
-            "new ones. Use fewer terms, or a penalty."
+            f"{counted(moments.count, 'row')} the fit passes through every row, and says nothing "
+            "of new ones. Use fewer terms, or a penalty."
         )
     redundant = solution.whitening.redundant if solution.whitening else {}
     repeats = {j: np.setdiff1d(np.flatnonzero(mix), j) for j, mix in redundant.items()}
@@ -88,7 +88,8 @@ def _on_rows(
         if cook > 1:
             yield (
                 f"One row, {evidence.influence.place}, decides much of the fit to "
-                f"{quoted(design.target)} (Cook's distance {cook:.3g}). Check it, or use Huber loss."
+                f"{quoted(design.target)} (Cook's distance {cook:.3g}). Check it, or use "
+                "Huber loss."
             )
     if ratio := spread_ratio(evidence.sample):
         remedy = "The robust errors and the intervals allow for it."
@@ -114,13 +115,15 @@ def _on_columns(
             term = next(s.term for s in design.spans if s.start == evidence.curved and not s.levels)
             lone = [t[0].power or 0 for t in design.formula.terms if t[0].source == term[0].source]
             remedy = f"Try poly({term[0].source}, {max(lone) + 1})."
-        yield f"{quoted(design.target)} curves against {quoted(design.names[evidence.curved])}. {remedy}"
+        column = quoted(design.names[evidence.curved])
+        yield f"{quoted(design.target)} curves against {column}. {remedy}"
     if isinstance(moments, Moments) and solution.whitening and not options.penalty:
         alike = np.flatnonzero(solution.whitening.inflation > 100)
         if len(alike) > 1 and (pair := near_duplicates(moments, alike, design.families)):
+            first, second = (quoted(design.names[j]) for j in pair[:2])
             yield (
-                f"{quoted(design.names[pair[0]])} and {quoted(design.names[pair[1]])} are nearly the "
-                f"same (correlation {pair[2]:.4f}), so their effects cannot be told apart. Keep one."
+                f"{first} and {second} are nearly the same (correlation {pair[2]:.4f}), so their "
+                "effects cannot be told apart. Keep one."
             )
     if evidence.alone and evidence.uncertainty:
         single = []
@@ -129,7 +132,7 @@ def _on_columns(
             indicators = np.setdiff1d(np.flatnonzero(np.abs(share - 1) < 1e-6), design.dense)
             single = [design.names[j] for j in indicators]
         yield (
-            f"{counted(evidence.alone, 'row')} fit a coefficient alone"
-            f"{f' ({listed(single, 2)})' if single else ''}, whose standard error must assume typical "
-            "noise. Merge rare categories."
+            f"{counted(evidence.alone, 'coefficient')} had only one row to go by"
+            f"{f' ({listed(single, 2)})' if single else ''}, so the errors must assume "
+            "typical noise. Merge rare categories."
         )

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any
 
 import numpy as np
 
@@ -18,16 +17,17 @@ from slopes.formula.design import Design
 from slopes.formula.expression import tree, written
 from slopes.inference.audit import ALONE
 from slopes.inference.leverage import Basis
+from slopes.inference.sandwich import Errors
+from slopes.intake.dataset import Dataset, encode, open_dataset
+from slopes.intake.options import ROW_CHOICE, Options, check_range
+from slopes.intake.recipe import Prepared
+from slopes.intake.scene import scene_of
+from slopes.model.comparison import Candidate, Comparison
 from slopes.model.conclude import conclude
-from slopes.model.dataset import Dataset, encode, open_dataset
-from slopes.model.evidence import examine
-from slopes.model.forecast import own_units
+from slopes.model.examine import examine
 from slopes.model.model import Model
-from slopes.model.options import ROW_CHOICE, Options, check_range
 from slopes.model.penalties import cross_validate, goal_for
-from slopes.model.recipe import Prepared
-from slopes.model.scene import Scene, scene_of
-from slopes.model.text import number, rows_line, shortened, table, wrapped
+from slopes.model.predictor import own_units
 from slopes.moments.gather import moments_of
 from slopes.moments.moments import Moments
 from slopes.objectives.losses import Loss
@@ -39,124 +39,8 @@ from slopes.selection.folds import fold_of, split
 from slopes.solvers.problem import Data
 from slopes.solvers.solve import solve
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 MAX_FOLDS = 100
 _OPTIONS = (*ROW_CHOICE, "loss", "quantile", "penalty", "strength", "l1_ratio")
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """One formula's showing. Errors are in the target's own units."""
-
-    formula: str
-    parameters: float
-    cost: float
-    """J = (1/2m) Σ residual² on the training rows, with the formula's target z-scored."""
-    training_rmse: float
-    heldout_rmse: float
-    heldout_stderr: float
-    heldout_cost: float
-    """Half the held-out mean squared error, with the target z-scored."""
-    excess: float
-    """How far the mean held-out loss is above the best one's."""
-    excess_stderr: float
-    """The standard error of that, paired row by row."""
-    chosen: bool
-    model: Model
-    """The fit to all the rows, with classical errors."""
-
-
-@dataclass(frozen=True, repr=False)
-class Comparison(Sequence[Candidate]):
-    """The candidates, in the order given."""
-
-    candidates: tuple[Candidate, ...]
-    target: str
-    folds: int | str
-    rows_used: int
-    dropped: dict[str, int]
-    scene: Scene
-
-    @overload
-    def __getitem__(self, index: int) -> Candidate: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Candidate]: ...
-    def __getitem__(self, index: int | slice) -> Candidate | Sequence[Candidate]:
-        return self.candidates[index]
-
-    def __len__(self) -> int:
-        return len(self.candidates)
-
-    @property
-    def chosen(self) -> Candidate:
-        """The simplest formula within one paired standard error of the best."""
-        return next(candidate for candidate in self if candidate.chosen)
-
-    def findings(self) -> Iterator[str]:
-        """The choice and the reasons for it, as sentences."""
-        chosen, best = self.chosen, min(self, key=lambda c: c.excess)
-        if chosen.excess <= best.excess:
-            yield f"Chosen: {chosen.formula}. It does best on the held-out rows."
-        else:
-            yield (
-                f"Chosen: {chosen.formula}. It is the simplest within one standard error of the best "
-                f"on the held-out rows, {best.formula}."
-            )
-        closest = min(self, key=lambda candidate: candidate.training_rmse)
-        if closest.excess > chosen.excess and closest.parameters > chosen.parameters:
-            yield (
-                f"{closest.formula} has the lowest training cost but does worse on held-out rows: "
-                "it is overfitting."
-            )
-        for candidate in self:
-            if not candidate.model.converged:
-                yield f"{candidate.formula} did not converge, so its figures are rough."
-
-    def summary(self) -> str:
-        rows = [["", "formula", "parameters", "training cost", "held-out RMSE", "std error"]]
-        for c in self:
-            figures = (
-                number(c.parameters, 3),
-                f"{c.cost:.6f}",
-                number(c.heldout_rmse),
-                number(c.heldout_stderr, 3),
-            )
-            rows.append(["*" * c.chosen, shortened(c.formula, 48), *figures])
-        held = "Each row is" if self.folds == "loo" else f"Each of {self.folds} folds is"
-        key = (
-            f"{held} held out in turn. RMSE is in the units of {self.target}; the cost is z-scored."
-        )
-        lines = [
-            *wrapped(rows_line(self.rows_used, self.dropped)),
-            "",
-            *table(rows, left=(0, 1)),
-            "",
-        ]
-        return "\n".join(
-            lines + [line for text in (key, *self.findings()) for line in wrapped(text)]
-        )
-
-    def plot(self) -> Figure:
-        """The candidates over the data, and their training and held-out errors."""
-        from slopes.report import comparison_figure
-
-        return comparison_figure(self)
-
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page about the comparison."""
-        from slopes.report import comparison_page
-
-        comparison_page(self, path)
-
-    def __repr__(self) -> str:
-        return self.summary()
-
-    def _repr_html_(self) -> str:
-        from slopes.report import notebook_html
-
-        return notebook_html(self)
 
 
 def compare(
@@ -165,7 +49,7 @@ def compare(
     """Judge formulas for one target by their errors on rows that they were not fitted to.
 
     `folds` is a number from 2 to 100, or "loo" to leave out each row in turn. Only the rows that
-    every formula can use are used. The options are those of `fit` that choose rows, loss and penalty.
+    every formula can use are used. The options are `fit`'s for rows, loss and penalty.
     """
     parsed = replace(Options.parse(options, _OPTIONS), errors="classical")
     if isinstance(formulas, str) or not len(formulas):
@@ -201,7 +85,7 @@ class _Entrant:
     cost: float
     basis: Basis | None
     folds: list[Line]
-    """The fit without each fold. With none, rows are held out one by one, through their leverage."""
+    """The fit without each fold. With none, each row is held out through its leverage."""
 
     def predictions(self, part: Prepared) -> tuple[Floats, Floats, Floats]:
         """The target, the fit to all the rows, and the fit without the row, in the own units."""
@@ -240,7 +124,7 @@ def _enter(dataset: Dataset, number: int, folds: int | str) -> _Entrant:
         )
     goal = goal_for(data, options, design.intercept, strength)
     solution = solve(data, goal)
-    evidence = examine(data, goal, solution, design, "classical")
+    evidence = examine(data, goal, solution, design, Errors("classical"))
     model = conclude(
         design, options, data.moments, solution, evidence, dataset.census.dropped, strength
     )
@@ -278,13 +162,17 @@ def _judge(entrants: list[_Entrant], scores: Moments) -> tuple[Candidate, ...]:
     chosen = min(near, key=lambda k: (round(entrants[k].parameters, 6), excess[k]))
     return tuple(
         Candidate(
-            entrant.design.formula.text,
-            entrant.parameters,
-            entrant.cost,
-            *map(float, (np.sqrt(training[k]), np.sqrt(heldout[k]), stderr[k])),
-            *map(float, (heldout[k] / (2 * variance), excess[k], paired[k])),
-            k == chosen,  # type: ignore[call-arg]
-            entrant.model,
+            formula=entrant.design.formula.text,
+            parameters=entrant.parameters,
+            cost=entrant.cost,
+            training_rmse=float(np.sqrt(training[k])),
+            heldout_rmse=float(np.sqrt(heldout[k])),
+            heldout_stderr=float(stderr[k]),
+            heldout_cost=float(heldout[k] / (2 * variance)),
+            excess=float(excess[k]),
+            excess_stderr=float(paired[k]),
+            chosen=k == chosen,
+            model=entrant.model,
         )
         for k, entrant in enumerate(entrants)
     )

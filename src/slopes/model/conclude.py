@@ -11,11 +11,11 @@ from slopes.arrays import Floats
 from slopes.errors import InputError
 from slopes.formula.design import Design
 from slopes.inference.intervals import Calibration, calibrate
+from slopes.intake.options import Options
 from slopes.model.advice import advise
 from slopes.model.evidence import AnyDesign, Evidence
-from slopes.model.forecast import Predictor, smearing
 from slopes.model.model import Model, Outcome, Quality
-from slopes.model.options import Options
+from slopes.model.predictor import Predictor, smearing
 from slopes.moments.moments import Moments
 from slopes.moments.wide import AnyMoments
 from slopes.rows.line import Line
@@ -77,7 +77,7 @@ def conclude(
 
 
 def coefficients(design: AnyDesign, line: Line) -> Floats:
-    """The intercept and the slopes in the user's terms. Any conversion is exact, and rounds once."""
+    """The intercept and the slopes in the user's terms. A conversion rounds only once."""
     estimates = np.append(line.intercept, line.slopes)
     if design.conversion:
         exact = line.exact()

@@ -124,7 +124,10 @@ def _check(model: Model) -> None:
         _check_design(design)
     width = design.width
     _require(0 <= width <= 100 * MAX_COLUMNS and model.rows_used > 0, "a count is out of range")
-    shapes = [(model.estimates, (width + 1,)), (predictor.line.slopes, (width,))]
+    shapes: list[tuple[Any, tuple[int, ...]]] = [
+        (model.estimates, (width + 1,)),
+        (predictor.line.slopes, (width,)),
+    ]
     shapes += [(predictor.line.anchor, (width,)), (model.history, model.history.shape[:1] or (0,))]
     if predictor.root is not None:
         shapes.append((predictor.root, (width + 1, max(predictor.root.shape[-1:] or (1,)) or 1)))

@@ -10,11 +10,10 @@ import numpy as np
 
 from slopes.arrays import is_foreign, on_host
 from slopes.errors import InputError, counted
-from slopes.model.conclude import conclude
-from slopes.model.dataset import Dataset, open_dataset
-from slopes.model.devices import on_device
-from slopes.model.evidence import AnyDesign, check_clusters, examine
-from slopes.model.matrices import (
+from slopes.inference.sandwich import Errors
+from slopes.intake.dataset import Dataset, open_dataset
+from slopes.intake.devices import on_device
+from slopes.intake.matrices import (
     ArrayDesign,
     as_array,
     as_inputs,
@@ -23,8 +22,11 @@ from slopes.model.matrices import (
     origins_of,
     rows_from,
 )
+from slopes.intake.options import Options
+from slopes.model.conclude import conclude
+from slopes.model.evidence import AnyDesign
+from slopes.model.examine import examine
 from slopes.model.model import Model
-from slopes.model.options import Options
 from slopes.model.penalties import cross_validate, goal_for
 from slopes.rows.block import Rows
 from slopes.solvers.problem import Data
@@ -149,14 +151,14 @@ def fit_rows(
     read: Callable[[], Data],
 ) -> Model:
     """The one route: gather the moments, descend, go over the rows again, and conclude."""
-    errors = options.errors if clusters is None else "cluster"
-    clusters = 0 if clusters is None else check_clusters(clusters, rows.width)
+    errors = Errors(options.errors) if clusters is None else Errors.clustered(clusters, rows.width)
+    strength = options.strength
     if options.penalty and options.strength is None:
         data, strength = cross_validate(rows, options, design.intercept)
     else:
-        data, strength = read(), options.strength  # type: ignore[assignment]
+        data = read()
     goal = goal_for(data, options, design.intercept, strength)
     solution = solve(data, goal)
     with data.calm():
-        evidence = examine(data, goal, solution, design, errors, clusters)
+        evidence = examine(data, goal, solution, design, errors)
         return conclude(design, options, data.moments, solution, evidence, dropped, strength)

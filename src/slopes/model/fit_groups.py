@@ -1,48 +1,29 @@
-"""Fitting every group at once: a stack of moments goes down the same loop as one fit does."""
+"""Fitting each group of rows: all at once where that is sound, and otherwise one by one."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from slopes.arrays import Floats, Indices, runs_of
-from slopes.descent.bowls import TOLERANCE
-from slopes.descent.loop import Run, Status, Stop, minimise
-from slopes.descent.rules import Preconditioned
-from slopes.descent.trace import Trace
+from slopes.arrays import Indices, runs_of
 from slopes.errors import InputError, counted, quoted
-from slopes.formula.design import Coder, Design
+from slopes.formula.design import Coder
 from slopes.formula.expression import label
-from slopes.inference.audit import ALONE, Residuals
-from slopes.inference.leverage import Basis
-from slopes.inference.sandwich import overall_f, standard_errors
-from slopes.model.conclude import conclude
-from slopes.model.dataset import Dataset, open_dataset
-from slopes.model.evidence import Evidence, Uncertainty, reported, small_sample
+from slopes.intake.dataset import Dataset, open_dataset
+from slopes.intake.options import Options
+from slopes.intake.recipe import Census, Prepared, census_of
 from slopes.model.fit import fit_dataset
 from slopes.model.groups import Figures, Groups
 from slopes.model.model import Model
-from slopes.model.options import Options
-from slopes.model.recipe import Census, Prepared, census_of
-from slopes.moments.grouped import for_groups, grouped_leverage, grouped_moments, grouped_products
-from slopes.moments.moments import Moments
-from slopes.moments.whiten import Whitening, factor
-from slopes.objectives.point import Point
-from slopes.objectives.quadratic import Bowl, Quadratic
-from slopes.rows.block import Block
-from slopes.rows.line import Line
-from slopes.rows.source import SAMPLE_ROWS, Held, Source, merge_all, scatter
-from slopes.solvers.problem import Solution
-from slopes.solvers.squares import relative_error
+from slopes.model.stack import Stack, stackable
+from slopes.rows.source import Held, Source
 
-STACK_CELLS = 2**23
 HELD_CELLS = 2**24
-KEPT_ROWS = 500_000
 
 
 def fit_groups(formula: str, data: Any, by: str, **options: Any) -> Groups:
@@ -55,8 +36,8 @@ def fit_groups(formula: str, data: Any, by: str, **options: Any) -> Groups:
     with open_dataset([formula], data, Options.parse(options), by=by) as dataset:
         names, design = dataset.groups(), dataset.design()
         stack = (
-            _Stack.fit(dataset, design, len(names))
-            if _stackable(dataset, design, len(names))
+            Stack.fit(dataset, design, len(names))
+            if stackable(dataset, design, len(names))
             else None
         )
         counts = stack.moments.count if stack else _counts(dataset, names)
@@ -92,168 +73,6 @@ def fit_groups(formula: str, data: Any, by: str, **options: Any) -> Groups:
         make = partial(stack.model, {name: k for k, name in enumerate(names)})
     fitted = tuple(name for name in names if name not in skipped)
     return Groups(column, fitted, skipped, dict(dropped), tuple(figures), make, models)
-
-
-def _stackable(dataset: Dataset, design: Design, count: int) -> bool:
-    options = dataset.options
-    special = options.penalty or options.cluster or options.device == "cuda"
-    plain = options.loss == "squared" and options.method == "auto" and not special
-    return plain and 0 < design.width <= 32 and count * (design.width + 2) ** 2 <= STACK_CELLS
-
-
-@dataclass(frozen=True)
-class _Stack:
-    """Every group's least-squares fit. Those that are not `sound` need a fit of their own."""
-
-    design: Design
-    options: Options
-    moments: Moments
-    whitening: Whitening
-    run: Run
-    sound: Any
-    findings: Any = None
-
-    @classmethod
-    def fit(cls, dataset: Dataset, design: Design, count: int) -> _Stack:
-        rows = for_groups(dataset.rows(design, grouping=0), count)
-        moments = rows.reduce(partial(grouped_moments, count=count))
-        bowl = Bowl.of(moments, design.intercept)
-        if not np.isfinite(moments.cross).all():
-            raise InputError("Some values are too large to square. Rescale those past 1e150.")
-        squares = bowl.hessian.diagonal(axis1=1, axis2=2)
-        varies = squares > 1e-24 * moments.weight[:, None] * moments.mean[:, :-1] ** 2
-        whitening = factor(bowl.hessian, 1e-13 * squares)
-        sound = varies.all(axis=1) & (whitening.inflation.max(axis=1) < 1e4)
-        sound &= moments.count > design.width + design.intercept
-        whitening = Whitening(whitening.root * sound[:, None, None], whitening.inflation)
-
-        objective = Quadratic(bowl, whitening)
-        start = objective.at(np.zeros((count, design.width)))
-        run = minimise(objective, Preconditioned(whitening), start, Stop(1e-14, 2))
-        sound &= whitening.norm(run.point.gradient) <= TOLERANCE * objective.spread
-        sound &= (
-            relative_error(moments, whitening, run.point.w, run.point.cost, design.intercept)
-            <= TOLERANCE
-        )
-        stack = cls(design, dataset.options, moments, whitening, run, sound)
-        findings = rows.reduce(stack.audit)
-        return replace(stack, findings=findings, sound=sound & (findings[0][2] == 0))
-
-    @cached_property
-    def centre(self) -> Floats:
-        return self.moments.mean * self.design.intercept
-
-    @property
-    def freedom(self) -> Floats:
-        return np.maximum(self.moments.count - self.design.width - self.design.intercept, 1)
-
-    def audit(self, block: Block) -> tuple[Floats, Floats, list[tuple[Indices, Residuals]]]:
-        """Each group's sums of squared residuals, its sandwich's meat, and a sample of residuals."""
-        groups, X, count = block.groups, block.X.minus(), len(self.sound)
-        assert groups is not None
-        inputs = groups, self.centre[:, :-1], self.run.point.w, self.whitening.root, block.compiled
-        fitted, leverage = grouped_leverage(X, *inputs)
-        fitted += self.centre[:, -1].take(groups)
-        leverage = block.weighted(
-            leverage + (self.design.intercept / self.moments.weight).take(groups)
-        )
-        residual = block.y - fitted
-        squares = block.weighted(residual**2)
-        heldout = squares / (1 - leverage) ** 2
-        variance = block.weighted(heldout if self.options.errors == "robust" else squares)
-        meat = grouped_products(X, block.y, variance, groups, self.centre, block.compiled)
-        sums = [np.bincount(groups, values, count) for values in (squares, heldout)]
-        sums.append(np.bincount(groups[leverage > 1 - ALONE], minlength=count))
-
-        kept = np.empty(0, dtype=np.intp)
-        if self._kept_share.any():
-            kept = np.flatnonzero(scatter(block.positions) < self._kept_share.take(groups))
-        return np.array(sums), meat, [(groups[kept], Residuals(fitted, residual, leverage)[kept])]
-
-    @cached_property
-    def _kept_share(self) -> Floats:
-        """Of each group's residuals. If all would be too many, small groups go without."""
-        counts = self.moments.count
-        wanted = np.minimum(counts, SAMPLE_ROWS)
-        if wanted.sum() > KEPT_ROWS:
-            wanted = np.minimum(wanted, max(KEPT_ROWS // len(counts), 500)) * (counts >= 1000)
-        return wanted / counts
-
-    @cached_property
-    def root(self) -> Floats:
-        """Each group's whitening basis of (1, x − centre)."""
-        root = np.zeros((len(self.sound), self.design.width + 1, self.design.width + 1))
-        root[:, 0, 0], root[:, 1:, 1:] = (
-            np.sqrt(self.design.intercept / self.moments.weight),
-            self.whitening.root,
-        )
-        return root
-
-    @cached_property
-    def covariance(self) -> Floats:
-        """In whitened variables."""
-        (squares, *_), meat, _ = self.findings
-        if self.options.errors == "classical":
-            return np.eye(self.design.width + 1) * (squares / self.freedom)[:, None, None]
-        order = np.arange(-1, self.design.width)
-        with np.errstate(all="ignore"):
-            whitened = self.root.mT @ meat[:, order[:, None], order] @ self.root
-        factor = small_sample(self.options.errors, self.moments.count, self.freedom, 0)  # type: ignore[arg-type]
-        return whitened * np.reshape(factor, (-1, 1, 1))
-
-    @cached_property
-    def stderr(self) -> Floats:
-        with np.errstate(all="ignore"):
-            return standard_errors(
-                reported(self.design, self.centre[:, :-1], self.root), self.covariance
-            )
-
-    def figures(self, names: tuple[str, ...]) -> Figures:
-        at, design = np.flatnonzero(self.sound), self.design
-        fitted = np.column_stack([self.centre[:, -1], self.run.point.w])[..., None]
-        coef = reported(design, self.centre[:, :-1], fitted)[at, not design.intercept :, 0]
-        total = self.moments.normal_equations(design.intercept)[2][at]
-        r2 = 1 - np.divide(self.findings[0][0, at], total, out=np.ones(len(at)), where=total > 0)
-        terms = ["Intercept", *design.names][not design.intercept :]
-        stderr = self.stderr[at, not design.intercept :]
-        return Figures(
-            [names[k] for k in at.tolist()], terms, self.moments.count[at], r2, coef, stderr
-        )
-
-    @cached_property
-    def _samples(self) -> tuple[Residuals, Indices]:
-        """All the groups' samples in the order of the groups, and where each begins."""
-        groups = np.concatenate([groups for groups, _ in self.findings[2]])
-        order = np.argsort(groups, kind="stable")
-        starts = np.searchsorted(groups[order], np.arange(len(self.sound) + 1))
-        return merge_all(sample for _, sample in self.findings[2])[order], starts
-
-    def model(self, numbers: dict[str, int], name: str) -> Model:
-        k, (samples, starts) = numbers[name], self._samples
-        moments, point = self.moments[k], self.run.point
-        line = Line(self.centre[k, :-1], float(self.centre[k, -1]), point.w[k])
-        trace = Trace()
-        for step, stacked in self.run.trace.points.items():
-            trace.finish(step, replace(stacked, cost=stacked.cost[k]))
-        whitening = Whitening(self.whitening.root[k], self.whitening.inflation[k])
-        bowl = Bowl.of(moments, self.design.intercept)
-        own: Point = Quadratic(bowl, whitening).at(point.w[k])
-        solution = Solution(line, (Run(own, Status.CONVERGED, self.run.steps, trace),), whitening)
-
-        squares, heldout, _ = self.findings[0][:, k]
-        f = overall_f(-bowl.slope @ whitening.root, self.covariance[k, 1:, 1:])
-        uncertainty = Uncertainty(
-            self.options.errors, self.stderr[k], float(self.freedom[k]), f, self.design.width
-        )
-        evidence = Evidence(
-            float(squares),
-            self.design.width + self.design.intercept,
-            Basis(line.anchor, self.root[k]),
-            uncertainty,
-            float(heldout / moments.weight),
-            samples[starts[k] : starts[k + 1]],
-        )
-        return conclude(self.design, self.options, moments, solution, evidence, {})
 
 
 def _codes(dataset: Dataset, names: tuple[str, ...]) -> Source[tuple[Prepared, Indices]]:

@@ -14,10 +14,11 @@ from slopes.arrays import Floats, runs_of
 from slopes.columns import Batch, Field, Labels
 from slopes.errors import counted, listed, quoted
 from slopes.formula.design import Coder
-from slopes.model.forecast import Columns, Notes, forecast_table
+from slopes.intake.options import Options, check_range
+from slopes.intake.recipe import gaps
+from slopes.model.forecast import Notes, forecast_table
 from slopes.model.model import Model
-from slopes.model.options import Options, check_range
-from slopes.model.recipe import gaps
+from slopes.model.predictor import Columns
 from slopes.model.text import number, rows_line, shortened, table, wrapped
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ class Groups(Mapping[str, Model]):
     """How many rows were in no group's data, by reason."""
     _figures: tuple[Figures, ...]
     _make: Callable[[str], Model]
-    """Most of a model's cost is its intervals and warnings, so each is made when first asked for."""
+    """Most of a model's cost is its intervals and warnings, so each is made on demand."""
     _made: dict[str, Model] = field(default_factory=dict)
 
     @classmethod
@@ -172,31 +173,32 @@ class Groups(Mapping[str, Model]):
                     columns[name][rows] = values
         return columns
 
-    def summary(self) -> str:
-        """A line for each group, and the groups that were skipped."""
-        figures, shown = self.figures, slice(0, 4)
-        rows = [
-            [
-                shortened(self.by, 24),
-                "rows",
-                "R²",
-                *(shortened(n, 22) for n in figures.terms[shown]),
-            ]
-        ]
+    def cells(self, terms: int) -> list[list[str]]:
+        """A heading, and a row for each of the first groups, with the first so many terms."""
+        figures = self.figures
+        rows = [[self.by, "rows", "R²", *figures.terms[:terms]]]
         for k, name in enumerate(self.names[:MAX_SHOWN]):
-            pairs = zip(figures.coef[k, shown], figures.stderr[k, shown], strict=True)
+            pairs = zip(figures.coef[k, :terms], figures.stderr[k, :terms], strict=True)
             cells = [number(c) + (f" ± {number(e, 2)}" if e == e else "") for c, e in pairs]
-            rows.append(
-                [shortened(name, 24), f"{figures.rows[k]:,}", f"{figures.r2[k]:.3f}", *cells]
-            )
-        lines = [*wrapped(rows_line(int(figures.rows.sum()), self.dropped)), "", *table(rows), ""]
-        whole = len(self) <= MAX_SHOWN and len(figures.terms) <= shown.stop
-        more = "" if whole else " This is part of the table: see --json, or .table()."
-        lines.append(f"{counted(len(self), 'group')} fitted. ± is one standard error.{more}")
+            rows.append([name, f"{figures.rows[k]:,}", f"{figures.r2[k]:.3f}", *cells])
+        return rows
+
+    @property
+    def skipped_by_reason(self) -> dict[str, list[str]]:
         reasons: dict[str, list[str]] = {}
         for name, reason in self.skipped.items():
             reasons.setdefault(reason, []).append(name)
-        for reason, names in list(reasons.items())[:10]:
+        return reasons
+
+    def summary(self) -> str:
+        """A line for each group, and the groups that were skipped."""
+        figures, shown = self.figures, 4
+        rows = [[shortened(cell, 24) for cell in row] for row in self.cells(shown)]
+        lines = [*wrapped(rows_line(int(figures.rows.sum()), self.dropped)), "", *table(rows), ""]
+        whole = len(self) <= MAX_SHOWN and len(figures.terms) <= shown
+        more = "" if whole else " This is part of the table: see --json, or .table()."
+        lines.append(f"{counted(len(self), 'group')} fitted. ± is one standard error.{more}")
+        for reason, names in list(self.skipped_by_reason.items())[:10]:
             lines += wrapped(
                 f"Skipped {counted(len(names), 'group')} ({reason}): {listed(names, 40)}."
             )

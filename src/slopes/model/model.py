@@ -15,18 +15,17 @@ from slopes.descent.loop import Status
 from slopes.errors import InputError
 from slopes.formula.design import Design
 from slopes.inference.distributions import f_pvalue, t_pvalue, t_quantile
+from slopes.intake.matrices import ArrayDesign
+from slopes.intake.options import Options, check_range
 from slopes.model.evidence import Uncertainty
 from slopes.model.forecast import (
-    Columns,
     Notes,
-    Predictor,
-    forecast_arrays,
     forecast_batch,
     forecast_table,
     input_fields,
 )
-from slopes.model.matrices import ArrayDesign
-from slopes.model.options import Options, check_range
+from slopes.model.forecast_arrays import forecast_arrays
+from slopes.model.predictor import Columns, Predictor
 from slopes.moments.moments import Moments
 
 if TYPE_CHECKING:

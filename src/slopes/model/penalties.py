@@ -1,4 +1,4 @@
-"""What a penalty's name and strength mean in `fit`, and choosing the strength by cross-validation."""
+"""What a penalty's name and strength mean in `fit`, and cross-validating the strength."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopes.model.options import Options
+from slopes.intake.options import Options
 from slopes.objectives.penalty import Penalty
 from slopes.rows.block import Rows
 from slopes.selection.folds import split

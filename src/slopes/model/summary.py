@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from slopes.errors import counted, listed
 from slopes.formula.design import Design
 from slopes.formula.expression import label
+from slopes.model.evidence import AnyDesign
 from slopes.model.model import Model
 from slopes.model.text import equation, number, probability, rows_line, shortened, table, wrapped
 
@@ -32,79 +34,75 @@ def summarise(model: Model) -> str:
 
 
 def _coefficients(model: Model) -> list[str]:
-    coef, stderr, t, p, bounds = (
-        model.coef,
-        model.stderr,
-        model.tvalue,
-        model.pvalue,
-        model.confint(),
-    )
+    coef = model.coef
     shown = list(coef)
-    if len(coef) > MAX_TERMS:  # Numeric terms come first, then categories; zeros do not count.
+    if len(coef) > MAX_TERMS:  # Numeric terms come first, then categories, and zeros last.
         dense = {"Intercept", *(model.design.names[j] for j in model.design.dense)}
-        chosen = set(
-            sorted(coef, key=lambda name: (not coef[name], name not in dense))[: MAX_TERMS - 1]
-        )
-        shown = [name for name in coef if name in chosen]
-    rows = [["term", "coefficient", "std error", "t", "p", "95% interval"]]
-    for name in shown:
-        rest = [""] * 4
-        if name in stderr:
-            interval = " to ".join(number(end, 4) for end in bounds[name])
-            rest = [number(stderr[name], 4), number(t[name], 3), probability(p[name]), interval]
-        rows.append([shortened(name, 32), number(coef[name]), *rest])
-    lines = table(rows if stderr else [row[:2] for row in rows])
+        ranked = sorted(coef, key=lambda name: (not coef[name], name not in dense))
+        shown = list(filter(set(ranked[: MAX_TERMS - 1]).__contains__, coef))
+    lines = table([[shortened(name, 32), *rest] for name, *rest in coefficient_cells(model, shown)])
     if len(shown) < len(coef):
         lines.append(f"… and {len(coef) - len(shown):,} more: see --json, or model.coef")
     return lines
 
 
-def facts(model: Model) -> list[str]:
-    """Sentences on how good the fit is and how it was made."""
-    options, design, sure = model.options, model.design, model.uncertainty
-    quality = f"R² {model.r2:.4f}" + ("" if design.intercept else " (about zero: no intercept)")
-    if model.adjusted_r2 is not None:
-        quality += f", adjusted {model.adjusted_r2:.4f}"
-    quality += f". RMSE {number(model.rmse, 4)}"
-    if model.heldout_rmse is not None:
-        quality += f", held out {number(model.heldout_rmse, 4)}"
-    if test := model.overall_test:
-        quality += f". All slopes zero? F {number(test[0], 4)}, p {probability(test[1])}"
+def coefficient_cells(model: Model, names: Sequence[str]) -> list[list[str]]:
+    """A heading, and a row for each of these terms."""
+    coef, stderr, t, p = model.coef, model.stderr, model.tvalue, model.pvalue
+    rows, bounds = [["term", "coefficient", "std error", "t", "p", "95% interval"]], model.confint()
+    for name in names:
+        rest = [""] * 4
+        if name in stderr:
+            interval = " to ".join(number(end, 4) for end in bounds[name])
+            rest = [number(stderr[name], 4), number(t[name], 3), probability(p[name]), interval]
+        rows.append([name, number(coef[name]), *rest])
+    return rows if stderr else [row[:2] for row in rows]
 
-    made = [
-        f"Converged in {counted(model.outcome.steps, 'step')}."
-        if model.converged
-        else "NOT converged."
-    ]
+
+def facts(model: Model) -> list[str]:
+    """A paragraph on how good the fit is, and one on how it was made."""
+    return [" ".join(_quality(model)), " ".join([*_method(model), *_reading(model.design)])]
+
+
+def _quality(model: Model) -> Iterator[str]:
+    about = "" if model.design.intercept else " (about zero: no intercept)"
+    adjusted = "" if model.adjusted_r2 is None else f", adjusted {model.adjusted_r2:.4f}"
+    yield f"R² {model.r2:.4f}{about}{adjusted}."
+    heldout = "" if model.heldout_rmse is None else f", held out {number(model.heldout_rmse, 4)}"
+    yield f"RMSE {number(model.rmse, 4)}{heldout}."
+    if test := model.overall_test:
+        yield f"All slopes zero? F {number(test[0], 4)}, p {probability(test[1])}."
+
+
+def _method(model: Model) -> Iterator[str]:
+    options, sure, steps = model.options, model.uncertainty, counted(model.outcome.steps, "step")
+    yield f"Converged in {steps}." if model.converged else "NOT converged."
     if options.loss == "huber":
-        made.append(f"Huber loss, scale {number(model.scale, 4)}.")
+        yield f"Huber loss, scale {number(model.scale, 4)}."
     if options.loss == "quantile":
-        made.append(f"Quantile {options.quantile or 0.5:g}.")
+        yield f"Quantile {options.quantile or 0.5:g}."
     if options.penalty:
         chosen = " by cross-validation" if options.strength is None else ""
-        made.append(
-            f"{options.penalty.capitalize()} of strength {number(model.strength, 4)}{chosen}."
-        )
-        made.append("A penalty biases the coefficients, so they have no p-values." * (not sure))
+        yield f"{options.penalty.capitalize()} of strength {number(model.strength, 4)}{chosen}."
     if sure:
         clustered = f"clustered by {options.cluster} ({sure.freedom + 1:,.0f} clusters)"
-        made.append(f"Standard errors are {_ERRORS.get(sure.kind, clustered)}.")
+        yield f"Standard errors are {_ERRORS.get(sure.kind, clustered)}."
+    elif options.penalty:
+        yield "A penalty biases the coefficients, so they have no p-values."
     if options.weights:
-        made.append(f"Weighted by {options.weights}.")
-    if isinstance(design, Design):
-        if dates := [field.name for field in design.formula.numbers if field.kind == "date"]:
-            made.append(f"{listed(dates)}: time in days since 1970-01-01.")
-        reduced = {
-            s
-            for span in design.spans
-            for s, kept in span.levels.items()
-            if kept != design.levels[s]
-        }
-        if baselines := [
-            f"{label(s)}[{levels[0]}]" for s, levels in design.levels.items() if s in reduced
-        ]:
-            made.append(f"Baseline: {listed(baselines, 3)}.")
-    return [quality + ".", " ".join(filter(None, made))]
+        yield f"Weighted by {options.weights}."
+
+
+def _reading(design: AnyDesign) -> Iterator[str]:
+    """What must be known to read the coefficients."""
+    if not isinstance(design, Design):
+        return
+    if dates := [field.name for field in design.formula.numbers if field.kind == "date"]:
+        yield f"{listed(dates)}: time in days since 1970-01-01."
+    kept = ((source, own) for span in design.spans for source, own in span.levels.items())
+    reduced = dict.fromkeys(source for source, own in kept if own != design.levels[source])
+    if baselines := [f"{label(source)}[{design.levels[source][0]}]" for source in reduced]:
+        yield f"Baseline: {listed(baselines, 3)}."
 
 
 def as_record(model: Model) -> dict[str, Any]:

@@ -11,16 +11,18 @@ import msgspec
 
 from slopes.errors import InputError
 from slopes.formula.design import Design, in_order
+from slopes.inference.sandwich import Errors
+from slopes.intake.dataset import open_dataset
+from slopes.intake.matrices import check_paired, rows_from
+from slopes.intake.options import READING
+from slopes.intake.recipe import Census
+from slopes.intake.recoding import recoded
 from slopes.model.conclude import conclude
-from slopes.model.dataset import open_dataset
-from slopes.model.evidence import AnyDesign, examine
+from slopes.model.evidence import AnyDesign
+from slopes.model.examine import examine
 from slopes.model.fit import as_target
-from slopes.model.matrices import check_paired, rows_from
 from slopes.model.model import Model
-from slopes.model.options import READING
 from slopes.model.penalties import goal_for
-from slopes.model.recipe import Census
-from slopes.model.recoding import recoded
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
 from slopes.rows.block import Rows
@@ -91,7 +93,7 @@ def _refit(
     options = replace(model.options, errors="classical", cluster=None, method="auto")
     goal = goal_for(data, options, design.intercept, model.strength)
     solution = solve(data, goal)
-    evidence = examine(data, goal, solution, design, "classical")
+    evidence = examine(data, goal, solution, design, Errors("classical"))
     dropped = Counter(model.dropped) + Counter(dropped)
     updated = conclude(design, options, data.moments, solution, evidence, dropped, model.strength)
     return replace(

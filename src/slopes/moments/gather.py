@@ -89,7 +89,7 @@ def _products(X: Array, Y: Array, weights: Array | None, origin: Floats) -> Floa
 
 
 def _by_index(X: Mixed, Y: Floats, weights: Floats | None, origin: Floats) -> tuple[Floats, Floats]:
-    """The weighted products of the sparse columns: with each other, and with (the rest − origin, 1)."""
+    """The sparse columns' weighted products: with each other, and with (the rest − origin, 1)."""
     weighted = X.sparse.T if weights is None else X.sparse.T.multiply(weights)
     rest = np.column_stack([X.dense.values, Y, np.ones(len(Y))]) - np.append(origin, 0)
     return (weighted @ X.sparse).toarray(), weighted @ rest

@@ -28,8 +28,8 @@ def products(X: NDArray[Any], Y: NDArray[Any], weights: Floats | None, origin: F
     size = len(origin) + 1
     padded = -(-size // TILE) * TILE
     buffer, sums = new_buffer(padded), np.zeros((padded, padded))
-    roots = np.empty(0) if weights is None else np.sqrt(weights, dtype=np.float64)
-    _accumulate(strided(X), strided(Y), len(X), roots, np.array(origin), buffer, sums)
+    W = _UNWEIGHTED if weights is None else strided(weights[:, None])
+    _accumulate(strided(X), strided(Y), W, len(X), np.append(origin, 0.0), buffer, sums)
     return sums[:size, :size]
 
 
@@ -45,6 +45,9 @@ def strided(matrix: NDArray[Any]) -> Strided:
     down, across = matrix.strides[0] // size, matrix.strides[1] // size
     span = (rows - 1) * down + (width - 1) * across + 1 if width else 0
     return as_strided(matrix, (span,), (size,), writeable=False), down, across, width
+
+
+_UNWEIGHTED = strided(np.empty((1, 0)))
 
 
 @compiled("reassoc", "contract")
@@ -104,9 +107,9 @@ def _fetch(matrix: Strided, start: int, first: int, last: int) -> None:
 
 @compiled()
 def _accumulate(
-    X: Strided, Y: Strided, rows: int, roots: Floats, origin: Floats, buffer: Floats, sums: Floats
+    X: Strided, Y: Strided, W: Strided, rows: int, origin: Floats, buffer: Floats, sums: Floats
 ) -> None:
-    width, ones, size = X[3], len(origin), len(sums)
+    width, ones, size = X[3], len(origin) - 1, len(sums)
     tiles = size // TILE * (size // TILE + 1) // 2
     # Each tile asks for its share of the next rows, so that reading overlaps with multiplying.
     share = (ROWS * width * X[0].itemsize // 64 // tiles + 1) * (LANES <= width <= PANEL)
@@ -116,10 +119,13 @@ def _accumulate(
             buffer[:] = 0.0
         load(X, start, count, origin, buffer)
         load(Y, start, count, origin[width:], buffer[width * PITCH :])
-        buffer[ones * PITCH : ones * PITCH + count] = 1.0
-        if len(roots):
-            root = roots[start:]
-            for j in range(ones + 1):
+        root = buffer[ones * PITCH :]
+        root[:count] = 1.0
+        if W[3]:  # Each row is multiplied by the square root of its weight.
+            load(W, start, count, origin[ones:], root)
+            for r in range(count):
+                root[r] = np.sqrt(root[r])
+            for j in range(ones):
                 column = buffer[j * PITCH :]
                 for r in range(count):
                     column[r] *= root[r]

@@ -1,4 +1,4 @@
-"""The three instructions that the kernels need and Numba does not offer. LLVM fits them to any CPU."""
+"""Three operations that the kernels need and Numba lacks. LLVM fits them to any CPU."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """Start bringing array[index] into the second-level cache. An index past the end is harmless."""
+    """Start bringing array[index] into the second-level cache. Past the end is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
@@ -43,10 +43,12 @@ def transpose(
     across: Any,
     shift: Any,
 ) -> Any:
-    """target[first + j across + r] = source[start + r down + j] − shift[j], for r and j under LANES."""
+    """target[first + j across + r] = source[start + r down + j] − shift[j], for r, j < LANES."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def vector(kind: Any, array: Any, start: Any, step: Any, k: int) -> Any:
+        def vector(kind: Any, place: Any, k: int) -> Any:
+            """A pointer to the k-th vector from a place: an array, a start and a step."""
+            array, start, step = place
             index = builder.add(start, builder.mul(step, step.type(k)))
             lanes = ir.VectorType(context.get_data_type(kind.dtype), LANES)
             return builder.bitcast(
@@ -56,10 +58,10 @@ def transpose(
         doubles = ir.VectorType(ir.DoubleType(), LANES)
         name, origin = (
             source.dtype.name,
-            vector(shift, arguments[6], arguments[2].type(0), arguments[2], 0),
+            vector(shift, (arguments[6], *[cgutils.intp_t(0)] * 2), 0),
         )
         widen = {"f": builder.fpext, "i": builder.sitofp, "u": builder.uitofp}[name[0]]
-        rows = [builder.load(vector(source, *arguments[:3], r), align=1) for r in range(LANES)]
+        rows = [builder.load(vector(source, arguments[:3], r), align=1) for r in range(LANES)]
         origin = builder.load(origin, align=1)
         rows = [builder.fsub(widen(row, doubles), origin) for row in rows]
         for span in 1, 2, 4:  # Swap the off-diagonal blocks of each size in turn.
@@ -72,7 +74,7 @@ def transpose(
                     builder.shuffle_vector(rows[r], rows[r + span], m) for m in masks
                 ]
         for j, column in enumerate(rows):
-            builder.store(column, vector(target, *arguments[3:6], j), align=1)
+            builder.store(column, vector(target, arguments[3:6], j), align=1)
 
     return void(source, intp, intp, target, intp, intp, shift), generate
 

@@ -7,6 +7,7 @@ that the curvature is 1 in every direction and the right step size is 1.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def invert_lower(lower: Floats) -> Floats:
     """The inverse of a lower-triangular matrix, or of each in a stack, by halves."""
     size = lower.shape[-1]
     if size <= (1 if lower.ndim > 2 else 32):
-        return 1 / lower if size <= 1 else np.linalg.inv(lower)
+        return np.asarray(1 / lower if size <= 1 else np.linalg.inv(lower), dtype=np.float64)
     if lower.ndim == 2 and size <= 128:
         from scipy.linalg.lapack import dtrtri
 
@@ -99,7 +100,7 @@ def _factor(H: Floats, ridge: Floats | float) -> tuple[Whitening, Floats]:
     for shift in (0.0, 1e-14 * len(unit.T), 1e-9, 1e-4, 1.0):
         diagonal[...] = 1 + shift
         try:
-            lower = np.linalg.cholesky(unit)
+            lower: Any = np.linalg.cholesky(unit)
             break
         except np.linalg.LinAlgError:
             continue
@@ -134,7 +135,7 @@ def whiten(
     columns, noise = lower.T * ~constant, 1e-12 + 2 * np.sqrt(rounding) / scale
 
     # Most often the moments show some columns to be repeats, and the rest to be well apart.
-    suspects = list(np.flatnonzero(constant))
+    suspects = np.flatnonzero(constant).tolist()
     if whitening.inflation.max(initial=0) > limit:
         suspects = list(_orthogonalise(columns, np.maximum(noise, 1e-5))[1])
     rest = _without(H, ridge, scale, suspects)

@@ -96,7 +96,7 @@ class Kinked:
         if self._inverse_l1 is None:
             excess = penalty.subgradient(w, gradient) ** 2 / np.maximum(self.squares, 1e-300)
             return Point(w, smooth + kink, gradient, float(np.sqrt(excess.sum() / (2 * height))))
-        # The residual, scaled down until it pulls no slope harder than the penalty, is dual feasible.
+        # Scaled until it pulls no slope harder than the penalty, the residual is dual feasible.
         scale = 1 / (penalty.pull(gradient) * self._inverse_l1).max(initial=1.0)
         gap = smooth * (1 - scale) ** 2 + scale * w.dot(gradient) + kink
         # A cost far below the bowl's height is known only to the rounding of that height.

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from slopes.arrays import Array, Floats, namespace
 from slopes.moments.gather import for_moments, moments_of
-from slopes.moments.moments import Moments
-from slopes.moments.wide import AnyMoments, Margins, margins_of, widen
+from slopes.moments.wide import AnyMoments, margins_of, widen
 from slopes.objectives.exact import WithLevel
 from slopes.objectives.losses import Rounded
 from slopes.objectives.penalty import Penalty
@@ -73,7 +73,7 @@ class Robust:
 
 def _read(
     loss: Rounded, line: Line, scale: float, damping: float, wide: bool, block: Block
-) -> tuple[float, Floats, Moments | Margins]:
+) -> tuple[float, Floats, Any]:
     """The loss less its rent, its gradient and its curvature, from one read of the block."""
     curved, u, clipped = _curved(loss, line, scale, damping, block)
     pull, score = block.weighted(clipped), block.weighted(loss.score(clipped))

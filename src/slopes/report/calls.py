@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from slopes.formula.design import Design
-from slopes.model.compare import Comparison
-from slopes.model.descend import Descent
+from slopes.intake.options import Options
+from slopes.model.comparison import Comparison
 from slopes.model.groups import Groups
+from slopes.model.lesson import Descent
 from slopes.model.model import Model
-from slopes.model.options import Options
 from slopes.report.digest import Result, formula_of
 
 

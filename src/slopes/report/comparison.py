@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from slopes.formula.design import Design
-from slopes.model.compare import Comparison
+from slopes.model.comparison import Comparison
 from slopes.report import style
 from slopes.report.canvas import Panel, figure_of, pictures
 from slopes.report.digest import first_of

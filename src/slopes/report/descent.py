@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from slopes.errors import printable
-from slopes.model.descend import Descent
+from slopes.model.lesson import Descent
 from slopes.model.text import number
 from slopes.report import style
 from slopes.report.canvas import Panel, alone, figure_of, in_svg, pictures

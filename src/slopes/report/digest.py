@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from slopes.descent.verdict import Verdict
 from slopes.errors import counted, listed
 from slopes.formula.design import Design
-from slopes.model.compare import Comparison
-from slopes.model.descend import Descent
-from slopes.model.groups import MAX_SHOWN, Groups
+from slopes.model.comparison import Comparison
+from slopes.model.groups import Groups
+from slopes.model.lesson import Descent, standings
 from slopes.model.model import Model
-from slopes.model.summary import facts
-from slopes.model.text import equation, number, probability, rows_line
+from slopes.model.summary import coefficient_cells, facts
+from slopes.model.text import equation, number, rows_line
 from slopes.report.meaning import meanings
 
 MAX_TERMS = 20
@@ -54,17 +53,11 @@ def formula_of(model: Model) -> str:
 
 
 def of_model(model: Model) -> Digest:
-    coef, stderr, p, bounds = model.coef, model.stderr, model.pvalue, model.confint()
+    coef = model.coef
     crowded = len(coef) > MAX_TERMS
     names = [name for name in coef if coef[name] or not crowded][:MAX_TERMS]
-    head = ["term", "coefficient", *(["std error", "p", "95% interval"] if stderr else [])]
-    rows = []
-    for name, meaning in zip(names, meanings(model, names), strict=True):
-        cells = [name, number(coef[name]), "", "", ""]
-        if name in stderr:
-            interval = " to ".join(number(end, 4) for end in bounds[name])
-            cells[2:] = number(stderr[name], 4), probability(p[name]), interval
-        rows.append([*cells[: len(head)], meaning])
+    head, *rows = coefficient_cells(model, names)
+    rows = [[*row, meaning] for row, meaning in zip(rows, meanings(model, names), strict=True)]
     notes = [
         first_of(len(names), len(coef), "term"),
         "Those that are zero are left out." * (crowded and not all(coef.values())),
@@ -90,22 +83,12 @@ def of_descent(descent: Descent) -> Digest:
     rows = [[name, *(number(coef[name], 7) for coef in columns.values())] for name in names]
     note = first_of(len(names), len(lesson.names), "term")
     tables = [Table("Where it ended", ["term", *columns], rows, note)]
-    head = ["method", "rate", "steps to converge", "final cost", "verdict"]
     for title, runs in ("The ladder", descent.ladder), ("The race", descent.race):
-        rows = [
-            [run.method, number(run.rate, 4), _needed(run), number(run.cost, 7), run.verdict]
-            for run in runs
-        ]
+        head, *rows = standings(runs)
         tables += [Table(title, head, rows)] if runs else []
     used = rows_line(lesson.scene.total, lesson.dropped)
     sentences = list(descent.explanation())
     return Digest("Descent", lesson.design.formula.text, descent.heading(), used, sentences, tables)
-
-
-def _needed(run: Descent) -> str:
-    if run.verdict is Verdict.CONVERGED:
-        return f"{run.steps:,}"
-    return f"about {run.steps + run.more_steps:,}" if run.more_steps else "never"
 
 
 def of_comparison(comparison: Comparison) -> Digest:
@@ -135,20 +118,13 @@ def of_comparison(comparison: Comparison) -> Digest:
 
 def of_groups(groups: Groups) -> Digest:
     figures, terms = groups.figures, groups.figures.terms[:MAX_GROUP_TERMS]
-    rows = []
-    for k, name in enumerate(groups.names[:MAX_SHOWN]):
-        pairs = zip(figures.coef[k, : len(terms)], figures.stderr[k], strict=False)
-        cells = [number(c) + f" ± {number(e, 2)}" * bool(e == e) for c, e in pairs]
-        rows.append([name, f"{figures.rows[k]:,}", f"{figures.r2[k]:.3f}", *cells])
+    head, *rows = groups.cells(MAX_GROUP_TERMS)
     cuts = (
         first_of(len(rows), len(groups), "group"),
         first_of(len(terms), len(figures.terms), "term"),
     )
     note = " ".join(["± is one standard error.", *filter(None, cuts)])
-    tables = [Table("The groups", [groups.by, "rows", "R²", *terms], rows, note)]
-    reasons: dict[str, list[str]] = {}
-    for name, reason in groups.skipped.items():
-        reasons.setdefault(reason, []).append(name)
+    tables, reasons = [Table("The groups", head, rows, note)], groups.skipped_by_reason
     if skipped := [[reason, listed(names, 40)] for reason, names in reasons.items()][:MAX_TERMS]:
         note = first_of(len(skipped), len(reasons), "reason")
         tables.append(Table("Skipped groups", ["reason", "groups"], skipped, note, (0, 1)))

@@ -15,12 +15,13 @@ from slopes.errors import InputError, counted
 from slopes.formula.arithmetic import own_quantity
 from slopes.formula.design import Design
 from slopes.formula.expression import tree, written
+from slopes.intake.matrices import ArrayDesign, rows_from
+from slopes.intake.recipe import quantities, text_field
+from slopes.intake.scene import SCENE_ROWS, Scene, read_scene
 from slopes.model.fit import as_target
-from slopes.model.forecast import Columns, Predictor, input_fields, own_units
-from slopes.model.matrices import ArrayDesign, rows_from
+from slopes.model.forecast import input_fields
 from slopes.model.model import Model
-from slopes.model.recipe import quantities, text_field
-from slopes.model.scene import SCENE_ROWS, Scene, read_scene
+from slopes.model.predictor import Columns, Predictor, own_units
 from slopes.rows.block import collect
 from slopes.rows.matrix import Dense, Matrix
 

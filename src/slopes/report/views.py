@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 
 from slopes.arrays import Floats
 from slopes.descent.verdict import Verdict
-from slopes.model.descend import Course, Descent
+from slopes.model.lesson import Course, Descent
 from slopes.report import style
 from slopes.report.canvas import Panel
 from slopes.report.sample import Sample, of_scene

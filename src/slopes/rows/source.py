@@ -47,7 +47,7 @@ def scatter(positions: Numbering, step: int = _GOLDEN) -> Floats:
     These are the fractional parts of the multiples of an irrational number, step / 2⁶⁴. Any run of
     rows, or every k-th row, is spread evenly, and cutting the rows differently changes nothing.
     """
-    return (_multiples(positions, step) >> np.uint64(11)).view(np.int64) * 2.0**-53
+    return (_multiples(positions, step) >> np.uint64(11)).view(np.int64) * np.float64(2.0**-53)
 
 
 def _multiples(positions: Numbering, step: int) -> NDArray[np.uint64]:

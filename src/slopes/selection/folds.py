@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -82,7 +83,7 @@ def from_parts(rows: Rows, train: Sequence[Rows], test: Sequence[Data]) -> tuple
     """The whole and its folds, where the held-out parts make up the rows between them."""
     parts = [part.moments for part in test]
     with np.errstate(all="ignore"):
-        before = [None, *accumulate(parts, merge)]
+        before: list[Any] = [None, *accumulate(parts, merge)]
         whole = Data(rows, before[-1]).checked()
     after = [*reversed(list(accumulate(reversed(parts), merge))), None]
     rest = [Data(rows, merge(before[k], after[k + 1])) for k, rows in enumerate(train)]

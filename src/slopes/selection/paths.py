@@ -21,7 +21,7 @@ PATH_TOLERANCE = 1e-6
 
 
 def flattening_strength(data: Data, goal: Goal) -> float:
-    """The least multiple of the goal's lasso penalty that holds every slope of a squared fit at 0."""
+    """The least multiple of the goal's lasso penalty that holds a squared fit's slopes at 0."""
     pull = goal.penalty.pull(Bowl.of(data.moments, goal.intercept).slope) / data.moments.weight
     l1 = goal.penalty.l1
     return float(np.divide(pull, l1, out=np.zeros_like(l1), where=l1 > 0).max(initial=0))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -41,8 +43,12 @@ class Data:
     def wide(self) -> bool:
         return not isinstance(self.moments, Moments)
 
+    @cached_property
+    def sample(self) -> Rows:
+        return self.rows.sample()
+
     def calm(self) -> AbstractContextManager[object]:
-        """Keep BLAS to one thread, unless the job is tiny or its columns × columns algebra is large.
+        """Keep BLAS to one thread, unless the job is tiny or its matrices are large.
 
         After each small product BLAS's threads spin for a while, on the cores that a pass needs.
         """
@@ -52,7 +58,10 @@ class Data:
 
     def checked(self) -> Data:
         """Refuse NaN and infinity. They show in the moments, so clean data needs no search."""
-        if np.isfinite(self.moments.squares).all():
+        squares = self.moments.squares
+        if squares.max() < np.inf:
+            if squares.min() < 1e-280 and np.any((squares < 1e-280) & _tiny(self.moments.mean)):
+                raise InputError("Some values are too small to square. Rescale those under 1e-140.")
             return self
         faults = self.rows.densely_cut().reduce(_first_fault)
         raise InputError(
@@ -65,6 +74,10 @@ class Data:
         assert isinstance(self.moments, Moments)
         with_target = np.append(columns, self.rows.width)
         return Data(select(self.rows, columns), self.moments.select(with_target))
+
+
+def _tiny(values: Floats) -> Any:
+    return (values != 0) & (np.abs(values) < 1e-140)
 
 
 def _first_fault(block: Block) -> list[str] | None:

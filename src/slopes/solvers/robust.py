@@ -83,7 +83,7 @@ def _descend(data: Data, goal: Goal, whitening: Whitening | None) -> Solution:
 
 
 def _start(data: Data, goal: Goal, sample: Block) -> Line:
-    """The least-squares line or a flat one, whichever is nearer to most rows, at the right level."""
+    """The least-squares line or a flat one, whichever is nearer to most rows."""
     candidates: list[Floats] = [np.zeros(data.rows.width)]
     if not data.wide and goal.penalty.smooth:
         bowl = Bowl.of(data.moments, goal.intercept)

@@ -26,7 +26,7 @@ METHODS = ("gd", "momentum", "cg", "adam", "sgd")
 
 @dataclass(frozen=True)
 class Textbook:
-    """J = (gain/2m) Σ residual² on the columns (z − centre)/scale. The bias, if any, comes first."""
+    """J = (gain/2m) Σ residual² on the columns (z − centre)/scale. Any bias comes first."""
 
     data: Data
     intercept: bool
@@ -101,7 +101,7 @@ class Textbook:
 
     @cached_property
     def _sample(self) -> tuple[Floats, Floats, Floats]:
-        block = collect(self.data.rows.sample())
+        block = collect(self.data.sample)
         X = block.X.minus(self.centre[:-1]) / self.scale[:-1]
         X = np.column_stack([np.ones(len(X)), X]) if self.intercept else X
         weights = block.weighted(np.ones(len(X)))

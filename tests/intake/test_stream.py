@@ -1,6 +1,7 @@
 """Files too large to hold, with the limit lowered so that small ones count."""
 
 import tempfile
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import slopes
-from slopes.model import stream
+from slopes.intake import stream
 from slopes.tables import Table
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopes.SlopesWarning")
@@ -85,9 +86,7 @@ def test_many_passes_parse_text_once_and_leave_no_file(folder, monkeypatch, tmp_
 
 
 def test_a_full_disk_is_a_clear_error(folder, monkeypatch):
-    monkeypatch.setattr(
-        tempfile, "TemporaryFile", lambda **_: open("/dev/full", "r+b", buffering=0)
-    )
+    monkeypatch.setattr(tempfile, "TemporaryFile", partial(open, "/dev/full", "r+b"))
     with pytest.raises(slopes.InputError, match=r"No space left.*TMPDIR"):
         slopes.fit(FORMULA, folder / "*.csv")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields, replace
-from math import inf
+from math import inf, isfinite
 from numbers import Real
 from typing import Any, Self
 
@@ -27,7 +27,7 @@ def check_choice(name: str, value: object, choices: Collection[str | None]) -> N
 
 def check_range(name: str, value: Any, low: float, high: float = inf, closed: bool = False) -> None:
     """Refuse what is not a number between `low` and `high`, which count only if `closed`."""
-    number = isinstance(value, Real) and abs(value) < inf
+    number = isinstance(value, Real) and isfinite(value)
     if not (number and (low <= value <= high if closed else low < value < high)):
         limits = f"from {low:,} to {high:,}" if closed else f"between {low:,} and {high:,}"
         if high == inf:
@@ -65,7 +65,7 @@ class Options:
         markers = (
             () if markers is None else [markers] if isinstance(markers, str | Real) else markers
         )
-        return cls(**given | {"missing": tuple(map(str, markers))})
+        return replace(cls(**given), missing=tuple(map(str, markers)))
 
     def __post_init__(self) -> None:
         check_choice("loss", self.loss, ("squared", "huber", "quantile"))
@@ -123,6 +123,5 @@ class Options:
         """These options, for reading another table in the way `given`."""
         new = self.parse(given, allowed)
         changes = {name: getattr(new, name) for name in given}
-        return replace(
-            self, **changes | {"missing": tuple(dict.fromkeys(self.missing + new.missing))}
-        )
+        changes["missing"] = tuple(dict.fromkeys(self.missing + new.missing))
+        return replace(self, **changes)

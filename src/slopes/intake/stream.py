@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from slopes.columns import Labels
 from slopes.effort import worth_compiling
-from slopes.model import progress
-from slopes.model.recipe import Census, Prepared, Recipe
-from slopes.model.spool import Spool
+from slopes.intake import progress
+from slopes.intake.recipe import Census, Prepared, Recipe
+from slopes.intake.spool import Spool
 from slopes.rows.source import SAMPLE_ROWS, Held, Store, merge_all, thin
 from slopes.tables import Table
 

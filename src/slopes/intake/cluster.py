@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import Any, TypeVar
 
 from slopes.errors import InputError, import_extra, quoted
-from slopes.model.recipe import Census, Recipe
+from slopes.intake.recipe import Census, Recipe
 from slopes.rows.source import Held, merge_all, thin
 
 R = TypeVar("R")
@@ -95,7 +95,7 @@ def spread(
 
 
 def _prepare(opening: Callable[[Any], Any], recipe: Recipe, data: Any) -> tuple[list[Any], Census]:
-    from slopes.model.stream import prepared
+    from slopes.intake.stream import prepared
 
     parts, census = [], Census()
     file = data if isinstance(data, str) else ""

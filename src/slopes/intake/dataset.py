@@ -16,12 +16,12 @@ from slopes.formula.design import Coder, Design, in_order
 from slopes.formula.filters import parse_filter
 from slopes.formula.terms import Formula, mentioned, parse
 from slopes.formula.tokens import backticked
-from slopes.model.cluster import connect, spread
-from slopes.model.devices import gpu, on_device
-from slopes.model.options import READING, Options
-from slopes.model.recipe import FILTERED, Census, Prepared, Recipe
-from slopes.model.recoding import recoded
-from slopes.model.stream import first_pass
+from slopes.intake.cluster import connect, spread
+from slopes.intake.devices import gpu, on_device
+from slopes.intake.options import READING, Options
+from slopes.intake.recipe import FILTERED, Census, Prepared, Recipe
+from slopes.intake.recoding import recoded
+from slopes.intake.stream import first_pass
 from slopes.moments.gather import MAX_WIDTH, gather
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows, settled
@@ -136,7 +136,7 @@ def open_dataset(
     for_pictures: bool = False,
     least: int = 2,
 ) -> Iterator[Dataset]:
-    """Read a table for some formulas. `one_pass` says that its moments may be all that is needed."""
+    """Read a table for some formulas. `one_pass` says that its moments may be enough."""
     if options.device == "cuda":
         gpu()  # Fail before reading anything.
     texts = [f if isinstance(f, Formula) else mentioned(f) for f in formulas]

@@ -17,8 +17,8 @@ from slopes.errors import InputError, listed
 from slopes.formula.design import Conversion, Design, distinct
 from slopes.formula.terms import Factor, Formula
 from slopes.formula.tokens import backticked
-from slopes.model.cluster import Partitioned, current_client
-from slopes.model.recipe import check_weights
+from slopes.intake.cluster import Partitioned, current_client
+from slopes.intake.recipe import check_weights
 from slopes.rows.block import Block, Rows, hold
 from slopes.rows.matrix import Dense, Matrix, Mixed
 from slopes.rows.source import Source, grain_for
@@ -100,11 +100,12 @@ def as_array(values: Any, name: str) -> Array:
     if is_foreign(values) or library(values) == "dask":
         return adopt(values)
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
             raise TypeError(f"its type is {array.dtype}")
+        array = array.view(np.uint8) if array.dtype == np.bool_ else array
         return array if array.dtype.kind in "fiu" else array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(

@@ -1,4 +1,4 @@
-"""The route for other libraries' arrays: on a strict stand-in device always, on a GPU if there is one."""
+"""The route for other libraries' arrays: on a stand-in device, and on any GPU."""
 
 import dataclasses
 import sys
@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 import slopes
 from slopes import estimators
 from slopes.arrays import on_host
-from slopes.model import dataset, devices
+from slopes.intake import dataset, devices
 
 DEVICE = strict.Device("device1")  # It refuses to be read as a NumPy array, as a GPU's does.
 

@@ -185,7 +185,7 @@ class Recipe:
                 unique = count == census.used > 2 or count > max(census.used / 2, 20)
                 if count > MAX_COLUMNS or (source in formula.swept and unique and final):
                     raise InputError(
-                        f"{name} has {count:,} different values in {counted(census.used, 'row')}, so "
+                        f"{name} has {count:,} different values in {census.used:,} rows, so "
                         f"it looks like an ID. Leave it out by ending the formula with - {source}"
                     )
         for source, count in census.undefined.items() if final else ():

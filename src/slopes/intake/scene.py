@@ -11,9 +11,9 @@ from slopes.arrays import Floats
 from slopes.columns import Batch, Column, Field, Labels, Place, spelt_out
 from slopes.formula.design import Coder, Design, in_order
 from slopes.formula.tokens import backticked
-from slopes.model.dataset import Dataset, open_dataset
-from slopes.model.options import Options
-from slopes.model.recipe import Prepared
+from slopes.intake.dataset import Dataset, open_dataset
+from slopes.intake.options import Options
+from slopes.intake.recipe import Prepared
 from slopes.rows.source import Source
 
 SCENE_ROWS = 5000

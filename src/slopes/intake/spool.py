@@ -11,7 +11,7 @@ import numpy as np
 
 from slopes.columns import Labels
 from slopes.errors import InputError, quoted
-from slopes.model.recipe import Prepared
+from slopes.intake.recipe import Prepared
 
 
 class Spool:

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet
+# These two variables pin NumPy's BLAS to an older processor, which would slow the peers.
+BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE ADELIE_PYTHON=$(VENV)-adelie/bin/python $(BIN)/python
+
+.PHONY: demo test lint bench accuracy scale
+
+demo: $(VENV)/installed
+	$(BIN)/slopes demo
+
+test: $(VENV)/installed-test
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/installed-test $(VENV)/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/installed-test $(VENV)/installed-bench $(VENV)-adelie/installed
+	$(BIN)/python -m compileall -q src
+	$(BENCH) -m benchmarks $(ARGS)
+
+accuracy scale: $(VENV)/installed-test
+	$(BENCH) -m benchmarks.$@
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) "pip>=25.1"
+	$(PIP) --editable .
+	touch $@
+
+$(VENV)/installed-%: $(VENV)/installed
+	$(PIP) --editable ".[sklearn,dask]" --group $*
+	touch $@
+
+# adelie needs an older NumPy than slopes does.
+$(VENV)-adelie/installed:
+	$(PYTHON) -m venv $(VENV)-adelie
+	$(VENV)-adelie/bin/python -m pip install --quiet adelie
+	touch $@

@@ -1,0 +1,145 @@
+"""Gathering the evidence on a fit: one more pass, or a sample where the moments say enough."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopes.arrays import Floats
+from slopes.inference.audit import Audit, Findings
+from slopes.inference.diagnostics import curved_column
+from slopes.inference.leverage import Basis
+from slopes.inference.sandwich import (
+    Errors,
+    derivatives,
+    overall_f,
+    sandwich,
+    standard_errors,
+    whitened_layer,
+)
+from slopes.model.evidence import AnyDesign, Evidence, Uncertainty, reported
+from slopes.model.examine_wide import examine_wide
+from slopes.moments.moments import Moments
+from slopes.moments.whiten import Whitening, whiten
+from slopes.objectives.losses import Squared
+from slopes.rows.block import collect
+from slopes.rows.source import SAMPLE_ROWS
+from slopes.selection.folds import mean_errors
+from slopes.solvers.problem import Data, Goal, Solution
+from slopes.solvers.squares import FEW_ROWS, with_level
+
+
+def examine(
+    data: Data, goal: Goal, solution: Solution, design: AnyDesign, errors: Errors
+) -> Evidence:
+    moments, line, squares = data.moments, solution.line, solution.squares
+    if squares is None:
+        squares = float(mean_errors(data, [line], Squared())[0] * moments.weight)
+    if not isinstance(moments, Moments):
+        return examine_wide(data, goal, line, design, errors, squares)
+
+    if goal.penalty.absent:
+        whitening = _accurate_whitening(data, moments, goal, solution)
+        slopes_fitted: float = whitening.root.shape[1]
+    else:
+        whitening, slopes_fitted = _penalised_whitening(moments, goal, solution, squares)
+        errors = Errors("classical")  # None are reported, so none are gathered.
+    root = with_level(moments, whitening, line.anchor, goal.intercept).root(whitening)
+    basis = Basis(line.anchor, root)
+    evidence = Evidence(squares, goal.intercept + slopes_fitted, basis)
+    freedom = moments.count - evidence.parameters
+    if freedom < 1e-6:
+        return evidence
+
+    audit = Audit(line, basis, errors, rebase=whitening.from_rows, pooled=squares / freedom)
+    findings = None
+    if data.whole:
+        audit = _for_loss(audit, data, goal, solution)
+        evidence, findings = _audited(evidence, audit, data, solution)
+    if not goal.penalty.absent:
+        return evidence
+
+    covariance = _covariance(evidence, audit, findings, freedom)
+    covariance *= errors.small_sample(moments.count, freedom)
+    slopes = (moments.normal_equations(goal.intercept)[0] @ line.slopes) @ whitening.root
+    stderr = standard_errors(reported(design, line.anchor, root), covariance)
+    f = overall_f(slopes, covariance[1:, 1:])
+    uncertainty = Uncertainty(errors.kind, stderr, errors.freedom(freedom), f, len(slopes))
+    curved = None
+    if data.whole and squares > 1e-20 * moments.squares[-1]:
+        curved = curved_column(data.sample, moments, line, design.dense)
+    return replace(evidence, uncertainty=uncertainty, curved=curved)
+
+
+def _accurate_whitening(data: Data, moments: Moments, goal: Goal, solution: Solution) -> Whitening:
+    """A preconditioner may be rough, but a covariance may not."""
+    whitening, limit = solution.whitening, 1e3 if moments.count <= FEW_ROWS else 1e5
+    assert whitening is not None
+    if data.whole and not whitening.from_rows and whitening.inflation.max(initial=0) > limit:
+        return whiten(moments, data.rows, goal.intercept, limit=limit)
+    return whitening
+
+
+def _penalised_whitening(
+    moments: Moments, goal: Goal, solution: Solution, squares: float
+) -> tuple[Whitening, float]:
+    """The metric of the slopes that were free to move, and how many they amount to."""
+    free = np.flatnonzero((solution.line.slopes != 0) | (goal.penalty.l1 == 0))
+    ridge = goal.penalty.l2[free] * moments.weight
+    if not isinstance(goal.loss, Squared):  # Such a loss curves by about 1 / the residuals' size.
+        ridge *= np.sqrt(squares / moments.weight)
+    part = whiten(moments.select(np.append(free, -1)), None, goal.intercept, ridge).root
+    root = np.zeros((len(solution.line.slopes), part.shape[1]))
+    root[free] = part
+    return Whitening(root, np.zeros(len(root))), root.shape[1] - float(
+        ridge @ np.vecdot(part, part)
+    )
+
+
+def _for_loss(audit: Audit, data: Data, goal: Goal, solution: Solution) -> Audit:
+    if isinstance(goal.loss, Squared) or not goal.penalty.absent:
+        return audit
+    sample = collect(data.sample)
+    residuals = solution.line.residual(sample)
+    score, curvature = derivatives(goal.loss, solution.scale, residuals, data.moments.count)
+    pooled = sample.total(score(residuals) ** 2) / len(sample)
+    return replace(audit, score=score, curvature=curvature, pooled=pooled)
+
+
+def _audited(
+    evidence: Evidence, audit: Audit, data: Data, solution: Solution
+) -> tuple[Evidence, Findings]:
+    moments, squares = data.moments, evidence.squares
+    # Taken from the moments, a very small sum of squares has lost digits to cancellation.
+    cancelled = solution.squares is None and squares < 1e-5 * moments.squares[-1]
+    everything = audit.errors.kind != "classical" or cancelled or audit.curvature is not None
+    rows = data.rows if everything else data.sample
+    grain = max(rows.grain, 2 * rows.width, 4 * audit.errors.clusters)
+    rows = rows.densely_cut() if audit.rebase else rows.cut(grain)
+    findings = rows.reduce(replace(audit, keep=SAMPLE_ROWS / moments.count if everything else 1))
+
+    totals, influence, sample, _, _ = findings
+    if everything and solution.squares is None:
+        squares = totals.squares
+    heldout = totals.heldout_squares / totals.heldout_weight if totals.heldout_weight > 0 else None
+    if heldout and not everything:  # Scale from the sample's residuals to all the rows'.
+        heldout *= squares / moments.weight / (totals.squares / totals.weight)
+    found = replace(evidence, squares=squares, heldout=heldout, sample=sample)
+    return replace(found, influence=influence, alone=totals.alone), findings
+
+
+def _covariance(
+    evidence: Evidence, audit: Audit, findings: Findings | None, freedom: float
+) -> Floats:
+    """In whitened variables."""
+    assert audit.basis is not None
+    basis = audit.basis.plain if audit.rebase else audit.basis
+    layers = findings[3:] if findings else (None, None)
+    meat, bread = (None if layer is None else whitened_layer(layer, basis) for layer in layers)
+    if meat is not None:
+        return sandwich(meat, bread)
+    identity = np.eye(basis.root.shape[1])  # Classical errors take every row's noise to be alike.
+    if bread is None:
+        return identity * evidence.squares / freedom
+    return identity * audit.pooled / (np.trace(bread) / evidence.parameters) ** 2

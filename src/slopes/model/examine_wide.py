@@ -1,0 +1,90 @@
+"""The evidence on a fit with too many columns to whiten, and so with no leverages."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopes.arrays import Floats, Indices, beside
+from slopes.descent.bowls import descend_bowl
+from slopes.descent.loop import Status
+from slopes.inference.audit import Audit
+from slopes.inference.leverage import Basis
+from slopes.inference.sandwich import Errors, standard_errors, whitened_layer
+from slopes.model.evidence import AnyDesign, Evidence, Uncertainty, reported
+from slopes.objectives.losses import Squared
+from slopes.objectives.quadratic import Bowl
+from slopes.rows.block import Block, settled
+from slopes.rows.line import Line
+from slopes.rows.matrix import Dense
+from slopes.rows.source import SAMPLE_ROWS
+from slopes.selection.folds import only
+from slopes.solvers.problem import Data, Goal
+from slopes.solvers.solve import solve
+
+FEW_TERMS = 32
+"""So many numeric terms can have standard errors. Each costs a descent of its own."""
+
+
+def examine_wide(
+    data: Data, goal: Goal, line: Line, design: AnyDesign, errors: Errors, squares: float
+) -> Evidence:
+    count, few = data.moments.count, len(design.dense) <= FEW_TERMS
+    evidence = Evidence(
+        squares, min(goal.intercept + int(np.count_nonzero(line.slopes)), count), None
+    )
+    if count >= 20:  # Refit without a tenth of the rows, and try that fit on them.
+        most = only(data.rows, 0, 10, inside=False)
+        trial = solve(Data.read(settled(most) if few else most, wide=True), goal).line
+        audit = Audit(trial, None, Errors("classical"), keep=10 * SAMPLE_ROWS / count)
+        totals, _, sample, _, _ = only(data.rows, 0, 10, inside=True).reduce(audit)
+        evidence = replace(evidence, heldout=totals.squares / totals.weight, sample=sample)
+
+    columns, freedom = (
+        design.dense[data.moments.squares[design.dense] > 0],
+        count - evidence.parameters,
+    )
+    plain = goal.penalty.absent and isinstance(goal.loss, Squared)
+    inverse = _inverse_columns(data, goal, columns) if plain and few and freedom else None
+    if inverse is None:
+        return evidence
+    errors = Errors("hc1") if errors.kind == "robust" else errors
+    covariance = inverse[columns] * squares / freedom
+    if errors.kind != "classical":
+        covariance = _robust_covariance(data, goal, line, inverse, errors)
+    covariance *= errors.small_sample(count, freedom)
+
+    root, stderr = np.zeros((design.width + 1, len(columns))), np.full(design.width + 1, np.nan)
+    root[columns + 1] = np.eye(len(columns))
+    stderr[columns + 1] = standard_errors(
+        reported(design, line.anchor, root)[columns + 1], covariance
+    )
+    return replace(evidence, uncertainty=Uncertainty(errors.kind, stderr, errors.freedom(freedom)))
+
+
+def _inverse_columns(data: Data, goal: Goal, columns: Indices) -> Floats | None:
+    """Some columns of (XᵀX)⁻¹, or None if there are none to be had."""
+    hessian, width = Bowl.of(data.moments, goal.intercept).hessian, data.rows.width
+    bowls = (Bowl(hessian, -np.eye(1, width, j)[0], 1 / hessian.diagonal()[j]) for j in columns)
+    runs = [descend_bowl(bowl, goal.penalty, np.zeros(width), 1e-6) for bowl in bowls]
+    if runs and all(run.status is Status.CONVERGED for run in runs):
+        return np.array([run.point.w for run in runs]).T
+    return None
+
+
+def _robust_covariance(
+    data: Data, goal: Goal, line: Line, inverse: Floats, errors: Errors
+) -> Floats:
+    """A row moves those few slopes by its residual times its centred inputs times `inverse`."""
+    middle = (data.moments.mean[:-1] * goal.intercept - line.anchor) @ inverse
+
+    def influences(block: Block) -> Block:
+        pulls = block.X.times(inverse, line.anchor)
+        return replace(block, X=Dense(pulls - beside(middle, pulls)), y=line.residual(block))
+
+    flat = np.zeros(inverse.shape[1])
+    basis = Basis(flat, np.diag([0, *(flat + 1)]))
+    meat = data.rows.map(influences).reduce(Audit(Line(flat, 0.0, flat), basis, errors, keep=0))[3]
+    assert meat is not None
+    return whitened_layer(meat, basis)[1:, 1:]
