@@ -1,4 +1,4 @@
-"""Whether a job repays loading the compiled kernels, which takes about half a second."""
+"""A hint on whether to load the compiled kernels, which takes half a second and 120 MB."""
 
 from __future__ import annotations
 
@@ -6,8 +6,3 @@ from contextvars import ContextVar
 
 one_off: ContextVar[bool] = ContextVar("one_off", default=False)
 """Set where the process ends with this job, so that no later job shares the cost of loading."""
-
-
-def worth_compiling(cells: float, least: float) -> bool:
-    """For a pass over `cells` numbers, in a process that would gain from `least` on."""
-    return cells >= (2**26 if one_off.get() else least)

@@ -6,10 +6,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any, TypeVar
 
 from slopes.columns import Labels
-from slopes.effort import worth_compiling
+from slopes.effort import one_off
 from slopes.intake import progress
 from slopes.intake.recipe import Census, Prepared, Recipe
 from slopes.intake.spool import Spool
@@ -30,13 +31,21 @@ def prepared(table: Table, recipe: Recipe) -> Iterator[tuple[Prepared, Census]]:
         census += seen
         recipe.check(census, final=False)
         cells = census.used * len(recipe.fields) / max(table.fraction_read, 1e-6)
-        part = replace(part, compiled=worth_compiling(cells, 2**21 if table.in_memory else 2**23))
+        part = replace(part, compiled=cells >= _repays_compiling(table, recipe))
         if not table.in_memory:  # Let the batches share one copy of each label.
             labels = {
                 s: Labels(c.codes, tuple(map(sys.intern, c.levels))) for s, c in part.labels.items()
             }
             part = replace(part, labels=labels)
         yield part, census
+
+
+def _repays_compiling(table: Table, recipe: Recipe) -> float:
+    """From how many numbers on the kernels are worth loading."""
+    if not one_off.get():
+        return 2**21 if table.in_memory else 2**23
+    # Beside parsing text, NumPy's passes take little time, unless they go group by group.
+    return inf if table.parses_text and not recipe.groupings else 2**24
 
 
 def first_pass(
