@@ -101,6 +101,22 @@ def test_groups_and_update(run, houses):
     assert json.loads(run("update", "m.json", "houses.csv", "--json").out)["rows_used"] == 1800
 
 
+def test_every_filter_applies(run, houses):
+    printed = run(
+        "fit",
+        "houses.csv",
+        "price ~ area",
+        "--where",
+        "age > 80 or age < 9",
+        "--where",
+        "area > 99",
+        "--json",
+    )
+    assert json.loads(printed.out)["rows_used"] == len(
+        houses.query("(age > 80 or age < 9) and area > 99")
+    )
+
+
 def test_demo(run, houses):
     assert "Made-up" in run("demo", "-o", "demo.csv").out
     pd.testing.assert_frame_equal(pd.read_csv("demo.csv"), houses)
@@ -132,6 +148,11 @@ def test_help_has_an_example(run, command):
             ["fit", "houses.csv", "price ~ area", "--report", "houses.csv", "--save"],
             "overwrite the input",
         ),
+        (
+            ["fit", "houses.csv", "price ~ area", "--by", "age", "--by", "district", "--save"],
+            "more than once",
+        ),
+        (["demo", "-o"], "holds other data"),
         (["predict", "houses.csv", "houses.csv", "-o"], "not a slopes model"),
         (["predict", "m.json", "late.csv", "-o"], '"big" on line 602'),
         (["predict", "m.json", "houses.csv", "--interval", "90", "-o"], "between 0 and 1"),

@@ -127,6 +127,8 @@ def test_dates_are_days():
     table = {"day": pd.date_range("2024-01-01", periods=30), "y": 2.0 * np.arange(30)}
     model = slopes.fit("y ~ day", table, where="day >= '2024-01-11'")
     assert (model.rows_used, model.coef["day"]) == (20, pytest.approx(2))
+    with pytest.raises(slopes.InputError, match="a date in quotes"):
+        slopes.fit("y ~ day", table, where="day >= 2024-01-11")
     assert "days since 1970" in " ".join(model.summary().split())
 
 
@@ -138,6 +140,7 @@ def test_dates_are_days():
         ("y ~ log(a", None, "do not match"),
         ("y ~ aa", None, 'Did you mean "a"?'),
         ("y ~ lg(a)", None, 'Did you mean "log"?'),
+        ("y ~ a*a", None, "x^2"),
         ("y ~ a b", None, "backticks"),
         ("y ~ a / b", None, "I(…)"),
         ("y ~ y + a", None, "also a term"),

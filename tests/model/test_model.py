@@ -153,3 +153,24 @@ def test_updating_arrays_and_refusing_other_losses(houses):
     )
     with pytest.raises(slopes.InputError, match="squared-loss"):
         slopes.fit(FORMULA, houses, loss="huber").update(houses)
+
+
+def test_an_update_that_would_lose_a_column_is_refused(random):
+    t, g = 1.7e9 + random.uniform(0, 14_400, 300), np.tile(["a", "b"], 150)
+    table = pd.DataFrame(
+        {"t": t, "g": g, "y": (t - t.mean()) * (g == "a") + random.normal(size=300)}
+    )
+    with pytest.raises(slopes.InputError, match="lose digits"):
+        slopes.fit("y ~ t*g", table[:299]).update(table[299:])
+
+
+def test_a_reciprocal_is_predicted_as_written(houses):
+    model = slopes.fit("I(1/price) ~ area", houses)
+    assert model.predict(houses).mean() == pytest.approx((1 / houses.price).mean())
+    assert "Predictions are of 1 / price" in " ".join(model.summary().split())
+
+
+@pytest.mark.parametrize(("scale", "weight"), [(1e-200, 1), (1, 1e-170), (1, 1e160)])
+def test_sizes_that_cannot_be_squared_are_refused(houses, scale, weight):
+    with pytest.raises(slopes.InputError, match="Rescale"):
+        slopes.fit_arrays(houses.area * scale, houses.price, np.full(600, weight))

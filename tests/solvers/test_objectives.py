@@ -83,10 +83,14 @@ def test_quantile(seed, shape):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_large_quantile_fit_meets_the_dual_program(seed):
-    X, y, weights = problem(seed, 30_000, 4)
+    X, y, weights = problem(seed, 12_000, 4)
     A = np.vstack([np.ones(len(y)), X.T])
     dual = scipy.optimize.linprog(
-        -y, A_eq=A, b_eq=np.zeros(5), bounds=np.outer(weights, [-0.1, 0.9]), method="highs-ipm"
+        -y,
+        A_eq=A,
+        b_eq=np.zeros(5),
+        bounds=np.outer(weights, [-0.1, 0.9]),
+        options={"presolve": False},
     )
     model = ours.QuantileRegressor(quantile=0.9, alpha=0).fit(X, y, weights)
     assert pinball(model, X, y, weights) == pytest.approx(-dual.fun / weights.sum(), rel=1e-9)
@@ -200,3 +204,82 @@ def test_textbook_methods_say_whether_they_got_there(houses, exact, method):
     best = exact(houses[["area", "age"]], houses.price)
     assert_allclose(list(model.coef.values()), best, rtol=1e-6 if model.converged else 0.02)
     assert model.converged or "Not at the minimum" in model.warnings[0]
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("kind", ["censored", "binary", "counts"])
+def test_quantile_loss_with_many_tied_targets(seed, kind):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(1500, 1 + seed % 2))
+    level = X[:, 0] + random.normal(size=1500)
+    y = {"censored": level.clip(0), "binary": 1.0 * (level > 0.3), "counts": np.exp(level).round()}[
+        kind
+    ]
+    options, data = {"quantile": [0.5, 0.5, 0.9][seed % 3], "alpha": 0}, (X, y, np.ones(1500))
+    with warnings.catch_warnings(action="error"):
+        model = ours.QuantileRegressor(**options).fit(X, y)
+    assert pinball(model, *data) <= pinball(
+        theirs.QuantileRegressor(**options).fit(X, y), *data
+    ) * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("rows", [401, 4001])
+def test_how_far_an_outlier_lies_does_not_move_the_median(random, rows):
+    x = random.normal(size=rows)
+    y = 1 + 2 * x + random.normal(size=rows)
+    near, far = (slopes.fit_arrays(x, np.append(v, y[1:]), loss="quantile") for v in (50, 1e37))
+    assert far.converged and far.coef == pytest.approx(near.coef, rel=1e-9)
+
+
+@pytest.mark.parametrize("loss", ["huber", "quantile"])
+@pytest.mark.parametrize("shape", [(3, 12), (8, 12), (20, 30)])
+def test_an_exact_fit_to_fewer_rows_than_columns_has_converged(random, loss, shape):
+    for _ in range(8):
+        X, y = random.normal(size=shape), random.integers(0, 2, shape[0])
+        model = slopes.fit_arrays(X, y, loss=loss)
+        assert model.converged and model.predict(X) == pytest.approx(y, abs=1e-9)
+
+
+@pytest.mark.parametrize("loss", ["huber", "quantile"])
+def test_a_fit_through_most_rows_claims_no_standard_errors(random, loss):
+    y = random.exponential(size=300) * (random.random(300) < 0.25)
+    model = slopes.fit_arrays(random.normal(size=300), y, loss=loss)
+    assert model.pvalue == {} and "lie exactly on the fit" in model.warnings[0]
+
+
+@pytest.mark.parametrize("shape", [(200, 1000), (700, 2500)])
+@pytest.mark.parametrize("scales", [1, 4])
+def test_wide_ridge_whatever_the_scales_and_offsets(random, shape, scales):
+    X, y = (
+        random.normal(size=shape) * 10.0 ** random.integers(0, scales, shape[1]),
+        random.normal(size=shape[0]),
+    )
+    expected = theirs.Ridge(0.01, solver="svd").fit(X, y).coef_
+    X[:, 0] += 1e7
+    assert_allclose(ours.Ridge(0.01).fit(X, y).coef_, expected, atol=1e-6 * abs(expected).max())
+
+
+def test_raw_powers_beside_thousands_of_levels(random):
+    level, year = np.arange(12_000) % 2500, random.integers(1990, 2020, 12_000) * 1.0
+    table = {"g": level, "y": 0.01 * (year - 2005) ** 2 + random.normal(size=12_000)}
+    raw, centred = (
+        slopes.fit("y ~ a + b + c + C(g)", table | {"a": t, "b": t**2, "c": t**3})
+        for t in (year, year - 2005)
+    )
+    assert raw.converged and raw.coef["c"] == pytest.approx(centred.coef["c"], rel=1e-4)
+
+
+@pytest.mark.parametrize("options", [{"penalty": "lasso"}, {"penalty": "ridge", "loss": "huber"}])
+def test_a_wide_fit_gives_intervals(random, options):
+    X = random.normal(size=(100, 2100))
+    model = slopes.fit_arrays(X, X[:, 0] + random.normal(size=100), strength=0.3, **options)
+    lower, upper = model.interval(X)
+    assert model.converged and 2 < (upper - lower).mean() < 9
+
+
+def test_a_lasso_may_leave_nothing(random):
+    X, y = random.normal(size=(50, 2)), random.normal(size=50)
+    assert slopes.fit_arrays(X, y, intercept=False, penalty="lasso", strength=10).coef == {
+        "x1": 0,
+        "x2": 0,
+    }

@@ -191,3 +191,39 @@ def test_a_last_row_called_total_that_is_not_a_total_is_never_dropped(tmp_path):
     (tmp_path / "oil.csv").write_text("firm,sales\nBP,210\nShell,323\nTotal,237\n")
     with pytest.raises(InputError, match="does not add up"):
         open_table(tmp_path / "oil.csv")
+
+
+ROWS = "a,1,2.5\nb,2,4\nc,3,7\nd,6,8.5\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        ROWS + "Mean,3,5.5\nSD,2.2,2.7\nMax,6,8.5\n",
+        ROWS + ",12,22\n",
+        ROWS + "All,12,22\n",
+        "Total,12,22\n" + ROWS,
+    ],
+)
+def test_summary_rows_are_not_data(read, save, body):
+    assert read(save("name,x,y\n" + body))["x"] == [1, 2, 3, 6]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name,x\na,1\nb,2\nTotal,3\nc,4\nd,6\nTotal,10\n", "subtotals"),
+        ("x,y\n10%,1\n20%,2\n30,3\n", "line 4 has no % sign"),
+        (
+            "x,y\n" + "".join(f"{k}.5,1\nunknown,2\nunknown,3\n" for k in range(9)),
+            '--missing "unknown"',
+        ),
+    ],
+)
+def test_cells_that_would_mislead_are_refused(read, save, text, message):
+    with pytest.raises(InputError, match=message):
+        read(save(text))
+
+
+def test_an_empty_line_in_a_lone_column_keeps_its_place(read, save):
+    assert len(read(save("x\n1\n\n3\n\n"))["x"]) == 3

@@ -28,14 +28,14 @@ from slopes.errors import InputError
     ],
 )
 def test_numbers_as_people_write_them(read, save, cell, number):
-    assert read(save(f'x,y\n1,1\n"{cell}",2\n3,3\n'))["x"] == [1, number, 3]
-    assert read({"x": ["1", cell, "3"]})["x"] == [1, number, 3]
+    assert read(save(f'x,y\n1,1\n"{cell}",2\n0,3\n'))["x"] == [1, number, 0]
+    assert read({"x": ["1", cell, "0"]})["x"] == [1, number, 0]
 
 
 @pytest.mark.parametrize("cell", ["12 sq m", "1,2,3", "10²", "(5", "1-2", "<0.5", "1_000", "TRUE"])
 def test_other_text_among_numbers_is_refused(read, save, cell):
     with pytest.raises(InputError, match=r'"x" is numeric except for 1 cell, first .* on line 3'):
-        read(save(f'x,y\n1,1\n"{cell}",2\n3,3\n'))
+        read(save(f'x,y\n1,1\n"{cell}",2\n0,3\n'))
 
 
 def test_numbers_with_a_unit_are_not_categories(read):

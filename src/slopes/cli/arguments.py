@@ -39,7 +39,9 @@ Formula = Annotated[
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by fit --save.")]
 
-Where = Annotated[str | None, rows("Use only the rows that pass this filter.", metavar="EXPR")]
+Where = Annotated[
+    list[str] | None, rows("Use only rows that pass. May be repeated.", metavar="EXPR")
+]
 Weights = Annotated[str | None, rows("How precise each row is.", metavar="COLUMN")]
 Missing = Annotated[
     list[str] | None, reading("Take this cell as missing. May be repeated.", metavar="TEXT")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import sys
+from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,28 +25,40 @@ app = typer.Typer(
 )
 
 _OUTPUTS = ("save", "report", "plot", "output")
+_NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".gz")
 _OWN = ("file", "formula", "formulas", "model", "by", "json", "interval", *_OUTPUTS)
 
 
 def _given(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The options that go on to the library, once the outputs are known to be safe to write."""
+    """The options that go on to the library, once they are known to be safe to act on."""
+    words = Counter(word.partition("=")[0] for word in sys.argv[1:])
+    for name, value in arguments.items():
+        if words[option := "--" + name.replace("_", "-")] > 1 and not isinstance(
+            value, list | bool
+        ):
+            raise InputError(f"{option} is given more than once. Keep one.")
+    _check_outputs(arguments)
+    options = {n: value for n, value in arguments.items() if n not in _OWN and value is not None}
+    if filters := options.get("where"):
+        options["where"] = " and ".join(f"({f})" for f in filters) if filters[1:] else filters[0]
+    return options
+
+
+def _check_outputs(arguments: dict[str, Any]) -> None:
     taken = {Path(arguments["file"]).resolve(): "the input"}
     if arguments.get("output"):
         taken[arguments["model"].resolve()] = "the model"
     for name in filter(arguments.get, _OUTPUTS):
-        path = arguments[name].expanduser().resolve()
+        path, shown = arguments[name].expanduser().resolve(), quoted(arguments[name], 200)
         if path in taken and (path.is_file() or not path.exists()):
             raise InputError(f"--{name} would overwrite {taken[path]}. Give it another name.")
         if not path.parent.is_dir() or path.is_dir():
-            raise InputError(
-                f"Cannot write {quoted(arguments[name], 200)}: no such folder, or it is one."
-            )
+            raise InputError(f"Cannot write {shown}: there is no such folder, or it is one.")
         if name == "plot" and path.suffix.lower() not in (".png", ".svg"):
             raise InputError("--plot needs a name that ends in .png or .svg.")
+        if name == "output" and path.suffix.lower() in _NOT_CSV:
+            raise InputError(f"Predictions are written as CSV, which {shown} is not. Use .csv.")
         taken[path] = f"the file of --{name}"
-    return {
-        name: value for name, value in arguments.items() if name not in _OWN and value is not None
-    }
 
 
 def _print(result: Any, json: bool, record: str) -> None:

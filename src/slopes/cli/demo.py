@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import slopes
+from slopes.errors import InputError, quoted
 from slopes.model.text import number, table
 from slopes.output import replacing
 
@@ -17,8 +18,11 @@ def walk_through(output: Path | None) -> str:
     houses = slopes.houses()
     if output:
         lines = [list(houses), *zip(*houses.values(), strict=True)]
+        text = "".join(",".join(map(str, line)) + "\n" for line in lines).encode()
+        if output.is_file() and output.read_bytes().split() != text.split():
+            raise InputError(f"{quoted(output, 200)} holds other data. Give another name.")
         with replacing(output) as file:
-            file.write("".join(",".join(map(str, line)) + "\n" for line in lines).encode())
+            file.write(text)
 
     model = slopes.fit(FORMULA, houses)
     new: dict[str, Any] = {"area": [50, 100, 200], "age": [30] * 3, "district": ["Meadows"] * 3}

@@ -17,7 +17,7 @@ def of_groups(groups: Groups) -> dict[str, Any]:
         "by": groups.by,
         "groups": {name: as_record(model) for name, model in groups.items()},
         "skipped": groups.skipped,
-        "rows_dropped": groups.dropped,
+        "dropped": groups.dropped,
     }
 
 

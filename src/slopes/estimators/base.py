@@ -63,6 +63,9 @@ class LinearModel(RegressorMixin, BaseEstimator):
         for run in (solution.runs[-1] for solution in solutions if not solution.converged):
             message = f"Descent {run.status}, at optimality {run.point.optimality:.1e}."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        if any(solution.rounding > 1e-7 for solution in solutions):
+            message = "The columns are so alike that partial_fit lost digits. Use fit."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return solutions
 
     def _flattens_one_column(self) -> bool:

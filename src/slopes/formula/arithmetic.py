@@ -35,7 +35,7 @@ def evaluate(node: Node, numbers: Numbers) -> Array:
 def own_quantity(target: Node) -> Node:
     """What the target is a transform of, and so what is predicted: Price for log(Price + 1).
 
-    Unwrapping stops at anything that cannot be undone, such as abs or a ratio of two columns.
+    Unwrapping stops at anything that cannot be undone, such as abs, a reciprocal or a ratio.
     """
     while (step := _outermost(target)) is not None:
         target = step[0]
@@ -71,9 +71,11 @@ def _outermost(node: Node) -> tuple[Node, Callable[[Floats], Floats]] | None:
         "+": lambda v: v - c,
         "-": lambda v: v + c if first else c - v,
         "*": lambda v: v / c,
-        "/": lambda v: v * c if first else c / v,
+        "/": lambda v: v * c,
         "^": lambda v: _root(v, c) if first else np.log(v) / np.log(c),
     }
+    if (node.function == "/" and not first) or (node.function == "^" and first and c <= 0):
+        return None  # Past the pole of a reciprocal, a fitted value stands for nothing.
     return (inner, inverses[node.function]) if node.function in inverses else None
 
 

@@ -116,7 +116,7 @@ def _condition(node: Node, schema: Schema) -> Filter | Test:
     kinds = {field.kind for field in fields}
     has_text = any(isinstance(operand, str) for operand in operands)
     if "date" in kinds and node.function not in METHODS:
-        if any(isinstance(operand, float) for operand in operands):
+        if any(not isinstance(o, str) and not columns_in(o) for o in operands):
             raise InputError(
                 f"Compare {quoted(fields[0].name)} with a date in quotes, as '2024-01-31'."
             )
@@ -128,6 +128,8 @@ def _condition(node: Node, schema: Schema) -> Filter | Test:
             raise InputError(
                 f"{quoted(fields[0].name)} is numeric. Leave the quotes off the number."
             )
+        truths = ("True", "TRUE", "False", "FALSE") * (node.function not in METHODS)
+        operands = tuple(str(o).lower() if o in truths else o for o in operands)
         return Test(node.function, operands, tuple(Field(field.name, "text") for field in fields))
     numbers = tuple(numeric_field(schema, field.name) for field in fields)
     return Test(node.function, tuple(map(check_arithmetic, operands)), numbers)

@@ -89,7 +89,9 @@ def parse(text: str, schema: Schema, reserved: Collection[str] = ()) -> Formula:
     _check_spaces(tokens)
     target = check_arithmetic(from_tokens(tokens[: tildes[0]], schema.resolve))
     if not columns_in(target):
-        raise InputError("The target, left of the ~, must name a column.")
+        raise InputError(
+            "The target, left of the ~, must name a column. A numeric name needs backticks."
+        )
 
     taken = {*reserved, *schema.unnamed, *columns_in(target)}
     others = [name for name in schema.names if name not in taken]
@@ -199,6 +201,8 @@ class _Parser:
         return terms
 
     def crossed(self, left: list[Term], right: list[Term]) -> list[Term]:
+        if left == right and len(left) == 1:
+            raise InputError("A term cannot be crossed with itself. For its square, write x^2.")
         self.spend(len(right) * sum(map(len, left)) + len(left) * sum(map(len, right)))
         return _distinct(a + b for a in left for b in right)
 

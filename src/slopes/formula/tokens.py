@@ -23,7 +23,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _HINTS = {
-    "=": "To compare, write ==.",
+    "=": "A formula joins its sides with ~, and a filter compares with ==.",
     "&": "Join conditions with and.",
     "|": "Join conditions with or.",
     "`": "A backtick is not closed.",

@@ -48,12 +48,18 @@ class Errors:
 
 
 def derivatives(
-    loss: Huber | Quantile, scale: float | None, residuals: Floats, count: int
-) -> tuple[Derivative, Derivative]:
-    """A robust loss's first derivative at a residual, and its second, which is never quite zero."""
+    loss: Huber | Quantile, scale: float | None, residuals: Floats, count: int, resolution: float
+) -> tuple[Derivative, Derivative] | None:
+    """A robust loss's first derivative at a residual, and its second, which is never quite zero.
+
+    There are none where so many rows lie on the line that the loss has a sharp corner there.
+    """
+    sharp = max(1e-7 * np.quantile(np.abs(residuals), 0.9, method="lower"), 1e4 * resolution)
     if isinstance(loss, Huber):
         assert scale is not None
         edge = loss.epsilon * scale
+        if edge <= sharp:
+            return None
         return (
             lambda r: namespace(r).clip(r, -edge, edge),
             lambda r: namespace(r).clip(edge / abs(r), max=1.0) ** 64 + 1e-12,
@@ -65,7 +71,9 @@ def derivatives(
     share = (1.96**2 * 1.5 * normal.pdf(z) ** 2 / (2 * z * z + 1) / count) ** (1 / 3)
     share = min(share, 0.99 * min(q, 1 - q))
     low, high = np.quantile(residuals, [q - share, q + share])
-    width = float(max((high - low) / 2, 1e-9 * np.abs(residuals).mean(), 1e-100))
+    width = float(high - low) / 2
+    if width <= sharp:
+        return None
     return (
         lambda r: q - namespace(r).astype(r < 0, namespace(r).float64),
         lambda r: (

@@ -31,16 +31,11 @@ def advise(
 def _on_descent(options: Options, solution: Solution) -> Iterator[str]:
     if not solution.converged:
         run = solution.runs[-1]
-        remedy = "Drop near-duplicate columns, or add a ridge penalty."
+        remedy = "Use fewer terms, or add a ridge penalty."
         yield (
             f"Not at the minimum: descent {run.status} after {counted(solution.steps, 'step')}, at "
             f"optimality {run.point.optimality:.1e}. "
             + (remedy if options.method == "auto" else 'Use method "auto" to get there.')
-        )
-    if solution.rounding > 1e-8:
-        yield (
-            "The columns are so alike that, without the earlier rows, coefficients may be off by "
-            f"one part in {1 / solution.rounding:.0e}. Fit all the rows afresh."
         )
 
 
@@ -54,6 +49,11 @@ def _on_rank(
             f"With {counted(design.width + design.intercept, 'coefficient')} for "
             f"{counted(moments.count, 'row')} the fit passes through every row, and says nothing "
             "of new ones. Use fewer terms, or a penalty."
+        )
+    if evidence.tied:
+        yield (
+            f"Many values of {quoted(design.target)} lie exactly on the fit, so this loss can give "
+            "no standard errors. With few rows or many ties, use squared loss."
         )
     redundant = solution.whitening.redundant if solution.whitening else {}
     repeats = {j: np.setdiff1d(np.flatnonzero(mix), j) for j, mix in redundant.items()}
@@ -83,7 +83,7 @@ def _on_rows(
     if evidence.sample is None or evidence.squares <= 1e-20 * moments.squares[-1]:
         return
     freedom = moments.count - evidence.parameters
-    if evidence.influence and options.loss == "squared" and freedom >= 8:
+    if evidence.influence and options.loss == "squared" and freedom >= 8 and evidence.parameters:
         cook = evidence.influence.shift / (evidence.parameters * evidence.squares / freedom)
         if cook > 1:
             yield (
@@ -92,7 +92,7 @@ def _on_rows(
                 "Huber loss."
             )
     if ratio := spread_ratio(evidence.sample):
-        remedy = "The robust errors and the intervals allow for it."
+        remedy = "The intervals allow for it."
         if evidence.uncertainty and evidence.uncertainty.kind == "classical":
             remedy = "Classical errors do not allow for it; use the robust ones."
         if isinstance(design, Design) and design.ranges[design.formula.target][0] > 0:

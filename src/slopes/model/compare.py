@@ -72,6 +72,7 @@ def compare(
         scores = parts.reduce(partial(_score, entrants, parsed.objective))
         census = dataset.census
         candidates = _judge(entrants, scores)
+        folds = folds if isinstance(folds, str) else min(folds, census.used)
         return Comparison(
             candidates, targets[0], folds, census.used, dict(census.dropped), scene_of(dataset)
         )

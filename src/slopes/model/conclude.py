@@ -44,7 +44,9 @@ def conclude(
         None if evidence.heldout is None else float(np.sqrt(evidence.heldout)),
     )
     calibration, sample = None, evidence.sample
-    if sample is not None and len(sample.informative) >= min(count / 2, 20):
+    if sample is not None and len(sample.informative) >= min(
+        count / 2, 20 if evidence.basis else 2
+    ):
         positive = isinstance(design, Design) and design.ranges[design.formula.target][0] >= 0
         left = len(sample) if evidence.basis is None else min(freedom, len(sample))
         calibration = calibrate(sample, float(max(left, 1)), positive)

@@ -43,6 +43,8 @@ class Evidence:
     """How many rows have a coefficient to themselves."""
     curved: int | None = None
     """The column against which the residuals bend."""
+    tied: bool = False
+    """Whether a robust fit passes through so many rows that it can have no standard errors."""
 
 
 def reported(design: AnyDesign, anchor: Floats, fitted: Floats) -> Floats:

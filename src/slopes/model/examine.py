@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopes.arrays import Floats
+from slopes.arrays import EPSILON, Floats
 from slopes.inference.audit import Audit, Findings
 from slopes.inference.diagnostics import curved_column
 from slopes.inference.leverage import Basis
@@ -55,8 +55,11 @@ def examine(
     audit = Audit(line, basis, errors, rebase=whitening.from_rows, pooled=squares / freedom)
     findings = None
     if data.whole:
-        audit = _for_loss(audit, data, goal, solution)
+        fitting = _for_loss(audit, data, goal, solution)
+        audit = fitting or replace(audit, errors=Errors("classical"))
         evidence, findings = _audited(evidence, audit, data, solution)
+        if fitting is None:
+            return replace(evidence, tied=True)
     if not goal.penalty.absent:
         return evidence
 
@@ -97,12 +100,16 @@ def _penalised_whitening(
     )
 
 
-def _for_loss(audit: Audit, data: Data, goal: Goal, solution: Solution) -> Audit:
+def _for_loss(audit: Audit, data: Data, goal: Goal, solution: Solution) -> Audit | None:
     if isinstance(goal.loss, Squared) or not goal.penalty.absent:
         return audit
     sample = collect(data.sample)
     residuals = solution.line.residual(sample)
-    score, curvature = derivatives(goal.loss, solution.scale, residuals, data.moments.count)
+    resolution = EPSILON * float(np.median(np.abs(sample.y)) or np.abs(sample.y).mean() or 1)
+    found = derivatives(goal.loss, solution.scale, residuals, data.moments.count, resolution)
+    if found is None:
+        return None
+    score, curvature = found
     pooled = sample.total(score(residuals) ** 2) / len(sample)
     return replace(audit, score=score, curvature=curvature, pooled=pooled)
 

@@ -62,7 +62,7 @@ def smearing(design: AnyDesign, sample: Residuals | None, rmse: float) -> float:
     target = tree(design.formula.target)
     steps = set(walk(target)) - set(walk(own_quantity(target)))
     curved = {node.function for node in steps if isinstance(node, Call)} - set("+-*/I") - {"negate"}
-    if not curved or curved - {"log", "sqrt"}:
+    if not curved or curved - {"log", "sqrt", "^"}:
         return 0.0
     if sample is None or not len(sample):  # With no residuals to go by, take them to be Gaussian.
         return float(np.arccosh(np.exp(min(rmse**2 / 2, 700)))) if "log" in curved else rmse

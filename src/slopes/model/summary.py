@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from slopes.errors import counted, listed
+from slopes.formula.arithmetic import own_quantity
 from slopes.formula.design import Design
-from slopes.formula.expression import label
+from slopes.formula.expression import Name, label, tree, written
 from slopes.model.evidence import AnyDesign
 from slopes.model.model import Model
 from slopes.model.text import equation, number, probability, rows_line, shortened, table, wrapped
@@ -97,6 +98,8 @@ def _reading(design: AnyDesign) -> Iterator[str]:
     """What must be known to read the coefficients."""
     if not isinstance(design, Design):
         return
+    if not isinstance(target := tree(design.formula.target), Name):
+        yield f"Predictions are of {written(own_quantity(target), str)}."
     if dates := [field.name for field in design.formula.numbers if field.kind == "date"]:
         yield f"{listed(dates)}: time in days since 1970-01-01."
     kept = ((source, own) for span in design.spans for source, own in span.levels.items())
@@ -119,7 +122,7 @@ def as_record(model: Model) -> dict[str, Any]:
         **vars(model.quality),
         "overall_test": test and {"f": test[0], "pvalue": test[1]},
         "rows_used": model.rows_used,
-        "rows_dropped": model.dropped,
+        "dropped": model.dropped,
         "converged": model.converged,
         "status": model.outcome.status,
         "steps": model.outcome.steps,

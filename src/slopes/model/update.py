@@ -93,6 +93,12 @@ def _refit(
     options = replace(model.options, errors="classical", cluster=None, method="auto")
     goal = goal_for(data, options, design.intercept, model.strength)
     solution = solve(data, goal)
+    lost = {design.names[j] for j in solution.whitening.redundant} if solution.whitening else set()
+    if solution.rounding > 1e-7 or lost & set(model.coef):
+        raise InputError(
+            "The terms are so alike that an update would lose digits without the earlier rows. "
+            "Fit all the rows afresh, or subtract a round number from any column far from zero."
+        )
     evidence = examine(data, goal, solution, design, Errors("classical"))
     dropped = Counter(model.dropped) + Counter(dropped)
     updated = conclude(design, options, data.moments, solution, evidence, dropped, model.strength)

@@ -24,6 +24,8 @@ class Margins:
     squares: Floats
     with_target: Floats
     """Each column's centred cross-product with the target."""
+    dense: Indices
+    """The dense columns among sparse ones."""
 
     def __add__(self, other: Margins) -> Margins:
         weight, gap = self.weight + other.weight, other.mean - self.mean
@@ -34,6 +36,7 @@ class Margins:
             self.mean + gap * (other.weight / weight),
             self.squares + other.squares + pull * gap,
             self.with_target + other.with_target + pull * gap[-1],
+            self.dense,
         )
 
 
@@ -91,8 +94,11 @@ class RowProducts:
     def block(self, columns: Indices) -> Floats:
         """The rows and columns of a few inputs, written out."""
         moments = gather(select(self.rows, columns))
-        products = moments.about(np.append(self.anchor[columns], 0))[:-1, :-1]
-        return products - self.removed[:, columns].T @ self.removed[:, columns]
+        away = np.sqrt(moments.weight) * (
+            (moments.origin[:-1] - self.anchor[columns]) + moments.offset[:-1]
+        )
+        removed = self.removed[:, columns]
+        return moments.cross[:-1, :-1] + (np.outer(away, away) - removed.T @ removed)
 
 
 AnyMoments: TypeAlias = Moments | WideMoments
@@ -126,7 +132,9 @@ def margins_of(block: Block) -> Margins:
         columns = _sparse_margins(block.X, weights, weight, pull)
         columns[:, block.X.at] = _dense_margins(block.X.dense, weights, weight, pull)
     squares = float(pull @ (y - mean))
-    return Margins(len(block), weight, *np.column_stack([columns, [mean, squares, squares]]))
+    means, sums, products = np.column_stack([columns, [mean, squares, squares]])
+    dense = block.X.at if isinstance(block.X, Mixed) else np.empty(0, dtype=np.intp)
+    return Margins(len(block), weight, means, sums, products, dense)
 
 
 def _dense_margins(X: Dense, weights: Array, weight: float, pull: Array) -> Floats:

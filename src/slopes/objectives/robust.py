@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import Array, Floats, namespace
+from slopes.arrays import EPSILON, Array, Floats, namespace
 from slopes.moments.gather import for_moments, moments_of
 from slopes.moments.wide import AnyMoments, margins_of, widen
 from slopes.objectives.exact import WithLevel
@@ -43,7 +43,9 @@ class Robust:
     weight: float
     wide: bool
     resolution: float
-    """The rounding error of a residual."""
+    """The rounding error of a residual at the start."""
+    sizes: Floats
+    """How large each input typically is."""
 
     def line(self, w: Floats) -> Line:
         return Line(self.anchor, float(w[0]), w[1:-1])
@@ -66,7 +68,9 @@ class Robust:
         if not self.penalty.smooth:
             shortest[1:] = self.penalty.subgradient(line.slopes, shortest[1:])
         of_line = float(self.metric.norm(shortest) / np.sqrt(self.weight))
-        unresolved = 8 * self.resolution / scale
+        # Once σ is down to rounding, the line passes through most rows and is as good as can be.
+        rounding = max(self.resolution, EPSILON * np.abs(line.slopes).dot(self.sizes))
+        unresolved = 8 * rounding / scale if scale > 200 * rounding else np.inf
         optimality = max(of_line, abs(gradient[-1]) / self.weight) - unresolved
         return CurvedPoint(w, cost, gradient, max(optimality, 0), curvature, of_line - unresolved)
 

@@ -59,6 +59,8 @@ class Data:
     def checked(self) -> Data:
         """Refuse NaN and infinity. They show in the moments, so clean data needs no search."""
         squares = self.moments.squares
+        if not 1e-60 < self.moments.weight / self.moments.count < 1e60:
+            raise InputError("The weights are too large or small. Rescale them to about 1.")
         if squares.max() < np.inf:
             if squares.min() < 1e-280 and np.any((squares < 1e-280) & _tiny(self.moments.mean)):
                 raise InputError("Some values are too small to square. Rescale those under 1e-140.")

@@ -33,54 +33,61 @@ def fit_quantile(
     runs: list[Run] = []
     share = min(0.2, loss.quantile, 1 - loss.quantile)
     while near_share < 0.25:
-        band = _band(line, sample, max(share, 2 * near_share))
-        if band > 1e3 * objective.resolution:
-            start = objective.at(np.concatenate([[line.level], line.slopes, [band]]), damping=0.001)
-            # Rounding the corner moves the minimum by about this much, so more care is wasted.
-            stop = Stop(0.3 * np.sqrt(max(share, near_share) * width / count), 12)
-            runs.append(minimise(objective, Newton(damping=0.001), start, stop))
-            line = objective.line(runs[-1].point.w)
+        band = _band(objective, line, sample, max(share, 2 * near_share))
+        start = objective.at(np.concatenate([[line.level], line.slopes, [band]]), damping=0.001)
+        # Rounding the corner moves the minimum by about this much, so more care is wasted.
+        stop = Stop(0.3 * np.sqrt(max(share, near_share) * width / count), 12)
+        runs.append(minimise(objective, Newton(damping=0.001), start, stop))
+        line = objective.line(runs[-1].point.w)
         if share <= 3 * near_share:
             break
         share /= 6
+    return _finish(objective, loss, line, sample, near_share, runs)
 
-    band = _band(line, sample, near_share) if near_share < 0.25 else np.inf
-    band, tried = band + 1e3 * objective.resolution, [line]
-    for _ in range(30):
-        near, far, crossed = data.rows.reduce(partial(_sort_rows, tried, band))
+
+def _finish(
+    objective: Robust, loss: Quantile, line: Line, sample: Block, share: float, runs: list[Run]
+) -> Solution:
+    """Solve on the near rows, taking in more of them until no far row changes sides."""
+    typical, tried = _band(objective, line, sample, 0.5), [line]
+    band = _band(objective, line, sample, share) if share < 0.25 else 1e3 * typical
+    for _ in range(100):
+        sorting = partial(_sort_rows, tried, band, 1e3 * max(band, typical))
+        near, far, crossed = objective.rows.reduce(sorting)
         if len(tried) > 1 and not crossed:
             break
-        if crossed > near_share * count / 4:  # The band was too narrow to hold the line.
-            band, tried = 3 * band, tried[:1]
+        if crossed > sum(map(len, near)) / 4:  # The band was too narrow to hold the line.
+            band, tried = 4 * band, tried[:1]
             continue
-        rows = np.vstack([*near, far])
-        run, best = _solve_exactly(objective, loss, line, rows, _typical(line, sample))
+        run, best = _solve_exactly(objective, loss, line, np.vstack([*near, far]), typical)
         runs.append(run)
         tried.append(best)
-        if band == np.inf:
+        if not far.any():
             break
     else:
         runs.append(replace(runs[-1], status=Status.OUT_OF_STEPS, steps=0))
     return Solution(tried[-1], tuple(runs))
 
 
-def _band(line: Line, sample: Block, share: float) -> float:
-    """The distance from the line within which about `share` of the rows lie."""
+def _band(objective: Robust, line: Line, sample: Block, share: float) -> float:
+    """The distance within which about `share` of the rows lie, besides those on it."""
     distance = np.sort(np.abs(line.residual(sample)))
+    off = distance[distance > 1e3 * objective.resolution]
+    magnitude = objective.resolution / EPSILON
+    if not len(off):
+        return 1e-6 * magnitude
     seen = max(share, 0.02)  # A smaller share of the sample is too few rows to go by.
-    return float(distance[int(seen * len(distance))] * share / seen)
+    band = float(off[int(seen * len(off))] * share / seen)
+    return min(band, magnitude) if 2 * len(off) < len(distance) else band
 
 
-def _typical(line: Line, sample: Block) -> float:
-    """The size of an ordinary residual."""
-    return float(np.median(np.abs(line.residual(sample))))
-
-
-def _sort_rows(tried: list[Line], band: float, block: Block) -> tuple[list[Floats], Floats, int]:
+def _sort_rows(
+    tried: list[Line], band: float, cap: float, block: Block
+) -> tuple[list[Floats], Floats, int]:
     """The near rows, the sums of the far rows on each side, and how many the last line crossed.
 
     A row is its weight times (1, x − anchor, residual from the first line). One that any later line
-    has crossed counts as near.
+    has crossed counts as near. Far rows are brought in to `cap`, lest an outlier cost digits.
     """
     first = tried[0]
     residual = first.residual(block)
@@ -92,7 +99,7 @@ def _sort_rows(tried: list[Line], band: float, block: Block) -> tuple[list[Float
     far = np.empty((2, len(first.slopes) + 2))
     for sums, side in zip(far, (residual > 0, residual < 0), strict=True):
         weights = block.weighted(xp.astype(side & ~near, xp.float64))
-        sums[0], sums[-1] = float(xp.sum(weights)), float(weights @ residual)
+        sums[0], sums[-1] = float(xp.sum(weights)), float(weights @ xp.clip(residual, -cap, cap))
         sums[1:-1] = block.X.transposed_times(weights, first.anchor)
     few = replace(block, y=residual).where(near)
     rows = np.column_stack([np.ones(len(few)), on_host(few.X.minus(first.anchor)), on_host(few.y)])

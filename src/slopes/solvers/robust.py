@@ -60,8 +60,9 @@ def _descend(data: Data, goal: Goal, whitening: Whitening | None) -> Solution:
     squares = Bowl.of(moments, goal.intercept).hessian.diagonal()
     metric = WithLevel(whitening or Scaling.of(squares), away, goal.intercept / moments.weight)
 
-    magnitude = np.median(np.abs(sample.y)) or np.abs(sample.y).mean() or 1.0
-    magnitude += np.abs(line.slopes) @ (np.abs(away) + np.sqrt(squares / moments.weight))
+    targets = np.abs(sample.y[sample.y != 0], dtype=np.float64)
+    sizes = np.abs(away) + np.sqrt(squares / moments.weight)
+    magnitude = (np.median(targets) if len(targets) else 1.0) + np.abs(line.slopes) @ sizes
     objective = Robust(
         data.rows,
         loss.rounded,
@@ -71,6 +72,7 @@ def _descend(data: Data, goal: Goal, whitening: Whitening | None) -> Solution:
         moments.weight,
         data.wide,
         EPSILON * float(magnitude),
+        sizes,
     )
     if isinstance(loss, Quantile):
         return replace(fit_quantile(objective, data, loss, line, sample), whitening=whitening)

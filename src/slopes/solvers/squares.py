@@ -26,8 +26,10 @@ def fit_squares(data: Data, goal: Goal) -> Solution:
     moments, penalty = data.moments, goal.penalty * data.moments.weight
     bowl, start = Bowl.of(moments, goal.intercept), np.zeros(data.rows.width)
     if not (isinstance(moments, Moments) and penalty.smooth):
-        if goal.minimum_norm and penalty.absent:
-            start = _shortest_start(bowl)
+        if penalty.absent and goal.minimum_norm:
+            start = _shortest_start(bowl, np.ones(len(start)))
+        elif penalty.smooth and penalty.l2.any() and moments.count < len(start):
+            start = _shortest_start(bowl, penalty.l2, penalty.l2)
         run = descend_bowl(bowl, penalty, start)
         return Solution(through_means(moments, run.point.w, goal.intercept), (run,))
 
@@ -118,10 +120,14 @@ def _shortest(line: Line, whitening: Whitening, moments: Moments, goal: Goal) ->
     return through_means(moments, line.slopes - free @ (line.slopes @ free), goal.intercept)
 
 
-def _shortest_start(bowl: Bowl) -> Floats:
-    """Unscaled steps from zero never enter a flat direction, so they end on the shortest slopes."""
-    squares = bowl.hessian.diagonal()
-    objective = Quadratic(bowl, Scaling.of(squares))
-    rule = ConjugateGradient(Scaling(np.sign(squares)), TOLERANCE)
-    start = objective.at(np.zeros(len(squares)))
-    return minimise(objective, rule, start, Stop(TOLERANCE, 1000)).point.w
+def _shortest_start(bowl: Bowl, sizes: Floats, ridge: Floats | None = None) -> Floats:
+    """Descend with lengths measured by `sizes`.
+
+    From zero, such steps never enter a flat direction, and so end on the shortest slopes. Z-scored
+    steps would enter them, and a faint ridge would hardly show it in the gradient.
+    """
+    objective = Quadratic(
+        bowl, Scaling.of(bowl.hessian.diagonal() + (0 if ridge is None else ridge)), ridge
+    )
+    rule, start = ConjugateGradient(Scaling.of(sizes), TOLERANCE), np.zeros(len(sizes))
+    return minimise(objective, rule, objective.at(start), Stop(TOLERANCE, 5000)).point.w

@@ -21,10 +21,11 @@ from slopes.columns import Place
 from slopes.errors import InputError, counted
 from slopes.tables.chunks import Chunk, chunks
 from slopes.tables.dialect import NO_SEPARATOR, extent, find_dialect, records
-from slopes.tables.layout import LAST_ROWS, TOTAL, data_rows, name_columns
+from slopes.tables.layout import data_rows, name_columns
 from slopes.tables.source import Block, Rules, Source
 from slopes.tables.storage import File
 from slopes.tables.threads import map_ahead
+from slopes.tables.totals import LAST_ROWS, TOTAL
 
 Lines = range | NDArray[np.int64]
 Marks = Mapping[int, "str | None"]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,18 +10,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from slopes.errors import InputError, quoted
 from slopes.tables.dates import any_days
 from slopes.tables.numerals import MARKERS, any_number
 from slopes.tables.source import loosely, unique_name
+from slopes.tables.totals import summary_rows
 
 Row = Sequence[str]
 
 TOP_ROWS = 100
 """How far down the header may be."""
-LAST_ROWS = 6
-"""How far from the end a totals row may be."""
-TOTAL = r"(?i)(?:grand |sub-?)?(?:total[es]?|totaal|sum|summe|gesamt|average|mean|合计|合計):?"
 _PADDING = " \t\r\xa0\0\x1a\ufeff"
 
 
@@ -136,11 +132,14 @@ def data_rows(
     keep = ~suspect.to_numpy()
     if not keep.all():
         keep[~keep] = ~grid.filter(suspect).select(_is_junk(grid, header)).to_series().to_numpy()
+    if (
+        grid.width == len(header) == 1 and keep.any()
+    ):  # In a lone column, an empty line is an empty cell.
+        inner = slice(int(keep.argmax()), len(keep) - int(keep[::-1].argmax()))
+        keep[inner] |= leading.is_null().to_numpy()[inner]
     if last:
-        first = grid.height
-        for row in keep.nonzero()[0][-LAST_ROWS:].tolist():
-            if _is_total(grid, row, min(first, row), whole):
-                keep[row], first = False, min(first, row)
+        rows = keep.nonzero()[0]
+        keep[rows[summary_rows(grid if keep.all() else grid[rows], whole)]] = False
     return keep
 
 
@@ -156,29 +155,3 @@ def _is_junk(grid: pl.DataFrame, header: Row) -> pl.Expr:
     if header:
         junk |= pl.all_horizontal(cell == name for cell, name in zip(cells, header, strict=False))
     return junk
-
-
-def _is_total(grid: pl.DataFrame, row: int, first: int, whole: bool) -> bool:
-    """Whether the row is labelled "Total" or the like, and sums up those above row `first`."""
-    cells = {name: str(cell).strip() for name, cell in grid.row(row, named=True).items() if cell}
-    name, label = next(((name, cell) for name, cell in cells.items() if cell), ("", ""))
-    if not re.fullmatch(TOTAL, label) or first < 2 or (grid[name] == grid[row, name]).sum() > 1:
-        return False
-    figures = {name: number for name, cell in cells.items() if (number := any_number(cell))}
-    if not figures or any(_sums_up(grid[n][:first], figures[n], whole) for n in figures):
-        return True
-    raise InputError(
-        f"A row near the end begins with {quoted(label)}, but does not add up the rows above. "
-        "Delete it if it is a summary, or rename it if it is data."
-    )
-
-
-def _sums_up(cells: pl.Series, figure: str, whole: bool) -> bool:
-    """Whether the figure is the cells' sum or mean, as far as it and they were rounded."""
-    numbers = (any_number(str(cell).strip()) for cell in cells.drop_nulls())
-    values, claimed = [float(number) for number in numbers if number], float(figure)
-    if not whole:  # Only the last of the rows are at hand.
-        return abs(claimed) > abs(sum(values)) > 0
-    rounding = 0.5 * 10.0 ** -len(figure.partition(".")[2]) * ("." in figure)
-    truths = sum(values), sum(values) / max(len(values), 1)
-    return any(abs(claimed - true) <= rounding + 1e-4 * abs(true) for true in truths)

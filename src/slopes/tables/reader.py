@@ -48,7 +48,22 @@ class ColumnReader:
         if cells.text is None:
             return np.asarray(values)
         codes = cells.text.codes
+        self._check_percentages(cells.text, values, block)
         return np.where(codes < 0, values, self._from_text(cells.text, block)[codes])
+
+    def _check_percentages(self, text: Labels, values: Any, block: Block) -> None:
+        """Among percentages, a bare 30 may be 30% with its sign left off."""
+        if any(level.rstrip().endswith("%") for level in text.levels):
+            bare = [
+                not c.rstrip().endswith("%") and abs(float(any_number(c.strip()) or 0)) > 1
+                for c in text.levels
+            ]
+            flags = np.array([*bare, False])[text.codes] | ((text.codes < 0) & (np.abs(values) > 1))
+            if flags.any() and not self.rules.missing_values:
+                raise InputError(
+                    f"{quoted(self.field.name)} holds percentages, but the number on "
+                    f"{block.place.describe(int(flags.argmax()))} has no % sign. Add it."
+                )
 
     def _from_values(self, values: NDArray[Any]) -> NDArray[np.float64]:
         dated = values.dtype.kind == "M"

@@ -94,7 +94,9 @@ def _informative(cells: Cells, rules: Rules) -> list[Any]:
 def _of_sample(sample: list[Any]) -> Survey:
     written = tuple(cell for cell in sample if isinstance(cell, str))
     numbers = [number for cell in sample if (number := any_number(str(cell)))]
-    if 2 * len(numbers) <= len(sample):
+    # Many different numbers beside one or two words are measurements, however common the words.
+    words = len({cell for cell in written if not any_number(cell)})
+    if 2 * len(numbers) <= len(sample) and not (words <= 2 and len(set(numbers)) >= 8):
         if 2 * sum(any_days(cell) is not None for cell in written) > len(sample):
             return Survey("date", 0, written)
         if 2 * (len(numbers) + _count_with_unit(written)) <= len(sample):
