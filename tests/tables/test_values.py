@@ -103,3 +103,9 @@ def test_day_and_month_that_can_be_swapped_need_the_option(read, save):
 def test_a_column_of_codes_keeps_its_zeros(read, save):
     path = save("c,y\n007,1\n3.0,2\n 3 ,3\nNA,4\n2.50,5\n")
     assert read(path, Field("c", "text"))["c"] == ["007", "3", "3", None, "2.5"]
+
+
+def test_any_white_space_inside_a_label_is_one_space(read):
+    assert set(read({"x": ["Old Town", "Old\xa0Town", "Old  Town", "Old\nTown"]})["x"]) == {
+        "Old Town"
+    }

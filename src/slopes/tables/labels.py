@@ -16,7 +16,7 @@ from slopes.tables.numerals import MARKERS, any_number, plain_number
 from slopes.tables.source import Rules
 from slopes.tables.survey import Survey
 
-_WORDS = re.compile(r"(?!(?i:true|false|inf))[A-Za-z][ -~]*(?<! )")
+_WORDS = re.compile(r"(?!(?i:true|false|inf))[A-Za-z][!-~]*(?: [!-~]+)*")
 """Most labels are plainly no number, date or truth value, and need no second look."""
 
 
@@ -50,7 +50,7 @@ def _value_label(value: np.generic, rules: Rules) -> str:
 def _text_label(level: str, survey: Survey, decimal: str, rules: Rules) -> str:
     if survey.kind == "text" and _WORDS.fullmatch(level) and level not in rules.missing:
         return level
-    cell = unicodedata.normalize("NFC", level.strip(" \0").strip())
+    cell = unicodedata.normalize("NFC", " ".join(level.replace("\u200b", "").strip(" \0").split()))
     lower = cell.lower()
     # A lone "NA", as in one row to predict, shows nothing about its column and stays a label.
     measured = survey.kind != "text" and not survey.empty
