@@ -33,18 +33,26 @@ Job = tuple[str, Callable[[], Race]]
 """A name, and a way to make its data only if it is going to be run."""
 
 
-def best_time(work: Work, budget: float = 0.6) -> tuple[float, Any]:
-    """The least time of at least three runs, or of two if they are slow, and the last result."""
-    gc.collect()
-    time.sleep(0.25)  # Let the threads that the last contender left spinning go to sleep.
-    times: list[float] = []
-    while len(times) < (2 if sum(times) > 4 else 3) or sum(times[1:]) < budget:
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-        if times[0] > 15:
-            break
-    return min(times), result
+def best_times(works: dict[str, Work]) -> tuple[dict[str, float], dict[str, Any]]:
+    """Each contender's least time, and its result. The first is ours.
+
+    They take turns for four rounds, so that a slow spell of the machine falls on all alike. After
+    two runs, a peer sits out if it takes over 5 s, or three times as long as another peer.
+    """
+    times: dict[str, list[float]] = {name: [] for name in works}
+    results, (_, *peers) = {}, works
+    for _ in range(4):
+        for name, work in works.items():
+            limit = min(5, 3 * min(min(times[peer], default=5) for peer in peers))
+            if name in peers and len(times[name]) >= 2 and min(times[name]) > limit:
+                continue
+            gc.collect()
+            time.sleep(0.15)  # Let the threads that the last contender left spinning go to sleep.
+            until = time.perf_counter() + 0.2
+            while (start := time.perf_counter()) < until:
+                results[name] = work()
+                times[name].append(time.perf_counter() - start)
+    return {name: min(own) for name, own in times.items()}, results
 
 
 def duration(seconds: float) -> str:
@@ -54,11 +62,9 @@ def duration(seconds: float) -> str:
 
 def row(name: str, race: Race) -> str:
     """Run a race, and give its line of the table."""
-    ours, result = best_time(race.ours)
-    peers = sorted(
-        ((*best_time(work), peer) for peer, work in race.peers.items()), key=lambda p: p[0]
-    )
-    fastest, theirs, peer = peers[0]
+    times, results = best_times({"slopes": race.ours, **race.peers})
+    peer, *others = sorted(race.peers, key=times.__getitem__)
+    ours, fastest, result, theirs = times["slopes"], times[peer], results["slopes"], results[peer]
     answers = ""
     if race.objective:
         change = race.objective(result) / race.objective(theirs) - 1
@@ -76,6 +82,6 @@ def row(name: str, race: Race) -> str:
         ratio if fastest / ours >= race.target else f"**{ratio}**",
         f"{race.target:.2g}x" if race.target < 10 else f"{race.target:.0f}x",
         answers,
-        "; ".join(f"{other}, {duration(seconds)}" for seconds, _, other in peers[1:]),
+        "; ".join(f"{other}, {duration(times[other])}" for other in others),
     )
     return f"| {' | '.join(cells)} |"

@@ -39,7 +39,7 @@ def is_sparse(value: object) -> bool:
 
 def is_foreign(value: object) -> bool:
     """Whether `value` is an array that another library holds and computes on."""
-    return library(value) in ("cupy", "torch", "array_api_strict")
+    return type(value) is not np.ndarray and library(value) in ("cupy", "torch", "array_api_strict")
 
 
 def adopt(array: Array) -> Array:
@@ -54,12 +54,14 @@ def adopt(array: Array) -> Array:
 
 def on_host(array: Array) -> Floats:
     """`array` as NumPy float64, copied from its device if need be."""
-    if library(array) == "cupy":
-        array = array.get()
-    elif library(array) == "torch":
-        array = array.detach().cpu().double().numpy()
-    elif is_foreign(array):
-        array = np.from_dlpack(array, device="cpu")
+    if is_foreign(array):
+        match library(array):
+            case "cupy":
+                array = array.get()
+            case "torch":
+                array = array.detach().cpu().double().numpy()
+            case _:
+                array = np.from_dlpack(array, device="cpu")
     return np.asarray(array, dtype=np.float64)
 
 

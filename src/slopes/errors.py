@@ -11,6 +11,10 @@ class InputError(ValueError):
     """The data, formula, option or file cannot be used. The message says what to change."""
 
 
+class MissingExtraError(InputError, ImportError):
+    """What was asked for needs a package that comes with one of our extras."""
+
+
 class SlopesWarning(UserWarning):
     """Something to know about a result that was still returned."""
 
@@ -53,7 +57,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(
+        raise MissingExtraError(
             f"This needs {module}, which comes with slopes[{extra}]. "
             f'In the slopes folder, run: pip install ".[{extra}]"'
         ) from error

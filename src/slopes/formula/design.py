@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import product
+from itertools import product, repeat
 from math import comb, frexp, ldexp, prod
 from typing import Self
 
@@ -31,23 +32,23 @@ The intercept is number 0."""
 
 def in_order(levels: Collection[str]) -> tuple[str, ...]:
     """Sorted: by value if all are numbers."""
-    try:
-        return tuple(sorted(sorted(levels), key=float))
-    except ValueError:
-        return tuple(sorted(levels))
+    ordered = sorted(levels)
+    with suppress(ValueError):
+        ordered = sorted(ordered, key=float)
+    return tuple(ordered)
 
 
 class Coder:
     """Numbers the labels of any batch by one list of levels. A label not on it gets -1."""
 
     def __init__(self, levels: tuple[str, ...]) -> None:
-        self._numbers = {level: number for number, level in enumerate(levels)}
+        self._numbers = dict(zip(levels, range(len(levels)), strict=True))
         self._last: tuple[tuple[str, ...], Indices] = (), np.array([-1])
 
     def __call__(self, labels: Labels) -> Indices:
         levels, table = self._last
         if levels is not labels.levels:  # The slices of one batch share their levels.
-            table = np.array([*(self._numbers.get(level, -1) for level in labels.levels), -1])
+            table = np.array([*map(self._numbers.get, labels.levels, repeat(-1)), -1])
             self._last = labels.levels, table
         return table.take(labels.codes)
 

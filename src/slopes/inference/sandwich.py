@@ -75,7 +75,7 @@ def derivatives(
     if width <= sharp:
         return None
     return (
-        lambda r: q - namespace(r).astype(r < 0, namespace(r).float64),
+        lambda r: q - namespace(r).astype(r < -sharp, namespace(r).float64),
         lambda r: (
             (namespace(r).exp(-((r / width) ** 2) / 2) + 1e-12) / (width * 2.5066282746310002)
         ),

@@ -12,7 +12,7 @@ from slopes.rows.source import grain_for
 
 def for_groups(rows: Rows, count: int) -> Rows:
     """The rows in slices that cost more to read than `count` groups' results cost to merge."""
-    return rows.cut(max(grain_for(rows.width), min(24 * count, 2**23 // (rows.width + 2))))
+    return rows.cut(max(grain_for(rows.width), min(64 * count, 2**23 // (rows.width + 2))))
 
 
 def grouped_moments(block: Block, count: int) -> Moments:

@@ -6,6 +6,10 @@ import numpy as np
 
 from slopes.arrays import Floats, Indices
 from slopes.jit import compiled
+from slopes.moments.machine import prefetch
+
+AHEAD = 16
+"""How many rows ahead a group's sums are asked for."""
 
 Lanes = tuple[int, ...]
 """An item for each input. A tuple's length is part of its type, so the loops can be unrolled."""
@@ -27,6 +31,10 @@ def accumulate(
     packed = np.zeros((len(products), size * (size + 1) // 2))
     for row in range(len(y)):
         group, weight = np.uint64(groups[row]), weights[row]
+        soon = groups[min(row + AHEAD, len(y) - 1)]
+        prefetch(origin, soon * (width + 1))
+        for k in range(0, packed.shape[1] + 7, 8):
+            prefetch(packed, soon * packed.shape[1] + k)
         for j in range(width):
             u[j] = columns[j, row] - origin[group, j]
         u[width] = y[row] - origin[group, width]

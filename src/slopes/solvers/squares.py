@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopes.arrays import EPSILON, Floats
+from slopes.arrays import EPSILON, Floats, dot
 from slopes.descent.bowls import TOLERANCE, descend_bowl
 from slopes.descent.loop import Stop, minimise
 from slopes.descent.rules import ConjugateGradient, Preconditioned
@@ -66,18 +66,18 @@ def relative_error(
         squares = squares + weight[..., None] * mean**2
     scale = np.sqrt(np.maximum(squares, 1e-300))
     # In z-scored units every moment is wrong by about EPSILON, and inflation magnifies that.
-    sizes = np.abs(slopes) * scale[..., :-1]
-    reach = np.sqrt(whitening.inflation)
-    total = np.sqrt(np.vecdot(sizes, sizes)) + scale[..., -1]
-    noise = 2 * EPSILON * total * reach.max(axis=-1, initial=1)
-    errors = reach * noise[..., None]
-    overall = errors.max(axis=-1, initial=0) / total
+    sizes, reach = np.abs(slopes) * scale[..., :-1], np.sqrt(whitening.inflation)
+    total, furthest = dot(sizes, sizes) ** 0.5 + scale[..., -1], reach.max(axis=-1, initial=1)
+    noise, overall = 2 * EPSILON * total * furthest, 2 * EPSILON * furthest**2
+    stderr = np.sqrt(np.maximum(2 * cost - 8 * EPSILON * total**2, 0) / moments.count)
+    if not strict and (noise < TOLERANCE * stderr).all():  # Any that counts is above its stderr.
+        return np.maximum(overall, noise / stderr)
+
     if intercept:
         lever = mean[..., :-1] * np.sqrt(weight)[..., None] / scale[..., :-1] * reach
         own = np.abs(mean[..., -1] - np.vecdot(mean[..., :-1], slopes)) * np.sqrt(weight)
         sizes = np.concatenate([sizes, own[..., None]], axis=-1)
         reach = np.concatenate([reach, np.sqrt(1 + np.vecdot(lever, lever))[..., None]], axis=-1)
-    stderr = np.sqrt(np.maximum(2 * cost - 8 * EPSILON * total**2, 0) / moments.count)
     distinct = np.maximum(0 if strict else 4 * stderr, 100 * noise)
     signal = sizes / np.maximum(reach, 1e-300)
     weakest = np.where((signal > distinct[..., None]) & (reach > 0), signal, np.inf)

@@ -32,7 +32,11 @@ def labels_of(cells: Cells, survey: Survey, decimal: str, rules: Rules) -> Label
     if cells.text is not None:
         own = cells.text.codes
         codes = own if codes is None else np.where(own < 0, codes, own + len(labels))
-        labels += [_text_label(level, survey, decimal, rules) for level in cells.text.levels]
+        spelt = cells.text.levels
+        plain = survey.kind == "text" and not rules.missing and all(map(_WORDS.fullmatch, spelt))
+        labels += (
+            spelt if plain else [_text_label(level, survey, decimal, rules) for level in spelt]
+        )
     assert codes is not None
     levels = {label: code for code, label in enumerate(dict.fromkeys(filter(None, labels)))}
     if len(levels) < len(labels):
@@ -48,8 +52,6 @@ def _value_label(value: np.generic, rules: Rules) -> str:
 
 
 def _text_label(level: str, survey: Survey, decimal: str, rules: Rules) -> str:
-    if survey.kind == "text" and _WORDS.fullmatch(level) and level not in rules.missing:
-        return level
     cell = unicodedata.normalize("NFC", " ".join(level.replace("\u200b", "").strip(" \0").split()))
     lower = cell.lower()
     # A lone "NA", as in one row to predict, shows nothing about its column and stays a label.
