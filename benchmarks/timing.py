@@ -36,19 +36,22 @@ Job = tuple[str, Callable[[], Race]]
 def best_times(works: dict[str, Work]) -> tuple[dict[str, float], dict[str, Any]]:
     """Each contender's least time, and its result. The first is ours.
 
-    They take turns for four rounds, so that a slow spell of the machine falls on all alike. After
-    two runs, a peer sits out if it takes over 5 s, or three times as long as another peer.
+    They take turns, so that a slow spell of the machine falls on all alike: for four rounds, or
+    two if the job is long. After two runs, a peer sits out if it takes three times another's time.
     """
     times: dict[str, list[float]] = {name: [] for name in works}
     results, (_, *peers) = {}, works
-    for _ in range(4):
+    enough = time.perf_counter() + 5
+    for turn in range(4):
+        if turn >= 2 and time.perf_counter() > enough:
+            break
         for name, work in works.items():
-            limit = min(5, 3 * min(min(times[peer], default=5) for peer in peers))
+            limit = 3 * min(min(times[peer], default=np.inf) for peer in peers)
             if name in peers and len(times[name]) >= 2 and min(times[name]) > limit:
                 continue
             gc.collect()
-            time.sleep(0.15)  # Let the threads that the last contender left spinning go to sleep.
-            until = time.perf_counter() + 0.2
+            time.sleep(0.1)  # Let the threads that the last contender left spinning go to sleep.
+            until = time.perf_counter() + 0.15
             while (start := time.perf_counter()) < until:
                 results[name] = work()
                 times[name].append(time.perf_counter() - start)
