@@ -50,5 +50,7 @@ def scene_of(dataset: Dataset, size: int = SCENE_ROWS) -> Scene:
 def read_scene(design: Design, options: Options, data: Any, size: int = SCENE_ROWS) -> Scene:
     """A scene of the rows of `data` that a fit with this design and these options would use."""
     options, formula = replace(options, cluster=None), replace(design.formula, swept=())
-    with open_dataset([formula], data, options, for_pictures=True, least=1) as dataset:
+    with open_dataset(
+        [formula], data, options, one_pass=True, for_pictures=True, least=1
+    ) as dataset:
         return scene_of(dataset, size)
