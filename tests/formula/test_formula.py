@@ -205,3 +205,34 @@ def test_any_text_gives_a_fit_or_an_input_error(text, frame):
             frame.replace("{}", text) if frame else "y ~ b", TABLE, where=None if frame else text
         )
         assert np.isfinite(model.estimates).all()
+
+
+@pytest.mark.parametrize("target", ["y + b", "(y + b)", "y + b - n", "log(y) + log(b)"])
+def test_a_sum_of_targets_is_refused(target):
+    with pytest.raises(slopes.InputError, match=r"write I\(.* \+ "):
+        slopes.fit(f"{target} ~ a", TABLE)
+
+
+def test_a_sum_inside_i_is_one_target():
+    slope = np.polyfit(TABLE.a, TABLE.y + TABLE.b, 1)[0]
+    assert slopes.fit("I(y + b) ~ a", TABLE).coef["a"] == pytest.approx(slope)
+
+
+@pytest.mark.parametrize(
+    ("where", "hours"),
+    [
+        ("t <= '2024-03-03'", 72),
+        ("t < '2024-03-03'", 48),
+        ("t > '2024-03-03'", 48),
+        ("t >= '2024-03-03'", 72),
+        ("t == '2024-03-03'", 24),
+        ("t != '2024-03-03'", 96),
+        ("'2024-03-02' <= t <= '2024-03-03'", 48),
+        ("t in ['2024-03-01', '2024-03-04 06:00']", 25),
+        ("t not in ['2024-03-01']", 96),
+        ("t <= '2024-03-03 00:00'", 49),
+    ],
+)
+def test_a_date_with_no_time_is_the_whole_day(where, hours):
+    table = {"t": pd.date_range("2024-03-01", periods=120, freq="h"), "y": np.sin(np.arange(120))}
+    assert slopes.fit("y ~ t", table, where=where).rows_used == hours

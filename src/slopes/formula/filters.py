@@ -9,7 +9,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import reduce
 from typing import Any
 
@@ -120,8 +120,8 @@ def _condition(node: Node, schema: Schema) -> Filter | Test:
             raise InputError(
                 f"Compare {quoted(fields[0].name)} with a date in quotes, as '2024-01-31'."
             )
-        operands = tuple(_days(o) if isinstance(o, str) else o for o in operands)
-    elif has_text or node.function in METHODS or (kinds == {"text"} and len(fields) > 1):
+        return _of_dates(node, tuple(numeric_field(schema, field.name) for field in fields))
+    if has_text or node.function in METHODS or (kinds == {"text"} and len(fields) > 1):
         if any(isinstance(operand, Call | float) for operand in operands):
             raise InputError(f"The condition on {quoted(fields[0].name)} mixes text and numbers.")
         if node.function[0] in "<>" and "number" in kinds:
@@ -133,6 +133,30 @@ def _condition(node: Node, schema: Schema) -> Filter | Test:
         return Test(node.function, operands, tuple(Field(field.name, "text") for field in fields))
     numbers = tuple(numeric_field(schema, field.name) for field in fields)
     return Test(node.function, tuple(map(check_arithmetic, operands)), numbers)
+
+
+def _of_dates(comparison: Call, fields: tuple[Field, ...]) -> Filter | Test:
+    """A date with no time stands for its whole day, so what it is compared with loses its time."""
+    subject, *choices = comparison.arguments
+    if comparison.function == "in" and choices:
+        tests = (_of_dates(Call("==", (subject, choice)), fields) for choice in choices)
+        return Filter("or", tuple(tests))
+    whole_days = any(map(_is_bare_date, comparison.arguments))
+    operands: list[Node] = []
+    for operand in comparison.arguments:
+        if isinstance(operand, str):
+            operands.append(_days(operand))
+        else:
+            check_arithmetic(operand)
+            operands.append(Call("floor", (operand,)) if whole_days else operand)
+    return Test(comparison.function, tuple(operands), fields)
+
+
+def _is_bare_date(node: Node) -> bool:
+    try:
+        return isinstance(node, str) and bool(date.fromisoformat(node))
+    except ValueError:
+        return False
 
 
 def _days(text: str) -> float:

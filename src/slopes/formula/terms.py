@@ -92,6 +92,11 @@ def parse(text: str, schema: Schema, reserved: Collection[str] = ()) -> Formula:
         raise InputError(
             "The target, left of the ~, must name a column. A numeric name needs backticks."
         )
+    if _adds_columns(target):
+        raise InputError(
+            f"The target {quoted(written(target, str))} may mean several targets, and a formula "
+            f"has one. Fit each on its own or, for their sum, write I({written(target)})."
+        )
 
     taken = {*reserved, *schema.unnamed, *columns_in(target)}
     others = [name for name in schema.names if name not in taken]
@@ -113,6 +118,15 @@ def parse(text: str, schema: Schema, reserved: Collection[str] = ()) -> Formula:
     numbers = tuple(numeric_field(schema, name) for name in names)
     swept = tuple(source for source in parser.swept if source not in parser.named)
     return Formula(text, written(target), tuple(terms), parser.intercept, numbers, swept)
+
+
+def _adds_columns(target: Node) -> bool:
+    """Whether + joins columns outside any function, as it joins terms right of the ~."""
+    if not (isinstance(target, Call) and target.function in ("+", "-")):
+        return False
+    if target.function == "+" and all(map(columns_in, target.arguments)):
+        return True
+    return any(map(_adds_columns, target.arguments))
 
 
 def numeric_field(schema: Schema, name: str) -> Field:
