@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -85,3 +85,15 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.place.numbers)
+
+
+@dataclass(frozen=True)
+class Account:
+    """What reading a table came across, besides its rows of data."""
+
+    skipped: dict[str, int] = field(default_factory=dict)
+    """How many lines or rows were not data, by reason, such as {"empty": 3, "of totals": 1}."""
+    notes: tuple[str, ...] = ()
+    """Sentences on how it was read, such as which sheet."""
+    warnings: tuple[str, ...] = ()
+    """Sentences on cells that may not be what their author meant."""

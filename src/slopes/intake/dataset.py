@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from slopes.arrays import library
-from slopes.columns import Field
+from slopes.columns import Account, Field
 from slopes.errors import InputError, counted
 from slopes.formula.design import Coder, Design, in_order
 from slopes.formula.filters import parse_filter
@@ -97,6 +97,7 @@ class Dataset:
     recipe: Recipe
     options: Options
     head_start: _HeadStart = field(default_factory=lambda: _HeadStart(None))
+    account: Account = field(default_factory=Account)
 
     def design(self, number: int = 0, raw_powers: bool = False) -> Design:
         formula = self.recipe.formulas[number]
