@@ -12,7 +12,7 @@ from slopes.errors import InputError, near_match, quoted
 from slopes.objectives.losses import Huber, Loss, Quantile, Squared
 from slopes.solvers.textbook import METHODS
 
-READING = ("missing", "sheet", "decimal", "dates")
+READING = ("missing", "sheet", "decimal", "dates", "encoding")
 ROW_CHOICE = (*READING, "where", "weights", "scheduler", "device")
 
 
@@ -55,6 +55,7 @@ class Options:
     sheet: str | int | None = None
     decimal: str | None = None
     dates: str | None = None
+    encoding: str | None = None
 
     @classmethod
     def parse(cls, given: dict[str, Any], allowed: Iterable[str] | None = None) -> Self:
@@ -117,7 +118,9 @@ class Options:
     @property
     def lasting(self) -> Self:
         """Without those that belong to one file or one machine: what a model keeps."""
-        return replace(self, device=None, scheduler=None, sheet=None, decimal=None, dates=None)
+        return replace(
+            self, device=None, scheduler=None, sheet=None, decimal=None, dates=None, encoding=None
+        )
 
     def reading(self, given: dict[str, Any], allowed: Iterable[str] = READING) -> Self:
         """These options, for reading another table in the way `given`."""
