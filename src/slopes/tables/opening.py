@@ -25,6 +25,7 @@ def open_table(
     sheet: str | int | None = None,
     decimal: str | None = None,
     dates: str | None = None,
+    encoding: str | None = None,
     expect: Sequence[str] = (),
 ) -> Table:
     """Open a path, a glob, "-" for standard input, a data frame, or a dict of columns.
@@ -40,7 +41,7 @@ def open_table(
     numbers = (plain_number(marker, decimal or ".") or any_number(marker) for marker in markers)
     values = tuple(float(number) for number in numbers if number)
     days = tuple(day for day in map(any_days, markers) if day is not None)
-    rules = Rules(markers, values, days, sheet, decimal, dates, tuple(expect))
+    rules = Rules(markers, values, days, sheet, decimal, dates, encoding, tuple(expect))
     if not isinstance(data, str | os.PathLike):
         return Table([Part(partial(Frame, data))], rules, in_memory=True, resources=ExitStack())
     with ExitStack() as on_failure:

@@ -22,6 +22,7 @@ class Rules:
     sheet: str | int | None
     decimal: str | None
     dates: str | None
+    encoding: str | None
     expect: tuple[str, ...]
 
     def is_marker(self, cell: str) -> bool:
