@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.columns import Labels
+from slopes.errors import quoted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -129,6 +130,8 @@ def _from_polars(series: pl.Series) -> Cells:
     dtype = series.dtype
     if dtype.is_nested() or dtype == pl.Binary:
         raise UnusableTypeError("nested values" if dtype.is_nested() else "binary data")
+    if isinstance(dtype, pl.BaseExtension):
+        raise UnusableTypeError(f"values of the type {quoted(dtype.ext_name())}")
     if dtype in (pl.Object, pl.Int128, pl.UInt128):
         return _from_list(series.to_list())
     if dtype.is_integer() and series.has_nulls():

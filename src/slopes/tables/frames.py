@@ -9,6 +9,7 @@ import numpy as np
 
 from slopes.columns import Place
 from slopes.errors import InputError, counted, printable, quoted
+from slopes.tables.arrow import from_pyarrow, lenient_types
 from slopes.tables.cells import library_of
 from slopes.tables.source import Block, Source
 
@@ -29,16 +30,22 @@ class Frame(Source):
         elif library == "pandas":
             names, rows = data.columns.tolist(), len(data)
             unique = data.columns.is_unique
-            columns = _Fetched(lambda i: data[names[i]] if unique else data.iloc[:, i], len(names))
+            columns = Fetched(lambda i: data[names[i]] if unique else data.iloc[:, i], len(names))
+        elif library == "pyarrow" and hasattr(data, "schema"):
+            table = data.read_all() if hasattr(data, "read_all") else data
+            names, rows = table.column_names, table.num_rows
+            columns = Fetched(lambda i: from_pyarrow(table.column(i)), len(names))
         else:
             frame = _as_polars(data)
             names, rows = frame.columns, frame.height
-            columns = _Fetched(frame.to_series, len(names))
+            columns = Fetched(frame.to_series, len(names))
         self.names = tuple(map(str, names))
         self.head = Block(columns, Place(range(rows)))
 
 
-class _Fetched(Mapping[int, Any]):
+class Fetched(Mapping[int, Any]):
+    """Columns by position, each fetched at its first use. So an unused one never matters."""
+
     def __init__(self, fetch: Callable[[int], Any], width: int) -> None:
         self._fetch, self._width = fetch, width
         self._kept: dict[int, Any] = {}
@@ -64,7 +71,10 @@ def _as_polars(data: Any) -> Any:
     import polars as pl
 
     try:
-        return data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data)
+        if isinstance(data, pl.DataFrame):
+            return data
+        with lenient_types:
+            return data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data)
     except (Exception, pl.exceptions.PanicException) as error:
         reason = printable(str(error).partition("\n")[0])
         raise InputError(f"Cannot read the data frame: {reason}") from None
@@ -82,7 +92,12 @@ def _dict_columns(data: Mapping[Any, Any]) -> tuple[Mapping[int, Any], int]:
         raise InputError("The pandas series have different indexes. Join them in one data frame.")
     rows = next(iter(lengths), 1)
     filled = [[data[name]] * rows if each is None else each for name, each in columns.items()]
-    return dict(enumerate(filled)), rows
+
+    def fetch(index: int) -> Any:
+        column = filled[index]
+        return from_pyarrow(column) if library_of(column) == "pyarrow" else column
+
+    return Fetched(fetch, len(filled)), rows
 
 
 def _column(name: object, value: Any) -> Any:
@@ -92,10 +107,8 @@ def _column(name: object, value: Any) -> Any:
     if isinstance(value, Mapping):  # Rows by their labels, as `DataFrame.to_dict` gives them.
         return list(value.values())
     library = library_of(value)
-    if library and type(value).__name__ == "Series":
+    if library == "pyarrow" or (library and type(value).__name__ == "Series"):
         return value
-    if library == "pyarrow":
-        return _as_polars(value).to_series()
     return _flat(name, value) if hasattr(value, "__array__") else list(value)
 
 

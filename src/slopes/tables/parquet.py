@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+import warnings
+from collections.abc import Iterator, Mapping
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import polars as pl
 
 from slopes.columns import Place
+from slopes.errors import InputError, SlopesWarning, quoted
+from slopes.tables.arrow import lenient_types
+from slopes.tables.cells import UnusableTypeError
+from slopes.tables.frames import Fetched
 from slopes.tables.source import Block, Source
 from slopes.tables.storage import File
 
 _HEAD_ROWS = 1000
+_MOST_DIGITS = 38
+"""Polars holds a decimal in 128 bits."""
+_INTERVAL = pl.Struct({"months": pl.Int32, "days": pl.Int32, "nanoseconds": pl.Duration("ns")})
 
 
 class Parquet(Source):
@@ -20,20 +29,73 @@ class Parquet(Source):
 
     def __init__(self, file: File) -> None:
         self._file = file
+        if file.spool:
+            file.spool.seek(0)  # Polars takes the file to start where it stands.
         source = file.spool or file.path.absolute()
-        self._scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-        self._rows = self._scan.select(pl.len()).collect().item()
-        self.names = tuple(self._scan.collect_schema())
-        self.head = self._block(self._scan.head(_HEAD_ROWS).collect(), range(len(self.names)), 0)
+        with lenient_types:
+            self._scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+            self._rows = self._scan.select(pl.len()).collect().item()
+            schema = self._scan.collect_schema()
+            self.names, self._types = tuple(schema), schema.dtypes()
+            readable = [index for index, kind in enumerate(self._types) if not _unreadable(kind)]
+            top = self._selected(readable).head(_HEAD_ROWS).collect()
+        self._top = dict(zip(readable, top.get_columns(), strict=True))
+        self.head = self._block(Fetched(self._top_of, len(self.names)), 0, top.height)
 
     def blocks(self, wanted: Mapping[int, str | None]) -> Iterator[Block]:
+        readable = [index for index in wanted if index in self._top] or list(self._top)[:1]
+        blank = [index for index in wanted if index not in self._top]
+        for index in blank:
+            message = f"{quoted(self.names[index])} holds {self._fault(index)}. It is left empty."
+            warnings.warn(message, SlopesWarning, stacklevel=2)
         start = 0
-        with self._file.reading():
-            for frame in self._scan.select(pl.nth(list(wanted))).collect_batches():
-                yield self._block(frame, wanted, start)
+        with self._file.reading(), lenient_types:
+            for frame in self._selected(readable).collect_batches():
+                columns = dict(zip(readable, frame.get_columns(), strict=True))
+                columns |= {index: pl.repeat(None, frame.height, eager=True) for index in blank}
+                yield self._block(columns, start, frame.height)
                 start += frame.height
+        if start != self._rows:  # A panic in Polars ends the batches with no error.
+            raise InputError(f"Cannot read {self._file.name} beyond row {start:,}.")
 
-    def _block(self, frame: pl.DataFrame, wanted: Iterable[int], start: int) -> Block:
-        end = start + frame.height
-        columns = dict(zip(wanted, frame.get_columns(), strict=True))
+    def _selected(self, indices: list[int]) -> pl.LazyFrame:
+        """The columns. Times in a zone that has no name, such as +05:30, are taken to UTC."""
+        return self._scan.select(
+            pl.nth(i).dt.convert_time_zone("UTC") if _unnamed_zone(self._types[i]) else pl.nth(i)
+            for i in indices
+        )
+
+    def _top_of(self, index: int) -> pl.Series:
+        if index not in self._top:
+            raise UnusableTypeError(self._fault(index))
+        return self._top[index]
+
+    def _fault(self, index: int) -> str:
+        return f"{_unreadable(self._types[index])}, which cannot be read"
+
+    def _block(self, columns: Mapping[int, pl.Series], start: int, rows: int) -> Block:
+        end = start + rows
         return Block(columns, Place(range(start + 1, end + 1)), end / self._rows if end else 1)
+
+
+def _unreadable(kind: object) -> str | None:
+    """What a column of this type holds, if Polars cannot read that."""
+    if isinstance(kind, pl.Decimal) and kind.precision > _MOST_DIGITS:
+        return f"decimals of over {_MOST_DIGITS} digits"
+    if isinstance(kind, pl.List | pl.Array):
+        return _unreadable(kind.inner)
+    if not isinstance(kind, pl.Struct):
+        return None
+    if kind == _INTERVAL:
+        return "intervals"
+    return next(filter(None, (_unreadable(field.dtype) for field in kind.fields)), None)
+
+
+def _unnamed_zone(kind: pl.DataType) -> bool:
+    if not isinstance(kind, pl.Datetime) or kind.time_zone is None:
+        return False
+    try:
+        ZoneInfo(kind.time_zone)
+    except (ZoneInfoNotFoundError, ValueError):
+        return True
+    return False

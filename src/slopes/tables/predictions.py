@@ -18,6 +18,9 @@ from slopes.tables.table import Table
 if TYPE_CHECKING:
     import polars as pl
 
+_CALENDAR_DAYS = 90_000_000
+"""Polars can spell a date within about 260,000 years of 1970."""
+
 
 def write_predictions(
     table: Table,
@@ -74,12 +77,26 @@ def _as_text(raw: Any) -> pl.Series:
     import polars as pl
 
     if library_of(raw) == "polars":
+        if isinstance(raw.dtype, pl.BaseExtension):
+            raw = raw.ext.storage()
+        if raw.dtype in (pl.Date, pl.Datetime):
+            return _dates_as_text(raw)
         if not raw.dtype.is_nested() and raw.dtype not in (pl.Object, pl.Binary, pl.Duration):
             return raw.cast(pl.String)
         raw = raw.to_list()
     elif library_of(raw) == "pandas":
         raw = raw.astype(object).where(raw.notna(), None)
     return pl.Series([_cell_text(item) for item in raw], dtype=pl.String)
+
+
+def _dates_as_text(dates: pl.Series) -> pl.Series:
+    """Databases write an endless date as the farthest one, which is in no calendar."""
+    import polars as pl
+
+    days = pl.first().cast(pl.Date, strict=False).to_physical()
+    within = pl.when(days.abs() < _CALENDAR_DAYS).then(pl.first()).cast(pl.String)
+    endless = pl.when(days > 0).then(pl.lit("infinity")).when(days < 0).then(pl.lit("-infinity"))
+    return dates.to_frame().select(within.fill_null(endless)).to_series()
 
 
 def _cell_text(item: object) -> str | None:

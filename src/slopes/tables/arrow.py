@@ -1,0 +1,44 @@
+"""Arrow's types, some of which Polars cannot hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from slopes.host import Shared, environment
+from slopes.tables.cells import UnusableTypeError
+
+_LENIENCY = {"POLARS_IGNORE_TIMEZONE_PARSE_ERROR": "1", "POLARS_IMPORT_INTERVAL_AS_STRUCT": "1"}
+
+
+@contextmanager
+def _lenient_types() -> Iterator[None]:
+    import polars as pl
+
+    try:
+        with environment(_LENIENCY):
+            pl.Config.reload_env_vars()
+            yield
+    finally:
+        pl.Config.reload_env_vars()
+
+
+lenient_types = Shared(_lenient_types)
+"""Outside this, Polars rejects a whole table for one column of intervals, or of +05:30 times."""
+
+
+def from_pyarrow(column: Any) -> Any:
+    """A PyArrow array as a Polars series, or as a list."""
+    import polars as pl
+    import pyarrow as pa
+
+    if pa.types.is_timestamp(column.type) and column.type.tz:
+        column = column.cast(pa.timestamp(column.type.unit, "UTC"))
+    if pa.types.is_decimal256(column.type) or pa.types.is_run_end_encoded(column.type):
+        return column.to_pylist()
+    if pa.types.is_nested(column.type):
+        raise UnusableTypeError("nested values")
+    if pa.types.is_interval(column.type):
+        raise UnusableTypeError("intervals")
+    return pl.Series(column)
