@@ -18,6 +18,7 @@ def of_groups(groups: Groups) -> dict[str, Any]:
         "groups": {name: as_record(model) for name, model in groups.items()},
         "skipped": groups.skipped,
         "dropped": groups.dropped,
+        "account": groups.account,
     }
 
 
@@ -25,9 +26,11 @@ def of_descent(descent: Descent) -> dict[str, Any]:
     names = "method", "rate", "verdict", "steps", "cost", "minimum", "more_steps", "stable_rate"
     record = {name: getattr(descent, name) for name in (*names, "coef", "original")}
     record["explanation"] = " ".join(descent.explanation())
+    record["account"] = descent.lesson.account
     beside = {"ladder": descent.ladder, "race": descent.race}
     return record | {name: list(map(of_descent, runs)) for name, runs in beside.items() if runs}
 
 
 def of_comparison(comparison: Comparison) -> list[dict[str, Any]]:
-    return [{k: v for k, v in vars(candidate).items() if k != "model"} for candidate in comparison]
+    records = [vars(candidate) | {"account": comparison.account} for candidate in comparison]
+    return [{key: value for key, value in record.items() if key != "model"} for record in records]

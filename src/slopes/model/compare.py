@@ -73,8 +73,9 @@ def compare(
         census = dataset.census
         candidates = _judge(entrants, scores)
         folds = folds if isinstance(folds, str) else min(folds, census.used)
+        dropped, scene = dict(census.dropped), scene_of(dataset)
         return Comparison(
-            candidates, targets[0], folds, census.used, dict(census.dropped), scene_of(dataset)
+            candidates, targets[0], folds, census.used, dropped, dataset.account, scene
         )
 
 
@@ -128,7 +129,7 @@ def _enter(dataset: Dataset, number: int, folds: int | str) -> _Entrant:
     evidence = examine(data, goal, solution, design, Errors("classical"))
     model = conclude(
         design, options, data.moments, solution, evidence, dataset.census.dropped, strength
-    )
+    ).after(dataset.account)
     count = folds if isinstance(folds, int) else 0
     lines = [
         solve(parts[k].train, goal).line if k in parts else solution.line for k in range(count)

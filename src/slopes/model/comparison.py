@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, overload
 
+from slopes.columns import Account
 from slopes.intake.scene import Scene
 from slopes.model.model import Model
-from slopes.model.text import number, rows_line, shortened, table, wrapped
+from slopes.model.text import account_lines, number, shortened, table, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,6 +47,7 @@ class Comparison(Sequence[Candidate]):
     folds: int | str
     rows_used: int
     dropped: dict[str, int]
+    account: Account
     scene: Scene
 
     @overload
@@ -98,7 +100,7 @@ class Comparison(Sequence[Candidate]):
             f"{held} held out in turn. RMSE is in the units of {self.target}; the cost is z-scored."
         )
         lines = [
-            *wrapped(rows_line(self.rows_used, self.dropped)),
+            *account_lines(self.rows_used, self.dropped, self.account),
             "",
             *table(rows, left=(0, 1)),
             "",

@@ -93,6 +93,7 @@ def descend(
             book.parameters(best.line),
             scene_of(dataset, 2000),
             dict(dataset.census.dropped),
+            dataset.account,
             raw,
             start,
             int(steps),

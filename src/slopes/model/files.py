@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from slopes.columns import Account
 from slopes.errors import InputError, near_match, quoted
 from slopes.formula.design import MAX_COLUMNS, Design
 from slopes.formula.expression import Name, check_arithmetic, columns_in, tree
@@ -18,7 +19,7 @@ from slopes.model.groups import Groups
 from slopes.model.model import Model
 from slopes.output import replacing
 
-FORMAT, VERSION = "slopes model", 1
+FORMAT, VERSION = "slopes model", 2
 MAX_BYTES = 256 * 2**20
 
 
@@ -32,6 +33,7 @@ class _Grouped(msgspec.Struct):
     models: dict[str, Model]
     skipped: dict[str, str]
     dropped: dict[str, int]
+    account: Account = msgspec.field(default_factory=Account)
 
 
 class _File(_Header, omit_defaults=True):
@@ -43,7 +45,7 @@ def save(fitted: Model | Groups, path: str | os.PathLike[str]) -> None:
     if isinstance(fitted, Model):
         content = _File(FORMAT, VERSION, model=fitted)
     else:
-        grouped = _Grouped(fitted.by, dict(fitted), fitted.skipped, fitted.dropped)
+        grouped = _Grouped(fitted.by, dict(fitted), fitted.skipped, fitted.dropped, fitted.account)
         content = _File(FORMAT, VERSION, groups=grouped)
     text = to_json(content) + b"\n"
     if len(text) > MAX_BYTES:

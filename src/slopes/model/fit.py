@@ -61,8 +61,8 @@ def fit(
         errors: "robust" (HC3), "hc1" or "classical". `cluster="column"` gives clustered ones.
         method: "auto", or a textbook rule: "gd", "momentum", "cg", "adam" or "sgd".
         device: "cuda" runs the passes over the rows on a GPU.
-        **more: Those named above; `sheet`, `decimal` and `dates`, which say how to read a file;
-            and `scheduler`, the address of a Dask scheduler whose workers read the files.
+        **more: Those named above; `sheet`, `decimal`, `dates` and `encoding`, which say how to
+            read a file; and `scheduler`, the address of a Dask scheduler whose workers read them.
 
     Raises:
         InputError: The data, formula or an option cannot be used. The message says what to change.
@@ -74,7 +74,7 @@ def fit(
     one_pass = options.loss == "squared" and not cross_validated
     one_pass &= options.errors == "classical" or options.penalty is not None
     with open_dataset([formula], data, options, one_pass=one_pass) as dataset:
-        return fit_dataset(dataset)
+        return fit_dataset(dataset).after(dataset.account)
 
 
 def fit_dataset(dataset: Dataset) -> Model:

@@ -72,7 +72,9 @@ def fit_groups(formula: str, data: Any, by: str, **options: Any) -> Groups:
         figures.insert(0, stack.figures(names))
         make = partial(stack.model, {name: k for k, name in enumerate(names)})
     fitted = tuple(name for name in names if name not in skipped)
-    return Groups(column, fitted, skipped, dict(dropped), tuple(figures), make, models)
+    return Groups(
+        column, fitted, skipped, dict(dropped), dataset.account, tuple(figures), make, models
+    )
 
 
 def _codes(dataset: Dataset, names: tuple[str, ...]) -> Source[tuple[Prepared, Indices]]:

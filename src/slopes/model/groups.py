@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from slopes.arrays import Floats, runs_of
-from slopes.columns import Batch, Field, Labels
+from slopes.columns import Account, Batch, Field, Labels
 from slopes.errors import counted, listed, quoted
 from slopes.formula.design import Coder
 from slopes.intake.options import Options, check_range
@@ -19,7 +19,7 @@ from slopes.intake.recipe import gaps
 from slopes.model.forecast import Notes, forecast_table
 from slopes.model.model import Model
 from slopes.model.predictor import Columns
-from slopes.model.text import number, rows_line, shortened, table, wrapped
+from slopes.model.text import account_lines, number, shortened, table, wrapped
 
 if TYPE_CHECKING:
     import polars as pl
@@ -61,6 +61,7 @@ class Groups(Mapping[str, Model]):
     """The groups that could not be fitted, each with the reason."""
     dropped: dict[str, int]
     """How many rows were in no group's data, by reason."""
+    account: Account
     _figures: tuple[Figures, ...]
     _make: Callable[[str], Model]
     """Most of a model's cost is its intervals and warnings, so each is made on demand."""
@@ -68,9 +69,15 @@ class Groups(Mapping[str, Model]):
 
     @classmethod
     def of(
-        cls, by: str, models: dict[str, Model], skipped: dict[str, str], dropped: dict[str, int]
+        cls,
+        by: str,
+        models: dict[str, Model],
+        skipped: dict[str, str],
+        dropped: dict[str, int],
+        account: Account,
     ) -> Groups:
-        return cls(by, tuple(models), skipped, dropped, (Figures.of(models),), models.__getitem__)
+        figures = (Figures.of(models),)
+        return cls(by, tuple(models), skipped, dropped, account, figures, models.__getitem__)
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -194,7 +201,8 @@ class Groups(Mapping[str, Model]):
         """A line for each group, and the groups that were skipped."""
         figures, shown = self.figures, 4
         rows = [[shortened(cell, 24) for cell in row] for row in self.cells(shown)]
-        lines = [*wrapped(rows_line(int(figures.rows.sum()), self.dropped)), "", *table(rows), ""]
+        lines = account_lines(int(figures.rows.sum()), self.dropped, self.account)
+        lines += ["", *table(rows), ""]
         whole = len(self) <= MAX_SHOWN and len(figures.terms) <= shown
         more = "" if whole else " This is part of the table: see --json, or .table()."
         lines.append(f"{counted(len(self), 'group')} fitted. ± is one standard error.{more}")

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from slopes.arrays import Floats, Indices
+from slopes.columns import Account
 from slopes.descent.loop import Status, Stop, minimise
 from slopes.descent.verdict import Terrain, Verdict, judge
 from slopes.errors import counted
 from slopes.formula.design import Design
 from slopes.intake.scene import Scene
 from slopes.model.conclude import coefficients
-from slopes.model.text import equation, number, rows_line, table, wrapped
+from slopes.model.text import account_lines, equation, number, table, wrapped
 from slopes.moments.whiten import Scaling
 from slopes.objectives.quadratic import Quadratic
 from slopes.solvers.textbook import Textbook
@@ -47,6 +48,7 @@ class Lesson:
     """The parameters at the true minimum."""
     scene: Scene
     dropped: dict[str, int]
+    account: Account
     raw: bool
     start: float
     steps: int
@@ -183,8 +185,8 @@ class Descent:
             ["step", "cost"],
             *([f"{course.step[k]:,}", number(course.cost[k], 8)] for k in shown),
         ]
-        lines = [*wrapped(rows_line(lesson.scene.total, lesson.dropped)), self.heading(), ""]
-        lines += [*table(costs, left=()), ""]
+        lines = account_lines(lesson.scene.total, lesson.dropped, lesson.account)
+        lines += [self.heading(), "", *table(costs, left=()), ""]
         ends = [("Original units", self.original), ("True minimum", lesson.original(lesson.best))]
         for title, coef in ends if lesson.raw else [("Scaled units", self.coef), *ends]:
             lines += wrapped(f"{title + ':':16}{equation(lesson.design.target, coef, digits=8)}")

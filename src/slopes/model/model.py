@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from slopes.arrays import Array, Floats
-from slopes.columns import Batch, Field
+from slopes.columns import Account, Batch, Field
 from slopes.descent.loop import Status
 from slopes.errors import InputError
 from slopes.formula.design import Design
@@ -73,6 +74,19 @@ class Model:
     """Huber's σ."""
     moments: Moments | None
     """Of all the rows so far, where `update` can use them."""
+    skipped: dict[str, int] = field(default_factory=dict)
+    """How many lines of the table were not data, by reason."""
+    notes: tuple[str, ...] = ()
+    """How the table was read."""
+
+    def after(self, account: Account) -> Model:
+        """This model with what reading its table came across. A misread comes before all else."""
+        return replace(
+            self,
+            skipped=dict(Counter(self.skipped) + Counter(account.skipped)),
+            notes=tuple(dict.fromkeys(self.notes + account.notes)),
+            warnings=account.warnings + self.warnings,
+        )
 
     def by_term(self, values: Floats) -> dict[str, float]:
         """Name one value for each of `estimates`, leaving out those that were not fitted."""
@@ -158,7 +172,7 @@ class Model:
         """The prediction for each row, in the target's own units.
 
         A row with a missing value or an unseen category gets NaN, and a `SlopesWarning` says so.
-        `reading` takes `missing`, `sheet`, `decimal` and `dates`, as `fit` does.
+        `reading` takes `missing`, `sheet`, `decimal`, `dates` and `encoding`, as `fit` does.
         """
         return self._forecast(data, None, reading)["prediction"]
 

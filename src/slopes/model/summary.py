@@ -21,7 +21,7 @@ _ERRORS = {"robust": "robust (HC3)", "hc1": "robust (HC1)", "classical": "classi
 
 def summarise(model: Model) -> str:
     lines = [
-        *wrapped(rows_line(model.rows_used, model.dropped)),
+        *wrapped(rows_line(model.rows_used, model.dropped, model.skipped)),
         "",
         *wrapped(equation(model.design.target, model.coef)),
         "",
@@ -61,8 +61,9 @@ def coefficient_cells(model: Model, names: Sequence[str]) -> list[list[str]]:
 
 
 def facts(model: Model) -> list[str]:
-    """A paragraph on how good the fit is, and one on how it was made."""
-    return [" ".join(_quality(model)), " ".join([*_method(model), *_reading(model.design)])]
+    """A paragraph on how good the fit is, one on how it was made, and the notes on reading."""
+    method = [*_method(model), *_reading(model.design)]
+    return [" ".join(_quality(model)), " ".join(method), *model.notes]
 
 
 def _quality(model: Model) -> Iterator[str]:
@@ -123,6 +124,8 @@ def as_record(model: Model) -> dict[str, Any]:
         "overall_test": test and {"f": test[0], "pvalue": test[1]},
         "rows_used": model.rows_used,
         "dropped": model.dropped,
+        "skipped": model.skipped,
+        "notes": model.notes,
         "converged": model.converged,
         "status": model.outcome.status,
         "steps": model.outcome.steps,

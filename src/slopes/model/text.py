@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from math import floor, isfinite, log10
 
+from slopes.columns import Account
 from slopes.errors import printable
 
 WIDTH = 100
@@ -59,11 +60,21 @@ def equation(target: str, coef: Mapping[str, float], limit: int = 6, digits: int
     )
 
 
-def rows_line(used: int, dropped: Mapping[str, int]) -> str:
+def rows_line(used: int, dropped: Mapping[str, int], skipped: Mapping[str, int]) -> str:
     reasons = [f"{count:,} {reason}" for reason, count in dropped.items()]
     if len(reasons) > 4:
         reasons[3:] = [f"{sum(list(dropped.values())[3:]):,} for other reasons"]
     gone = (
         f"{sum(dropped.values()):,} dropped ({'; '.join(reasons)})" if dropped else "none dropped"
     )
+    if skipped:
+        reasons = [f"{count:,} {reason}" for reason, count in skipped.items()]
+        gone += f", {sum(skipped.values()):,} skipped ({'; '.join(reasons)})"
     return f"Rows: {used:,} used, {gone}"
+
+
+def account_lines(used: int, dropped: Mapping[str, int], account: Account) -> list[str]:
+    """What became of a table's rows, and what else reading it came across."""
+    warnings = (f"! {warning}" for warning in account.warnings)
+    texts = rows_line(used, dropped, account.skipped), *account.notes, *warnings
+    return [line for text in texts for line in wrapped(text)]

@@ -74,9 +74,9 @@ def update(model: Model, data: Any, y: Any, weights: Any, reading: dict[str, Any
             wider.centres,
         )
         old = old if levels == design.levels else recoded(old, design, wider)
-        return _refit(
-            model, wider, old, dataset.rows(wider), seen.dropped, early.moments if same else None
-        )
+        new = early.moments if same else None
+        updated = _refit(model, wider, old, dataset.rows(wider), seen.dropped, new)
+        return updated.after(dataset.account)
 
 
 def _refit(
@@ -102,6 +102,5 @@ def _refit(
     evidence = examine(data, goal, solution, design, Errors("classical"))
     dropped = Counter(model.dropped) + Counter(dropped)
     updated = conclude(design, options, data.moments, solution, evidence, dropped, model.strength)
-    return replace(
-        updated, warnings=(_UPDATED_PENALTY if options.penalty else _UPDATED, *updated.warnings)
-    )
+    warnings = _UPDATED_PENALTY if options.penalty else _UPDATED, *updated.warnings
+    return replace(updated, warnings=warnings, skipped=model.skipped, notes=model.notes)

@@ -68,7 +68,7 @@ def of_model(model: Model) -> Digest:
         "Fit",
         formula_of(model),
         equation(model.design.target, coef),
-        rows_line(model.rows_used, model.dropped),
+        rows_line(model.rows_used, model.dropped, model.skipped),
         facts(model),
         [Table("Coefficients", [*head, "meaning"], rows, " ".join(notes).strip(), (0, len(head)))],
         model.warnings,
@@ -86,9 +86,15 @@ def of_descent(descent: Descent) -> Digest:
     for title, runs in ("The ladder", descent.ladder), ("The race", descent.race):
         head, *rows = standings(runs)
         tables += [Table(title, head, rows)] if runs else []
-    used = rows_line(lesson.scene.total, lesson.dropped)
-    sentences = list(descent.explanation())
-    return Digest("Descent", lesson.design.formula.text, descent.heading(), used, sentences, tables)
+    return Digest(
+        "Descent",
+        lesson.design.formula.text,
+        descent.heading(),
+        rows_line(lesson.scene.total, lesson.dropped, lesson.account.skipped),
+        [*descent.explanation(), *lesson.account.notes],
+        tables,
+        lesson.account.warnings,
+    )
 
 
 def of_comparison(comparison: Comparison) -> Digest:
@@ -110,9 +116,10 @@ def of_comparison(comparison: Comparison) -> Digest:
         "Comparison",
         f"{counted(len(comparison), 'formula')} for {comparison.target}",
         choice,
-        rows_line(comparison.rows_used, comparison.dropped),
-        reasons,
+        rows_line(comparison.rows_used, comparison.dropped, comparison.account.skipped),
+        [*reasons, *comparison.account.notes],
         [Table("The candidates", head, rows, f"{note} The cost is z-scored.")],
+        comparison.account.warnings,
     )
 
 
@@ -132,9 +139,10 @@ def of_groups(groups: Groups) -> Digest:
         "Fit by group",
         formula_of(groups[groups.names[0]]),
         f"{counted(len(groups), 'group')} of {groups.by} fitted, {len(groups.skipped):,} skipped",
-        rows_line(int(figures.rows.sum()), groups.dropped),
-        [] if groups.converged else ["Some groups did NOT converge."],
+        rows_line(int(figures.rows.sum()), groups.dropped, groups.account.skipped),
+        [*([] if groups.converged else ["Some groups did NOT converge."]), *groups.account.notes],
         tables,
+        groups.account.warnings,
     )
 
 
