@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import product, repeat
@@ -66,6 +66,10 @@ class Span:
     def size(self) -> int:
         return prod(map(len, self.levels.values()))
 
+    @property
+    def columns(self) -> range:
+        return range(self.start, self.start + self.size)
+
 
 class Design(msgspec.Struct, frozen=True, dict=True, tag="formula", tag_field="kind"):
     formula: Formula
@@ -123,13 +127,24 @@ class Design(msgspec.Struct, frozen=True, dict=True, tag="formula", tag_field="k
         spans, start = [], 0
         for term in self.formula.terms:
             rests = {f.source: frozenset(term) - {f} for f in term if not f.power}
-            levels = {
-                source: self.levels[source][rest in present :] for source, rest in rests.items()
-            }
+            levels = {source: self.levels[source] for source in rests}
+            for source, rest in rests.items():
+                if rest in present and not self._needs_every_level(source, rest):
+                    levels[source] = levels[source][1:]
             present.update(rests.values())  # With all its levels, a term sums to the rest of it.
             spans.append(Span(term, start, levels))
             start += spans[-1].size
         return spans
+
+    def _needs_every_level(self, source: str, rest: frozenset[Factor]) -> bool:
+        """Beside an unpenalised intercept, either of two levels is as good a baseline."""
+        harmless = 2 if self.intercept and not rest else 1
+        return self.formula.every_level and len(self.levels[source]) > harmless
+
+    @cached_property
+    def with_baselines(self) -> Design:
+        """The design in whose terms the coefficients are reported."""
+        return msgspec.structs.replace(self, formula=replace(self.formula, every_level=False))
 
     @cached_property
     def width(self) -> int:

@@ -59,6 +59,8 @@ class Formula:
     """How to read each column that is used as a number, the target's too."""
     swept: tuple[str, ...] = ()
     """The categories that only `.` brought in."""
+    every_level: bool = False
+    """Whether baselines have columns too, as a penalty needs. See `baselines`."""
 
     @property
     def quantities(self) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -197,8 +197,12 @@ def _recipe(
     groupings = [table.resolve(name) for name in (by, options.cluster) if name is not None]
     weights = None if options.weights is None else Field(table.resolve(options.weights), "number")
     reserved = [*groupings, *([weights.name] if weights else [])]
+    every_level = options.penalty is not None and options.strength != 0
     return Recipe(
-        tuple(f if isinstance(f, Formula) else parse(f, table, reserved) for f in formulas),
+        tuple(
+            replace(parse(f, table, reserved), every_level=every_level) if isinstance(f, str) else f
+            for f in formulas
+        ),
         None if options.where is None else parse_filter(options.where, table),
         weights,
         tuple(map(backticked, groupings)),

@@ -9,6 +9,7 @@ import numpy as np
 
 from slopes.arrays import Floats
 from slopes.errors import InputError
+from slopes.formula.baselines import against_baselines, baseline_columns
 from slopes.formula.design import Design
 from slopes.inference.intervals import Calibration, calibrate
 from slopes.intake.options import Options
@@ -58,7 +59,9 @@ def conclude(
     root = None if evidence.basis is None else evidence.basis.root * np.sqrt(weight / count)
     smear = 0.0 if options.loss == "quantile" else smearing(design, sample, quality.rmse)
     estimates = coefficients(design, solution.line)
-    redundant = solution.whitening.redundant if solution.whitening else {}
+    redundant = list(solution.whitening.redundant if solution.whitening else ())
+    if isinstance(design, Design) and design.formula.every_level:
+        estimates, redundant = against_baselines(design, estimates), baseline_columns(design)
     updatable = isinstance(moments, Moments) and options.loss == "squared"
     return Model(
         design,

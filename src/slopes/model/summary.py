@@ -103,7 +103,7 @@ def _reading(design: AnyDesign) -> Iterator[str]:
         yield f"Predictions are of {written(own_quantity(target), str)}."
     if dates := [field.name for field in design.formula.numbers if field.kind == "date"]:
         yield f"{listed(dates)}: time in days since 1970-01-01."
-    kept = ((source, own) for span in design.spans for source, own in span.levels.items())
+    kept = (pair for span in design.with_baselines.spans for pair in span.levels.items())
     reduced = dict.fromkeys(source for source, own in kept if own != design.levels[source])
     if baselines := [f"{label(source)}[{design.levels[source][0]}]" for source in reduced]:
         yield f"Baseline: {listed(baselines, 3)}."

@@ -20,6 +20,7 @@ def meanings(model: Model, names: list[str]) -> list[str]:
     if len(coef) == 1:
         sentences["Intercept"] = f"The fitted {design.target} of every row."
     if isinstance(design, Design):
+        design = design.with_baselines
         uses = Counter(column for term in design.formula.terms for column in _columns(term))
         for name, (term, levels) in zip(design.names, design.columns(), strict=True):
             if name in names:
