@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -22,8 +22,9 @@ class _Crew:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.holders = 0
+        self.holding = False
         self.blas_threads: list[int] = []
+        """The caller's settings, from before the hold."""
 
     @cached_property
     def pool(self) -> ThreadPoolExecutor:
@@ -32,14 +33,37 @@ class _Crew:
         return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="slopes")
 
     @cached_property
-    def blas(self) -> list[Any]:
+    def controller(self) -> Any:
         from threadpoolctl import ThreadpoolController
 
-        return ThreadpoolController().select(user_api="blas").lib_controllers
+        return ThreadpoolController()
+
+    @cached_property
+    def blas(self) -> list[Any]:
+        return self.controller.select(user_api="blas").lib_controllers
+
+    @cached_property
+    def no_library(self) -> Any:
+        return self.controller.select(user_api=[])
+
+    def hold_blas(self, hold: ExitStack) -> None:
+        """Hold BLAS to one thread until `hold` is closed, which this same thread must do.
+
+        threadpoolctl heeds only the first thread to set a limit, until that leaves a `limit`
+        block. The block here covers no library, so that it restores nothing that we did not set.
+        """
+        self.blas_threads = [library.get_num_threads() for library in self.blas]
+        hold.enter_context(self.no_library.limit())
+        for library in self.blas:
+            library.set_num_threads(1)
+        if [library.get_num_threads() for library in self.blas] != self.blas_threads:
+            hold.callback(self.restore_blas)
+            self.holding = True
 
     def restore_blas(self) -> None:
         for library, threads in zip(self.blas, self.blas_threads, strict=True):
             library.set_num_threads(threads)
+        self.holding = False
 
 
 _crew = _Crew()
@@ -48,7 +72,7 @@ _crew = _Crew()
 def _start_afresh() -> None:
     """A forked child has none of its parent's threads, and may have inherited a held lock."""
     global _crew
-    if _crew.holders:
+    if _crew.holding:
         _crew.restore_blas()
     _crew = _Crew()
 
@@ -61,25 +85,21 @@ if hasattr(os, "register_at_fork"):
 def own_threads() -> Iterator[int]:
     """Hold BLAS to one thread, so that it does not fight ours, and give the number we may use.
 
-    That number obeys CPU affinity, the usual environment variables and `threadpoolctl`.
+    That number obeys CPU affinity, the usual environment variables and `threadpoolctl`. Of fits
+    that overlap, the first has the hold, and ends it without waiting for the others.
     """
-    crew = _crew
-    with crew.lock:
-        if not crew.holders:
-            crew.blas_threads = [library.get_num_threads() for library in crew.blas]
-            for library in crew.blas:
-                library.set_num_threads(1)
-        crew.holders += 1
+    crew, hold = _crew, ExitStack()
     try:
+        with crew.lock:
+            if not crew.holding:
+                crew.hold_blas(hold)
+            blas = max(crew.blas_threads, default=0)  # Some packages bring a BLAS with no threads.
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         limits = [int(text) for name in _LIMITS if (text := os.environ.get(name, "")).isdecimal()]
-        blas = max(crew.blas_threads, default=0)  # Some packages bring a BLAS with no threads.
         yield min(limit for limit in (cores or 1, *limits, blas) if limit)
     finally:
         with crew.lock:
-            crew.holders -= 1
-            if not crew.holders:
-                crew.restore_blas()
+            hold.close()
 
 
 def side_by_side(work: Callable[[Iterator[T]], Any], tasks: Sequence[T], threads: int) -> list[Any]:
