@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from slopes.arrays import Array, Floats, beside, namespace, on_host, widened
+from slopes.effort import use_kernels
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows
 from slopes.rows.matrix import Dense, Mixed
@@ -60,7 +61,7 @@ def moments_of(block: Block) -> Moments:
 
 def suits_kernel(block: Block, X: Array) -> bool:
     """Whether the compiled kernels should, and can, read these inputs where they lie."""
-    return block.compiled and all(
+    return use_kernels(block.compiled) and all(
         isinstance(array, np.ndarray)
         and array.dtype in _KERNEL_TYPES
         and all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from slopes.arrays import Floats, Indices
+from slopes.effort import use_kernels
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows
 from slopes.rows.source import grain_for
@@ -32,7 +33,7 @@ def grouped_products(
     """For each group, Σ weight u uᵀ with u = (row − the group's origin, 1)."""
     size = origin.shape[1] + 1
     products = np.empty((len(origin), size, size))
-    if compiled:
+    if use_kernels(compiled):
         from slopes.moments.grouped_kernel import accumulate
 
         accumulate(
@@ -56,7 +57,7 @@ def grouped_leverage(
     X: Floats, groups: Indices, centre: Floats, slopes: Floats, root: Floats, compiled: bool
 ) -> tuple[Floats, Floats]:
     """For each row, u · slopes and ‖rootᵀ u‖², where u = x − centre, all of the row's group."""
-    if compiled:
+    if use_kernels(compiled):
         from slopes.moments.grouped_kernel import project
 
         return project(

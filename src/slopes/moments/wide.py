@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from slopes.arrays import Array, Floats, Indices, beside, namespace, on_host, widened
+from slopes.effort import use_kernels
 from slopes.moments.gather import gather
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows, select
@@ -74,7 +75,8 @@ class RowProducts:
 
         def product(block: Block) -> Floats:
             X = block.X
-            if block.compiled and isinstance(X, Mixed) and not np.delete(anchor, X.at).any():
+            compiled = use_kernels(block.compiled)
+            if compiled and isinstance(X, Mixed) and not np.delete(anchor, X.at).any():
                 from slopes.moments.sparse_kernel import there_and_back
 
                 return there_and_back(X, v, anchor, block.weights)
