@@ -5,6 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from slopes import forks  # noqa: F401  It has to see a fork that comes before the first fit.
 from slopes.errors import InputError, SlopesWarning
 
 if TYPE_CHECKING:

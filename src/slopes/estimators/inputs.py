@@ -12,6 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from slopes.arrays import Array, is_foreign, library, on_host
 from slopes.errors import InputError
+from slopes.forks import check_not_stranded
 from slopes.intake.matrices import Origins, as_array, as_inputs, origins_of, rows_from
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
@@ -28,6 +29,7 @@ class Inputs:
 
     @classmethod
     def of(cls, estimator: Any, X: Any, y: Any, weights: Any, reset: bool = True) -> Inputs:
+        check_not_stranded(X)
         if _is_plain(X, 2) and _is_plain(y, 1):
             check_features(estimator, X, reset)
             X, y = as_inputs(X), as_array(y, "y")
@@ -104,6 +106,7 @@ def check_features(estimator: Any, X: Any, reset: bool) -> None:
 
 
 def checked_for_prediction(estimator: Any, X: Any) -> Any:
+    check_not_stranded(X)
     if not _is_plain(X, 2):
         return validate_data(
             estimator, X, reset=False, accept_sparse="csr", ensure_all_finite=False

@@ -14,6 +14,7 @@ import numpy as np
 from slopes.arrays import Array, Indices, adopt, beside, is_foreign, is_sparse, library, on_host
 from slopes.columns import Field, Place
 from slopes.errors import InputError, listed
+from slopes.forks import check_not_stranded
 from slopes.formula.design import Conversion, Design, distinct
 from slopes.formula.terms import Factor, Formula
 from slopes.formula.tokens import backticked
@@ -67,6 +68,7 @@ class ArrayDesign(msgspec.Struct, frozen=True, dict=True, tag="arrays", tag_fiel
 
     def aligned(self, X: Any) -> Any:
         """New inputs with their columns in the model's order."""
+        check_not_stranded(X)
         given = column_names(X)
         if self.columns and given and given != self.columns:
             if lacking := [name for name in self.columns if name not in given]:
@@ -86,6 +88,7 @@ def column_names(X: Any) -> tuple[str, ...] | None:
 
 def as_inputs(X: Any) -> Any:
     """X with two axes: a frame, a sparse matrix, or an array of real numbers."""
+    check_not_stranded(X)
     if column_names(X) is not None or is_sparse(X):
         return X
     X = as_array(X, "X")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from slopes.forks import check_polars_usable
 from slopes.host import Shared, environment
 from slopes.tables.cells import UnusableTypeError
 
@@ -33,6 +34,7 @@ def from_pyarrow(column: Any) -> Any:
     import polars as pl
     import pyarrow as pa
 
+    check_polars_usable()
     if pa.types.is_timestamp(column.type) and column.type.tz:
         column = column.cast(pa.timestamp(column.type.unit, "UTC"))
     if pa.types.is_decimal256(column.type) or pa.types.is_run_end_encoded(column.type):

@@ -9,6 +9,7 @@ import numpy as np
 
 from slopes.columns import Place
 from slopes.errors import InputError, counted, printable, quoted
+from slopes.forks import check_not_stranded, check_polars_usable
 from slopes.tables.arrow import from_pyarrow, lenient_types
 from slopes.tables.cells import library_of
 from slopes.tables.source import Block, Source
@@ -70,6 +71,7 @@ def _as_polars(data: Any) -> Any:
         )
     import polars as pl
 
+    check_polars_usable()
     try:
         if isinstance(data, pl.DataFrame):
             return data
@@ -95,6 +97,7 @@ def _dict_columns(data: Mapping[Any, Any]) -> tuple[Mapping[int, Any], int]:
 
     def fetch(index: int) -> Any:
         column = filled[index]
+        check_not_stranded(column)
         return from_pyarrow(column) if library_of(column) == "pyarrow" else column
 
     return Fetched(fetch, len(filled)), rows

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from slopes.errors import InputError, near_match, printable, quoted
+from slopes.forks import check_polars_usable
 
 
 def expand(pattern: str | os.PathLike[str]) -> list[Path]:
@@ -97,6 +98,7 @@ class _SpoolView(io.RawIOBase):
 
 def rereadable(path: Path, resources: ExitStack) -> File:
     """The file at a path. A pipe is copied to a file with no name, which cannot be left behind."""
+    check_polars_usable()
     if str(path) != "-" and path.is_file():
         return File(path)
     import shutil
