@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from slopes.report.markup import notebook_html
+from slopes.report.settings import import_matplotlib
 
 if TYPE_CHECKING:
     from slopes.report.canvas import save_figure
@@ -24,5 +25,6 @@ def __getattr__(name: str) -> Any:
     """Import whatever draws when it is first used, so that a display does not load Matplotlib."""
     if name not in __all__:
         raise AttributeError(f"module 'slopes.report' has no attribute {name!r}")
+    import_matplotlib()
     module = "canvas" if name == "save_figure" else name.partition("_")[0]
     return getattr(import_module(f"slopes.report.{module}"), name)

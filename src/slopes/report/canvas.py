@@ -9,10 +9,9 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -20,6 +19,7 @@ from slopes.arrays import Floats
 from slopes.errors import InputError, SlopesWarning, quoted
 from slopes.output import replacing
 from slopes.report.markup import Picture
+from slopes.report.settings import drawing
 from slopes.report.style import GREY, INK, dress, literal
 
 WIDTH = 4.4
@@ -40,11 +40,16 @@ class Panel:
 class Display(Figure):
     """A figure that a notebook shows even if pyplot has never been imported."""
 
+    def draw(self, renderer: Any) -> None:
+        with drawing():  # Ticks are made as they are drawn.
+            super().draw(renderer)
+
     def _repr_png_(self) -> bytes:
         _write(self, file := io.BytesIO(), "png", dpi=100)
         return file.getvalue()
 
 
+@drawing()
 def figure_of(panels: Sequence[Panel], note: str = "") -> Figure:
     """The panels in a grid, with a note under them."""
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
@@ -61,6 +66,7 @@ def figure_of(panels: Sequence[Panel], note: str = "") -> Figure:
     return figure
 
 
+@drawing()
 def alone(panel: Panel) -> tuple[Picture, Axes]:
     """The panel as a page shows it, and the axes that it was drawn on."""
     figure = Figure(figsize=(WIDTH, panel.height), dpi=POINTS, layout="constrained")
@@ -91,10 +97,9 @@ def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
 
 
 def _write(figure: Figure, file: BinaryIO, kind: str, dpi: int = 160, salt: str = "slopes") -> None:
-    """SVG keeps its text as text, so the reader's fonts supply what Matplotlib's lack."""
     with (
-        rc_context({"svg.fonttype": "none", "svg.hashsalt": salt, "svg.image_inline": True}),
-        rc_context({"savefig.bbox": "standard"}),  # Cropping would move what `in_svg` places.
+        # Cropping would move what `in_svg` places.
+        drawing({"svg.hashsalt": salt, "savefig.bbox": "standard"}),
         warnings.catch_warnings(record=True) as caught,
     ):
         warnings.filterwarnings("always", "Glyph .* missing")
