@@ -8,35 +8,40 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from slopes.errors import InputError, near_match, printable, quoted
+from slopes.errors import InputError, printable, quoted
 from slopes.forks import check_polars_usable
+from slopes.inputs import note_input, note_piped
+from slopes.paths import expanded, near_file
 
 
 def expand(pattern: str | os.PathLike[str]) -> list[Path]:
-    """The file at a path, or else the files that match it as a glob, sorted."""
-    text = os.path.expanduser(pattern)
-    if "://" in text:
-        raise InputError(f"{quoted(text, 200)} is a URL. Download the file and pass its path.")
+    """The file at a path, or else the files that match it as a glob, sorted.
+
+    From now on, no output will replace one of them.
+    """
+    paths = _matching(pattern)
+    for path in paths:
+        note_input(0 if str(path) == "-" else path)
+    return paths
+
+
+def _matching(pattern: str | os.PathLike[str]) -> list[Path]:
+    if "://" in str(pattern):
+        raise InputError(f"{quoted(pattern, 200)} is a URL. Download the file and pass its path.")
+    text = str(expanded(pattern))
     if os.path.isdir(text):
         example = quoted(os.path.join(text, "*.csv"), 200)
         raise InputError(f"{quoted(text, 200)} is a folder. Pass a file, or a glob: {example}.")
-    if text == "-" or os.path.exists(text):
+    if text == "-" or os.path.lexists(text):
         return [Path(text)]
-    with suppress(ValueError):  # No path holds a NUL.
-        if found := sorted(filter(os.path.isfile, glob.glob(text, recursive=True))):
-            return [Path(name) for name in found]
-    folder, name = os.path.split(text)
-    neighbours = os.listdir(folder or ".") if "\0" not in text and _listable(folder) else []
-    raise InputError(f"There is no file {quoted(text, 200)}.{near_match(name, neighbours)}")
-
-
-def _listable(folder: str) -> bool:
-    return os.path.isdir(folder or ".") and os.access(folder or ".", os.R_OK)
+    if found := sorted(filter(os.path.isfile, glob.glob(text, recursive=True))):
+        return [Path(name) for name in found]
+    raise InputError(f"There is no file {quoted(text, 200)}.{near_file(Path(text))}")
 
 
 @dataclass(frozen=True)
@@ -99,8 +104,10 @@ class _SpoolView(io.RawIOBase):
 def rereadable(path: Path, resources: ExitStack) -> File:
     """The file at a path. A pipe is copied to a file with no name, which cannot be left behind."""
     check_polars_usable()
-    if str(path) != "-" and path.is_file():
+    if str(path) != "-" and os.path.isfile(path):
         return File(path)
+    if str(path) == "-" and sys.stdin is None:
+        raise InputError("Standard input is closed, so there is no table to read.")
     import shutil
     import tempfile
 
@@ -109,4 +116,5 @@ def rereadable(path: Path, resources: ExitStack) -> File:
         pipe = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
         shutil.copyfileobj(pipe, spool)
         spool.flush()
+        note_piped(spool)
     return File(path, spool)
