@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from slopes.columns import Account
-from slopes.errors import InputError, near_match, quoted
+from slopes.errors import InputError, quoted
 from slopes.formula.design import MAX_COLUMNS, Design
 from slopes.formula.expression import Name, check_arithmetic, columns_in, tree
 from slopes.formula.terms import MAX_DEGREE
 from slopes.inference.intervals import PROBABILITIES
+from slopes.inputs import note_input
 from slopes.model.groups import Groups
 from slopes.model.model import Model
 from slopes.output import replacing
+from slopes.paths import expanded, near_file
 
 FORMAT, VERSION = "slopes model", 2
 MAX_BYTES = 256 * 2**20
@@ -52,7 +53,7 @@ def save(fitted: Model | Groups, path: str | os.PathLike[str]) -> None:
         raise InputError(
             f"The model would take {len(text) >> 20} MB; the limit is {MAX_BYTES >> 20} MB."
         )
-    with replacing(path) as file:
+    with replacing(path, may_replace="model") as file:
         file.write(text)
 
 
@@ -63,7 +64,7 @@ def to_json(value: Any) -> bytes:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read what `save` wrote: a `Model`, or `Groups`. Nothing in the file is ever run."""
-    name, file = quoted(path, 200), Path(path).expanduser()
+    name, file = quoted(path, 200), expanded(path)
     try:
         with file.open("rb") as stream:
             if (
@@ -74,11 +75,11 @@ def load(path: str | os.PathLike[str]) -> Any:
                     f"{name} is larger than a model file can be ({MAX_BYTES >> 20} MB)."
                 )
     except OSError as error:
-        hint = near_match(file.name, (other.name for other in file.parent.glob("*.json")))
-        raise InputError(
-            f"Cannot read {name}: {error.strerror}.{hint * (not file.exists())}"
-        ) from None
-    return from_json(text, name)
+        hint = near_file(file, ".json") if isinstance(error, FileNotFoundError) else ""
+        raise InputError(f"Cannot read {name}: {error.strerror}.{hint}") from None
+    fitted = from_json(text, name)
+    note_input(file, "model")
+    return fitted
 
 
 def from_json(text: bytes, name: str) -> Model | Groups:
