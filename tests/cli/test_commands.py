@@ -11,27 +11,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from slopes.cli import main
-
 COMMAND = [sys.executable, "-m", "slopes"]
-
-
-@pytest.fixture
-def run(houses, tmp_path, monkeypatch, capfd):
-    """Run the command line in a folder that holds houses.csv."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-    houses.to_csv("houses.csv", index=False)
-
-    def run(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["slopes", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        printed = capfd.readouterr()
-        assert stop.value.code == status, printed.err
-        return printed
-
-    return run
 
 
 def test_london_from_fit_to_predictions(run, flats):

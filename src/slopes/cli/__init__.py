@@ -2,40 +2,55 @@
 
 from __future__ import annotations
 
-import os
 import signal
 import sys
 import warnings
 
+from slopes.cli.streams import abandon, prepare_streams, tell
 from slopes.effort import one_off
 from slopes.errors import InputError
+
+_ENDING_SIGNALS = (
+    "SIGTERM",
+    "SIGHUP",
+    "SIGQUIT",
+    "SIGXCPU",
+    "SIGALRM",
+    "SIGUSR1",
+    "SIGUSR2",
+    "SIGBREAK",
+)
 
 
 def main() -> None:
     """Exit with 0 for a result, 2 for bad input, and 1 for a fit that did not converge."""
+    prepare_streams()
     from slopes.cli.commands import app
 
-    # Leaving by an exception lets each draft of an output file be removed on the way out.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    for stream in sys.stdout, sys.stderr:
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    warnings.showwarning = lambda message, *_, **__: print(f"slopes: {message}", file=sys.stderr)
+    _exit_on_signals()
+    warnings.showwarning = lambda message, *_, **__: tell(f"slopes: {message}")
     brief = one_off.set(True)
     try:
-        app(prog_name="slopes")
+        # A glob is one table, which Typer would split into arguments on Windows.
+        app(prog_name="slopes", windows_expand_args=False)
     except InputError as error:
         _fail(str(error))
     except MemoryError:
         _fail("There is not enough memory for this. Use fewer terms, or merge rare categories.")
     except OSError as error:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # Nothing more can be flushed.
+        abandon(sys.stdout)
         _fail(f"Cannot go on: {error.strerror or error}.")
     finally:
         one_off.reset(brief)
 
 
+def _exit_on_signals() -> None:
+    """Leaving by an exception lets each draft of an output file be removed on the way out."""
+    for number in (getattr(signal, name) for name in _ENDING_SIGNALS if hasattr(signal, name)):
+        if signal.getsignal(number) == signal.SIG_DFL:  # Under nohup, SIGHUP is to be ignored.
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+
+
 def _fail(message: str) -> None:
-    print(f"slopes: {message}", file=sys.stderr)
+    tell(f"slopes: {message}")
     sys.exit(2)

@@ -51,6 +51,10 @@ Decimal = Annotated[str | None, reading("The decimal mark, where both would fit.
 Dates = Annotated[
     str | None, reading("The order of day and month, where both would fit.", metavar="dmy|mdy")
 ]
+Encoding = Annotated[
+    str | None,
+    reading("That of a text file, such as cp1250. Detected if not given.", metavar="NAME"),
+]
 Scheduler = Annotated[
     str | None, reading("Let this Dask cluster read the files.", metavar="ADDRESS")
 ]

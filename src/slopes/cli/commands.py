@@ -13,8 +13,10 @@ import typer
 
 import slopes
 from slopes.cli import arguments as a
-from slopes.cli.terminal import cost_curve, progress_bar, show, tell
-from slopes.errors import InputError, quoted
+from slopes.cli.outputs import OUTPUTS, check_outputs
+from slopes.cli.streams import print_json, standard_output, tell
+from slopes.cli.terminal import cost_curve, progress_bar, show
+from slopes.errors import InputError
 
 app = typer.Typer(
     help="Linear regression by gradient descent.\n\nExample: slopes demo",
@@ -24,9 +26,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_OUTPUTS = ("save", "report", "plot", "output")
-_NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".gz")
-_OWN = ("file", "formula", "formulas", "model", "by", "json", "interval", *_OUTPUTS)
+_OWN = ("file", "formula", "formulas", "model", "by", "json", "interval", *OUTPUTS)
 
 
 def _given(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -37,28 +37,11 @@ def _given(arguments: dict[str, Any]) -> dict[str, Any]:
             value, list | bool
         ):
             raise InputError(f"{option} is given more than once. Keep one.")
-    _check_outputs(arguments)
+    check_outputs(arguments)
     options = {n: value for n, value in arguments.items() if n not in _OWN and value is not None}
     if filters := options.get("where"):
         options["where"] = " and ".join(f"({f})" for f in filters) if filters[1:] else filters[0]
     return options
-
-
-def _check_outputs(arguments: dict[str, Any]) -> None:
-    taken = {Path(arguments["file"]).resolve(): "the input"}
-    if arguments.get("output"):
-        taken[arguments["model"].resolve()] = "the model"
-    for name in filter(arguments.get, _OUTPUTS):
-        path, shown = arguments[name].expanduser().resolve(), quoted(arguments[name], 200)
-        if path in taken and (path.is_file() or not path.exists()):
-            raise InputError(f"--{name} would overwrite {taken[path]}. Give it another name.")
-        if not path.parent.is_dir() or path.is_dir():
-            raise InputError(f"Cannot write {shown}: there is no such folder, or it is one.")
-        if name == "plot" and path.suffix.lower() not in (".png", ".svg"):
-            raise InputError("--plot needs a name that ends in .png or .svg.")
-        if name == "output" and path.suffix.lower() in _NOT_CSV:
-            raise InputError(f"Predictions are written as CSV, which {shown} is not. Use .csv.")
-        taken[path] = f"the file of --{name}"
 
 
 def _print(result: Any, json: bool, record: str) -> None:
@@ -70,7 +53,7 @@ def _print(result: Any, json: bool, record: str) -> None:
     from slopes.cli import records
     from slopes.model.files import to_json
 
-    print(msgspec.json.format(to_json(getattr(records, record)(result))).decode(), flush=True)
+    print_json(msgspec.json.format(to_json(getattr(records, record)(result))).decode())
 
 
 def _draw(kind: str, report: Path | None, plot: Path | None, result: Any, *data: Any) -> None:
@@ -112,6 +95,7 @@ def fit(
     sheet: a.Sheet = None,
     decimal: a.Decimal = None,
     dates: a.Dates = None,
+    encoding: a.Encoding = None,
     scheduler: a.Scheduler = None,
     save: Annotated[
         Path | None, a.output("Write the model, for predict.", metavar="MODEL.json")
@@ -161,6 +145,7 @@ def predict(
     sheet: a.Sheet = None,
     decimal: a.Decimal = None,
     dates: a.Dates = None,
+    encoding: a.Encoding = None,
 ) -> None:
     """Write a table's rows as CSV, each with its prediction.
 
@@ -182,9 +167,9 @@ def predict(
         return fitted.forecast_batch(interval, notes, batch)
 
     with (
-        progress_bar() if output or not sys.stdout.isatty() else nullcontext(),
+        progress_bar() if output or not standard_output().isatty() else nullcontext(),
         table_of(file, fitted.options.reading(options), [field.name for field in fields]) as table,
-        replacing(output) if output else nullcontext(sys.stdout.buffer) as out,
+        replacing(output) if output else nullcontext(standard_output().buffer) as out,
     ):
         write_predictions(table, fields, forecast, out)
         out.flush()
@@ -221,6 +206,7 @@ def descend(
     sheet: a.Sheet = None,
     decimal: a.Decimal = None,
     dates: a.Dates = None,
+    encoding: a.Encoding = None,
     scheduler: a.Scheduler = None,
     every: Annotated[
         int | None, a.output("Print the cost this often. 500 steps if not given.")
@@ -262,6 +248,7 @@ def compare(
     sheet: a.Sheet = None,
     decimal: a.Decimal = None,
     dates: a.Dates = None,
+    encoding: a.Encoding = None,
     scheduler: a.Scheduler = None,
     report: a.Report = None,
     plot: a.Plot = None,
@@ -286,6 +273,7 @@ def update(
     sheet: a.Sheet = None,
     decimal: a.Decimal = None,
     dates: a.Dates = None,
+    encoding: a.Encoding = None,
     scheduler: a.Scheduler = None,
     save: Annotated[
         Path | None, a.output("Write the new model. It may replace the old.", metavar="MODEL.json")

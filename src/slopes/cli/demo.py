@@ -7,8 +7,9 @@ from typing import Any
 
 import slopes
 from slopes.errors import InputError, quoted
+from slopes.inputs import forget_inputs
 from slopes.model.text import number, table
-from slopes.output import replacing
+from slopes.output import check_output, replacing
 
 FORMULA = "price ~ area + age + district"
 
@@ -17,9 +18,11 @@ def walk_through(output: Path | None) -> str:
     """Fit the made-up houses, and write them to `output` if it is given."""
     houses = slopes.houses()
     if output:
+        forget_inputs()
         lines = [list(houses), *zip(*houses.values(), strict=True)]
         text = "".join(",".join(map(str, line)) + "\n" for line in lines).encode()
-        if output.is_file() and output.read_bytes().split() != text.split():
+        target = check_output(output)
+        if target.is_file() and target.read_bytes().split() != text.split():
             raise InputError(f"{quoted(output, 200)} holds other data. Give another name.")
         with replacing(output) as file:
             file.write(text)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from slopes.arrays import Floats, Indices
+from slopes.cli.streams import standard_output
 from slopes.intake import progress
 from slopes.model.text import number
 
@@ -30,9 +31,10 @@ _PATIENCE = 1.0
 
 def show(text: str) -> None:
     """Print a result. On a terminal without NO_COLOR, verdicts and warnings stand out."""
-    if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+    out = standard_output()
+    if out.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
         text = "\n".join(_coloured(text.split("\n")))
-    print(text, flush=True)
+    print(text, file=out, flush=True)
 
 
 def _coloured(lines: list[str]) -> Iterator[str]:
@@ -43,10 +45,6 @@ def _coloured(lines: list[str]) -> Iterator[str]:
                 (code for start, code in _COLOURS.items() if line.startswith(start)), None
             )
         yield f"\x1b[{colour}m{line}\x1b[0m" if colour else line
-
-
-def tell(message: str) -> None:
-    print(message, file=sys.stderr)
 
 
 @contextmanager
