@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,9 +24,7 @@ def check_output(
     """The path, once it is known to be one that can be written without loss."""
     target = expanded(path)
     with _writing(path):
-        with suppress(FileNotFoundError):
-            target.stat()  # A loop of links, or too long a name, shows here.
-        if target.is_dir() or not Path(os.path.realpath(target)).parent.is_dir():
+        if not _has_place(target):
             raise InputError(
                 f"Cannot write {quoted(path, 200)}: there is no such folder, or it is one."
             )
@@ -36,6 +35,15 @@ def check_output(
             "Give it another name."
         )
     return target
+
+
+def _has_place(target: Path) -> bool:
+    try:
+        return not stat.S_ISDIR(target.stat().st_mode)
+    except FileNotFoundError:
+        real = Path(os.path.realpath(target))
+        # "absent/../data.csv" names no file, but resolves to one.
+        return real.parent.is_dir() and not real.exists()
 
 
 @contextmanager

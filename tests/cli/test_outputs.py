@@ -92,7 +92,9 @@ def test_a_model_and_its_summary_can_share_standard_output(shell):
     assert json.loads(model)["format"] == "slopes model" and "300 used" in summary
 
 
-@pytest.mark.parametrize("path", ["~nouser/m.csv", "loop", "loop/m.csv", "a1.csv/m", "n" * 300])
+@pytest.mark.parametrize(
+    "path", ["~nouser/m.csv", "loop", "loop/m.csv", "a1.csv/m", "absent/../a1.csv", "n" * 300]
+)
 @pytest.mark.parametrize(
     "arguments",
     [
