@@ -50,7 +50,12 @@ def _forked_before_import() -> bool:
     if multiprocessing is None or parent is None or sys.platform != "linux":
         return False
     forked = multiprocessing.get_start_method(allow_none=True) in (None, "fork")
-    return forked and _runs_polars(parent.pid) and not _runs_polars(os.getpid())
+    if not forked or not _runs_polars(parent.pid) or _runs_polars(os.getpid()):
+        return False
+    # The parent may have started Polars only after the fork. Then this starts threads here.
+    before = len(os.listdir("/proc/self/task"))
+    sys.modules["polars"].thread_pool_size()
+    return len(os.listdir("/proc/self/task")) == before
 
 
 def _before_fork() -> None:

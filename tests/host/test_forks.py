@@ -56,3 +56,12 @@ def test_polars_matters_only_once_it_has_been_used(python, start):
     in_worker(of_file)
     """
     assert python(PRELUDE + script).split() == ["2.0", "spawn"]
+
+
+def test_a_worker_forked_before_polars_was_used_fits(python):
+    script = """
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        pl.read_csv("line.csv")
+        print(round(pool.apply_async(of_file).get(60), 9))
+    """
+    assert python(PRELUDE + script).split() == ["2.0"]
