@@ -62,3 +62,8 @@ def test_a_glob_is_one_table_on_windows(run, houses, monkeypatch):
     houses.to_csv("houses2.csv", index=False)
     monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
     assert json.loads(run("fit", "h*.csv", "price ~ area", "--json").out)["rows_used"] == 1200
+
+
+def test_a_marker_that_is_not_text_is_refused(run):
+    arguments = "fit", "houses.csv", "price ~ area", "--missing", "\udcff", "--save", "m.json"
+    assert "not text" in run(*arguments, status=2).err

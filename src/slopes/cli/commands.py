@@ -39,6 +39,8 @@ def _given(arguments: dict[str, Any]) -> dict[str, Any]:
             raise InputError(f"{option} is given more than once. Keep one.")
     check_outputs(arguments)
     options = {n: value for n, value in arguments.items() if n not in _OWN and value is not None}
+    if any("\udc80" <= letter <= "\udcff" for letter in "".join(options.get("missing", ()))):
+        raise InputError("--missing holds bytes that are not text in this terminal's encoding.")
     if filters := options.get("where"):
         options["where"] = " and ".join(f"({f})" for f in filters) if filters[1:] else filters[0]
     return options
