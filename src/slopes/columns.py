@@ -41,6 +41,20 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Convention:
+    """How a model's own table wrote a column. It settles what later rows leave open."""
+
+    decimal: Literal[".", ","] | None = None
+    dates: Literal["dmy", "mdy", "ymd"] | None = None
+    unit: str | None = None
+    """The currency, % sign or unit that its numbers had."""
+    by_value: bool = False
+    """Whether its labels were numbers, not text, so that "2.50" is the level 2.5."""
+    spellings: dict[str, str] = field(default_factory=dict)
+    """The level that a label stands for, where that could be in doubt; "" for a missing cell."""
+
+
+@dataclass(frozen=True)
 class Labels:
     """A text column: row i holds `levels[codes[i]]`, or nothing where its code is -1.
 

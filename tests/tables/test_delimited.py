@@ -101,7 +101,7 @@ def long_file(changes=None, rows=900):
 
 @pytest.mark.parametrize("encode", [str.encode, lambda text: gzip.compress(text.encode("utf-16"))])
 def test_chunks_keep_rows_and_their_lines(read, save, small_chunks, encode):
-    junk = {200: "", 300: "note,x,y", 400: ",,", 500: "# remark", 899: "Total,1e9,1e9"}
+    junk = {200: "", 300: "note,x,y", 400: ",,", 500: "# remark", 899: "Total,402698.5,402251"}
     odd = {250: 'a "b,250.5,250', 350: "a,350.5,350,", 450: "a, 450.5 ,450"}
     broken = {i: f'"one, ""two""\nthree",{i}.5,{i}' for i in range(600, 800)}
     found = read(save(encode(long_file(junk | odd | broken))), "x", "@")

@@ -39,8 +39,12 @@ def test_other_text_among_numbers_is_refused(read, save, cell):
 
 
 def test_numbers_with_a_unit_are_not_categories(read):
-    with pytest.raises(InputError, match="units"):
-        read({"x": [f"{number} kg" for number in range(30)]})
+    weights = [f"{number} kg" for number in range(30)]
+    assert read({"x": weights})["x"] == list(range(30))
+    with pytest.raises(InputError, match='"12 lb" on row 30'):
+        read({"x": [*weights, "12 lb"]})
+    with pytest.raises(InputError, match="numeric except for 30 cells"):
+        read({"x": [*weights, "12"]})
     assert read({"x": ["2 bed", "3 bed"] * 9})["x"][0] == "2 bed"
 
 
@@ -102,7 +106,7 @@ def test_day_and_month_that_can_be_swapped_need_the_option(read, save):
 
 def test_a_column_of_codes_keeps_its_zeros(read, save):
     path = save("c,y\n007,1\n3.0,2\n 3 ,3\nNA,4\n2.50,5\n")
-    assert read(path, Field("c", "text"))["c"] == ["007", "3", "3", None, "2.5"]
+    assert read(path, Field("c", "text"))["c"] == ["007", "3", "3", None, "2.50"]
 
 
 def test_any_white_space_inside_a_label_is_one_space(read):

@@ -14,7 +14,7 @@ from slopes.formula.expression import Call, Name, Node, walk
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power,
     "negate": np.negative, "log": np.log, "sqrt": np.sqrt, "exp": np.exp, "abs": np.abs,
-    "I": np.asarray, "floor": np.floor,
+    "I": np.asarray,
 }  # fmt: skip
 
 Numbers = Mapping[str, tuple[Field, Floats]]

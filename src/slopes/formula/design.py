@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -30,12 +30,13 @@ Conversion = dict[int, dict[int, Fraction]]
 The intercept is number 0."""
 
 
-def in_order(levels: Collection[str]) -> tuple[str, ...]:
-    """Sorted: by value if all are numbers."""
-    ordered = sorted(levels)
+def in_order(levels: Collection[str], declared: Sequence[str] = ()) -> tuple[str, ...]:
+    """The `declared` ones in that order, then the rest sorted: by value if all are numbers."""
+    present = set(levels)
+    rest = sorted(present.difference(declared))
     with suppress(ValueError):
-        ordered = sorted(ordered, key=float)
-    return tuple(ordered)
+        rest = sorted(rest, key=float)
+    return *(level for level in declared if level in present), *rest
 
 
 class Coder:
@@ -78,6 +79,8 @@ class Design(msgspec.Struct, frozen=True, dict=True, tag="formula", tag_field="k
     """The least and greatest value seen of each quantity, the target too."""
     centres: dict[str, tuple[float, float]]
     """These quantities' powers are those of (x − centre)/scale, which are far less alike."""
+    orders: dict[str, tuple[str, ...]] = {}
+    """The declared order of each category that has one, with any levels not yet seen."""
 
     @classmethod
     def of(
@@ -86,6 +89,7 @@ class Design(msgspec.Struct, frozen=True, dict=True, tag="formula", tag_field="k
         levels: Mapping[str, Collection[str]],
         ranges: Mapping[str, tuple[float, float]],
         raw_powers: bool = False,
+        orders: Mapping[str, tuple[str, ...]] | None = None,
     ) -> Self:
         centres = {}
         origins = {backticked(field.name) for field in formula.numbers if field.origin}
@@ -96,9 +100,19 @@ class Design(msgspec.Struct, frozen=True, dict=True, tag="formula", tag_field="k
                 centres[source] = _centre(*ranges[source])
             elif len(powers) == 1 and source in origins:
                 centres[source] = 0.0, 1.0
-        ordered = {source: in_order(levels[source]) for source in formula.categories}
+        own = {
+            source: orders[source] for source in formula.categories if orders and source in orders
+        }
+        ordered = {s: in_order(levels[s], own.get(s, ())) for s in formula.categories}
         seen = {source: ranges[source] for source in (formula.target, *formula.quantities)}
-        return cls(formula, ordered, seen, centres).checked()
+        return cls(formula, ordered, seen, centres, own).checked()
+
+    def levels_with(self, more: Mapping[str, Collection[str]]) -> dict[str, tuple[str, ...]]:
+        """Each category's levels once it has these too, in the order that one fit would give."""
+        return {
+            source: in_order({*own, *more[source]}, self.orders.get(source, ()))
+            for source, own in self.levels.items()
+        }
 
     def checked(self) -> Self:
         if self.width > MAX_COLUMNS:

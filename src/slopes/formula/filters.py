@@ -17,6 +17,7 @@ import numpy as np
 
 from slopes.arrays import Array
 from slopes.columns import Batch, Field, Labels
+from slopes.dates import period
 from slopes.errors import InputError, near_match, quoted
 from slopes.formula.arithmetic import evaluate
 from slopes.formula.expression import (
@@ -38,6 +39,7 @@ _TESTS: dict[str, Callable[..., Any]] = {
     "contains": lambda text, part: np.strings.find(text, part) >= 0,
     "in": lambda x, *choices: reduce(operator.or_, (x == choice for choice in choices), x != x),
 }  # fmt: skip
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 @dataclass(frozen=True)
@@ -136,32 +138,37 @@ def _condition(node: Node, schema: Schema) -> Filter | Test:
 
 
 def _of_dates(comparison: Call, fields: tuple[Field, ...]) -> Filter | Test:
-    """A date with no time stands for its whole day, so what it is compared with loses its time."""
-    subject, *choices = comparison.arguments
-    if comparison.function == "in" and choices:
-        tests = (_of_dates(Call("==", (subject, choice)), fields) for choice in choices)
+    """A date with no time stands for its whole day, and a month such as '2024-03' for all of it."""
+    function, (subject, *others) = comparison.function, comparison.arguments
+    if function == "in" and others:
+        tests = (_of_dates(Call("==", (subject, choice)), fields) for choice in others)
         return Filter("or", tuple(tests))
-    whole_days = any(map(_is_bare_date, comparison.arguments))
-    operands: list[Node] = []
-    for operand in comparison.arguments:
-        if isinstance(operand, str):
-            operands.append(_days(operand))
-        else:
-            check_arithmetic(operand)
-            operands.append(Call("floor", (operand,)) if whole_days else operand)
-    return Test(comparison.function, tuple(operands), fields)
+    if isinstance(subject, str):
+        return _of_dates(Call(_MIRRORED.get(function, function), (*others, subject)), fields)
+    check_arithmetic(subject)
+    if not (others and isinstance(others[0], str)):
+        return Test(function, (subject, *map(check_arithmetic, others)), fields)
+    start, end = _span(others[0])
+    if start == end:
+        return Test(function, (subject, start), fields)
+    bounds = {"<": ("<", start), "<=": ("<", end), ">": (">=", end), ">=": (">=", start)}
+    edges = {sign: Test(test, (subject, day), fields) for sign, (test, day) in bounds.items()}
+    if function == "==":
+        return Filter("and", (edges[">="], edges["<="]))
+    return Filter("or", (edges["<"], edges[">"])) if function == "!=" else edges[function]
 
 
-def _is_bare_date(node: Node) -> bool:
-    try:
-        return isinstance(node, str) and bool(date.fromisoformat(node))
-    except ValueError:
-        return False
-
-
-def _days(text: str) -> float:
+def _span(text: str) -> tuple[float, float]:
+    """The start and the end, in days, of the period, day or moment that the text names."""
+    if span := period(text):
+        return span
     try:
         moment = datetime.fromisoformat(text)
+        start = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
     except ValueError:
         raise InputError(f"{quoted(text)} is not a date. Write it as '2024-01-31'.") from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
+    try:
+        date.fromisoformat(text)
+    except ValueError:
+        return start, start
+    return start, start + 1

@@ -10,8 +10,10 @@ from itertools import accumulate
 from typing import Any, TypeVar
 
 from slopes.errors import InputError, import_extra, quoted
+from slopes.intake.options import Options
 from slopes.intake.recipe import Census, Recipe
 from slopes.rows.source import Held, merge_all, thin
+from slopes.tables import Findings, UnsettledError
 
 R = TypeVar("R")
 
@@ -77,24 +79,52 @@ def connect(address: str | None, resources: ExitStack) -> Any:
 
 
 def spread(
-    tables: Sequence[Any], opening: Callable[[Any], Any], recipe: Recipe, client: Any
-) -> tuple[Partitioned, Census]:
-    """Prepare each table, a file's path or a delayed frame, where it is."""
+    tables: Sequence[Any],
+    opening: Callable[..., Any],
+    options: Options,
+    recipe: Recipe,
+    client: Any,
+) -> tuple[Partitioned, Census, Findings]:
+    """Prepare each table, a file's path or a delayed frame, where it is.
+
+    A table that leaves a doubt open is read once more, by what the others settle.
+    """
     from dask import compute, delayed
 
-    reading = delayed(partial(_prepare, opening, recipe))
-    partitions = [reading(table) for table in tables]
-    if hasattr(client, "persist"):  # Workers keep what they parsed, and spill it to disk at need.
-        partitions = client.persist(partitions)
-    censuses = compute(*(partition[1] for partition in partitions), scheduler=client)
+    def read(some: Sequence[Any], options: Options, final: bool) -> list[tuple[Any, _Seen]]:
+        reading = delayed(partial(_prepare, partial(opening, options=options), recipe, final))
+        partitions = [reading(table) for table in some]
+        if hasattr(client, "persist"):  # Workers keep what they parsed, and spill it at need.
+            partitions = client.persist(partitions)
+        seen = compute(*(partition[1] for partition in partitions), scheduler=client)
+        return list(zip(partitions, seen, strict=True))
+
+    results = read(tables, options, final=False)
+    if open_ones := [number for number, (_, seen) in enumerate(results) if seen.in_doubt]:
+        found = sum((seen.findings for _, seen in results), Findings())
+        settled = replace(options, conventions=found.settling(options.conventions))
+        again = read([tables[number] for number in open_ones], settled, final=True)
+        for number, result in zip(open_ones, again, strict=True):
+            results[number] = result
+    censuses = [seen.census for _, seen in results]
     census = sum(censuses, Census())
     firsts = [0, *accumulate(part.used for part in censuses[:-1])]
     compiled = census.used * len(recipe.fields) >= 2**23
     openers = [partial(_placed, first, compiled) for first in firsts]
-    return Partitioned(partitions, openers, census.used, client), census
+    store = Partitioned([partition for partition, _ in results], openers, census.used, client)
+    return store, census, sum((seen.findings for _, seen in results), Findings())
 
 
-def _prepare(opening: Callable[[Any], Any], recipe: Recipe, data: Any) -> tuple[list[Any], Census]:
+@dataclass(frozen=True)
+class _Seen:
+    census: Census
+    findings: Findings
+    in_doubt: bool
+
+
+def _prepare(
+    opening: Callable[[Any], Any], recipe: Recipe, final: bool, data: Any
+) -> tuple[list[Any], _Seen]:
     from slopes.intake.stream import prepared
 
     parts, census = [], Census()
@@ -104,11 +134,14 @@ def _prepare(opening: Callable[[Any], Any], recipe: Recipe, data: Any) -> tuple[
             for part, census in prepared(table, recipe):  # noqa: B007
                 parts.append(replace(part, place=replace(part.place, file=file)))
     except InputError as error:
+        if isinstance(error, UnsettledError) and not final:
+            return [], _Seen(Census(), Findings(), in_doubt=True)
         raise InputError(f"In {quoted(file, 200) if file else 'a partition'}: {error}") from None
-    return parts, census
+    assumed = any(habits.assumed_decimal for habits in table.findings.habits.values())
+    return parts, _Seen(census, table.findings, assumed)
 
 
-def _placed(first: int, compiled: bool, partition: tuple[list[Any], Census]) -> list[Any]:
+def _placed(first: int, compiled: bool, partition: tuple[list[Any], _Seen]) -> list[Any]:
     """A partition's parts, numbered after the `first` rows of the earlier ones."""
     spans = (range(first + p.positions.start, first + p.positions.stop) for p in partition[0])
     return [

@@ -16,6 +16,7 @@ from slopes.formula.design import Coder, Design, in_order
 from slopes.formula.filters import parse_filter
 from slopes.formula.terms import Formula, mentioned, parse
 from slopes.formula.tokens import backticked
+from slopes.intake.account import account_of, conventions_of
 from slopes.intake.cluster import connect, spread
 from slopes.intake.devices import gpu, on_device
 from slopes.intake.options import READING, Options
@@ -34,7 +35,8 @@ def table_of(data: Any, options: Options, expect: Sequence[str] = ()) -> Any:
     """A context that gives the table. One that is open already stays open."""
     if isinstance(data, Table):
         return nullcontext(data)
-    return open_table(data, expect=expect, **{name: getattr(options, name) for name in READING})
+    reading = {name: getattr(options, name) for name in READING}
+    return open_table(data, expect=expect, conventions=options.conventions, **reading)
 
 
 def is_dask(data: object) -> bool:
@@ -68,6 +70,7 @@ class _HeadStart:
     """
 
     formula: Formula | None
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
     design: Design | None = None
     moments: Moments | None = None
 
@@ -78,7 +81,7 @@ class _HeadStart:
         if design is None or any(
             len(census.levels[s]) > len(old) for s, old in design.levels.items()
         ):
-            design = Design.of(self.formula, census.levels, census.ranges)
+            design = Design.of(self.formula, census.levels, census.ranges, orders=self.orders)
             if design.width > (512 if design.levels else MAX_WIDTH):
                 self.formula = self.moments = None
                 return
@@ -100,8 +103,8 @@ class Dataset:
     account: Account = field(default_factory=Account)
 
     def design(self, number: int = 0, raw_powers: bool = False) -> Design:
-        formula = self.recipe.formulas[number]
-        return Design.of(formula, self.census.levels, self.census.ranges, raw_powers)
+        formula, census = self.recipe.formulas[number], self.census
+        return Design.of(formula, census.levels, census.ranges, raw_powers, self.recipe.orders)
 
     def groups(self, number: int = 0) -> tuple[str, ...]:
         """The names of the groups, or clusters, in the order that they are numbered."""
@@ -155,19 +158,25 @@ def open_dataset(
         plain = len(formulas) == 1 and not (
             by or powers or searching or options.device or table.in_memory
         )
-        head_start = _HeadStart(recipe.formulas[0] if plain else None)
+        head_start = _HeadStart(recipe.formulas[0] if plain else None, recipe.orders)
         store: Store
         if pieces:
-            opening = partial(table_of, options=options, expect=expect)
-            store, census = spread(pieces, opening, recipe, connect(options.scheduler, resources))
+            client = connect(options.scheduler, resources)
+            opening = partial(table_of, expect=expect)
+            store, census, findings = spread(pieces, opening, options, recipe, client)
         else:
             store, census = first_pass(
                 table, recipe, resources, not (one_pass and plain), head_start
             )
+            findings = table.findings
         if census.used < least:
             raise InputError(_too_few(census, recipe, table, least))
         recipe.check(census)
-        yield Dataset(store, census, recipe, options, head_start)
+        conventions = conventions_of(findings, census, options.conventions)
+        options = replace(options, conventions=conventions)
+        yield Dataset(
+            store, census, recipe, options, head_start, account_of(findings, census, recipe)
+        )
 
 
 def _first_rows(frame: Any) -> Any:
@@ -198,7 +207,7 @@ def _recipe(
     weights = None if options.weights is None else Field(table.resolve(options.weights), "number")
     reserved = [*groupings, *([weights.name] if weights else [])]
     every_level = options.penalty is not None and options.strength != 0
-    return Recipe(
+    recipe = Recipe(
         tuple(
             replace(parse(f, table, reserved), every_level=every_level) if isinstance(f, str) else f
             for f in formulas
@@ -208,6 +217,8 @@ def _recipe(
         tuple(map(backticked, groupings)),
         pictures,
     )
+    orders = {source: table.declared_order(f.name) for source, f in recipe.categories.items()}
+    return replace(recipe, orders={source: order for source, order in orders.items() if order})
 
 
 def _too_few(census: Census, recipe: Recipe, table: Table, least: int) -> str:

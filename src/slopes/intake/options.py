@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from math import inf, isfinite
 from numbers import Real
 from typing import Any, Self
 
+from slopes.columns import Convention
 from slopes.errors import InputError, near_match, quoted
 from slopes.objectives.losses import Huber, Loss, Quantile, Squared
 from slopes.solvers.textbook import METHODS
@@ -56,10 +57,13 @@ class Options:
     decimal: str | None = None
     dates: str | None = None
     encoding: str | None = None
+    conventions: dict[str, Convention] = field(default_factory=dict)
+    """By column, what reading a model's own table settled. No caller gives this."""
 
     @classmethod
     def parse(cls, given: dict[str, Any], allowed: Iterable[str] | None = None) -> Self:
-        allowed = [field.name for field in fields(cls)] if allowed is None else list(allowed)
+        public = (each.name for each in fields(cls) if each.name != "conventions")
+        allowed = list(public if allowed is None else allowed)
         for name in given.keys() - set(allowed):
             raise InputError(f"There is no option {quoted(name)} here.{near_match(name, allowed)}")
         markers = given.get("missing")

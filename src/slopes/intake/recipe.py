@@ -20,6 +20,7 @@ from slopes.formula.expression import Name, columns_in, label, tree
 from slopes.formula.filters import Filter
 from slopes.formula.terms import Formula
 from slopes.formula.tokens import backticked
+from slopes.intake.codes import Extremes
 
 FILTERED = "did not pass the filter"
 
@@ -60,6 +61,8 @@ class Census:
     undefined: Counter[str] = field(default_factory=Counter)
     """For each quantity, how many rows give it no finite value."""
     first_undefined: dict[str, str] = field(default_factory=dict)
+    extremes: dict[str, Extremes] = field(default_factory=dict)
+    """By the name of each numeric column."""
 
     def __add__(self, other: Census) -> Census:
         ranges = self.ranges | other.ranges
@@ -68,6 +71,9 @@ class Census:
         levels = other.levels | {
             s: old | other.levels.get(s, old) for s, old in self.levels.items()
         }
+        extremes = other.extremes | {
+            name: own + other.extremes.get(name, Extremes()) for name, own in self.extremes.items()
+        }
         return Census(
             self.used + other.used,
             self.dropped + other.dropped,
@@ -75,6 +81,7 @@ class Census:
             ranges,
             self.undefined + other.undefined,
             other.first_undefined | self.first_undefined,
+            extremes,
         )
 
 
@@ -112,6 +119,8 @@ class Recipe:
     """Columns that name each row's group or cluster, as written in a formula."""
     for_pictures: bool = False
     """Whether to keep each numeric column as it was read, beside what is computed from it."""
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The levels of each category whose type puts them in an order."""
 
     @cached_property
     def numbers(self) -> list[Field]:
@@ -148,7 +157,14 @@ class Recipe:
             numbers, labels, weights, range(first, first + len(place.numbers)), place
         )
         known = {} if dropped else {backticked(f.name): ends for f, ends in ranges.items()}
-        return prepared, census_of(prepared, dropped, known)
+        census = census_of(prepared, dropped, known)
+        known |= census.ranges
+        for each in self.numbers:
+            if each.kind == "number" and not each.origin:
+                values: Any = columns[each]
+                ends = known.get(backticked(each.name)) or _range(values)
+                census.extremes[each.name] = Extremes.of(values, *ends)
+        return prepared, census
 
     def _usable(self, batch: Batch, gappy: list[Field]) -> tuple[Selection, Counter[str]]:
         keep, dropped = np.ones(len(batch), dtype=np.bool_), Counter[str]()

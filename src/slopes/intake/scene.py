@@ -39,7 +39,7 @@ def scene_of(dataset: Dataset, size: int = SCENE_ROWS) -> Scene:
         for field in dataset.recipe.numbers
     }
     for source, field in dataset.recipe.categories.items():
-        levels = in_order(dataset.census.levels[source])
+        levels = in_order(dataset.census.levels[source], dataset.recipe.orders.get(source, ()))
         codes = np.concatenate([*map(Coder(levels), (part.labels[source] for part in parts))])
         columns[field] = Labels(codes.astype(np.int32), levels)
     numbers = np.concatenate([spelt_out(part.place.numbers) for part in parts])

@@ -4,9 +4,22 @@ A `Source` knows one format and yields blocks of raw cells. A `ColumnReader` tur
 numbers, dates or labels, by the same rules for every format. A `Table` joins the two.
 """
 
+from slopes.tables.doubts import UnsettledError
+from slopes.tables.findings import Findings
+from slopes.tables.numerals import MARKERS
 from slopes.tables.opening import open_table
 from slopes.tables.predictions import write_predictions
 from slopes.tables.storage import expand
+from slopes.tables.survey import CLOCK
 from slopes.tables.table import Table
 
-__all__ = ["Table", "expand", "open_table", "write_predictions"]
+__all__ = [
+    "CLOCK",
+    "MARKERS",
+    "Findings",
+    "Table",
+    "UnsettledError",
+    "expand",
+    "open_table",
+    "write_predictions",
+]

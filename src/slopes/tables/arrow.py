@@ -43,4 +43,8 @@ def from_pyarrow(column: Any) -> Any:
         raise UnusableTypeError("nested values")
     if pa.types.is_interval(column.type):
         raise UnusableTypeError("intervals")
+    if pa.types.is_dictionary(column.type) and column.type.ordered:
+        whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        order = pl.Series(whole.dictionary).cast(pl.String).drop_nulls().unique(maintain_order=True)
+        return pl.Series(whole.dictionary_decode()).cast(pl.String).cast(pl.Enum(order))
     return pl.Series(column)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -16,6 +17,9 @@ from slopes.errors import quoted
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+_YEAR_1000 = int(np.datetime64("1000-01-01", "us").astype(np.int64))
 
 
 class UnusableTypeError(Exception):
@@ -79,6 +83,7 @@ def _from_list(items: list[Any]) -> Cells:
 def _from_distinct(codes: NDArray[Any], distinct: Sequence[object]) -> Cells:
     """Cells from Python objects, where row i holds `distinct[codes[i]]`, or nothing for -1."""
     codes = codes.astype(np.int32, copy=False)
+    distinct = [item if isinstance(item, str) else _as_float(item) for item in distinct]
     floats = [isinstance(item, float) for item in distinct]
     levels = tuple(
         "" if real else _spelt(item) for item, real in zip(distinct, floats, strict=True)
@@ -91,6 +96,15 @@ def _from_distinct(codes: NDArray[Any], distinct: Sequence[object]) -> Cells:
     )
 
 
+def _as_float(item: object) -> object:
+    """A fraction as a float, as its spelling could be misread under another decimal mark."""
+    if isinstance(item, timedelta | np.timedelta64):
+        return float(np.timedelta64(item) / np.timedelta64(1, "D"))
+    if isinstance(item, np.floating) or (isinstance(item, Decimal) and "." in f"{item:f}"):
+        return float(str(item))
+    return item
+
+
 def _spelt(item: object) -> str:
     if isinstance(item, str):
         return item
@@ -100,8 +114,6 @@ def _spelt(item: object) -> str:
         raise UnusableTypeError("complex numbers" if isinstance(item, complex) else "nested values")
     if item is None or str(item) in ("<NA>", "NaT", "nan"):
         return ""
-    if isinstance(item, timedelta | np.timedelta64):
-        return str(np.timedelta64(item) / np.timedelta64(1, "D"))
     return f"{item:f}" if isinstance(item, Decimal) else str(item)
 
 
@@ -110,7 +122,7 @@ def _from_pandas(series: Any) -> Cells:
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _from_array(series.to_numpy())
     if dtype.name == "category":
-        return _from_distinct(series.array.codes, [_spelt(item) for item in dtype.categories])
+        return _from_distinct(series.array.codes, dtype.categories.tolist())
     if dtype.kind in "iu":
         return _with_gaps(series.to_numpy(f"{dtype.kind}8", na_value=0), series.isna().to_numpy())
     if dtype.kind == "f":
@@ -131,6 +143,8 @@ def _from_polars(series: pl.Series) -> Cells:
     if dtype.is_nested() or dtype == pl.Binary:
         raise UnusableTypeError("nested values" if dtype.is_nested() else "binary data")
     if isinstance(dtype, pl.BaseExtension):
+        if periods := _arrow_periods(series):
+            return periods
         raise UnusableTypeError(f"values of the type {quoted(dtype.ext_name())}")
     if dtype in (pl.Object, pl.Int128, pl.UInt128):
         return _from_list(series.to_list())
@@ -141,6 +155,39 @@ def _from_polars(series: pl.Series) -> Cells:
     if dtype.is_numeric() or dtype in (pl.Date, pl.Datetime, pl.Duration):
         return _from_array(series.to_numpy())
     return Cells(text=_labels(series.cast(pl.String)))
+
+
+def _arrow_periods(series: Any) -> Cells | None:
+    """Periods as pandas spells them. It saves each as the number of periods since 1970."""
+    if series.dtype.ext_name() != "pandas.period":
+        return None
+    frequency = re.search(r'"(D|M|Q-DEC|[AY]-DEC)"', series.dtype.ext_metadata() or "")
+    if frequency is None:
+        return None
+    unit, counts = frequency[1][0], _labels(series.ext.storage().cast(str))
+
+    def spelt(count: int) -> str:
+        if unit == "Q":
+            return f"{1970 + count // 4}Q{count % 4 + 1}"
+        return str(np.array(count, f"datetime64[{unit.replace('A', 'Y')}]"))
+
+    return Cells(text=Labels(counts.codes, tuple(spelt(int(level)) for level in counts.levels)))
+
+
+def period_starts(raw: Any) -> Any:
+    """A pandas series of periods as the dates that they start on. Any other column as it is."""
+    is_periods = library_of(raw) == "pandas" and raw.dtype.name.startswith("period")
+    return raw.dt.start_time if is_periods else raw
+
+
+def declared_order(raw: Any) -> Cells | None:
+    """The categories of an ordered pandas Categorical or a Polars Enum, in their order."""
+    library = library_of(raw)
+    if library == "pandas" and getattr(raw.dtype, "ordered", False):
+        return _from_list(raw.dtype.categories.tolist())
+    if library == "polars" and type(raw.dtype).__name__ == "Enum":
+        return _from_list(raw.dtype.categories.to_list())
+    return None
 
 
 def _labels(text: pl.Series) -> Labels:
@@ -178,7 +225,11 @@ def with_dates(text: pl.Series) -> Cells:
     time = f"{first[10]}%H:%M:%S%.f{'Z' * first.endswith('Z')}" if len(first) > 10 else ""
     if first[4:5] != "-" or time[:1] not in " T":
         return cells_of(text)
-    return _split(text, text.str.to_datetime(f"%F{time}", time_unit="us", strict=False))
+    parsed = text.str.to_datetime(f"%F{time}", time_unit="us", strict=False)
+    # Polars takes the 31 of "31-01-24" for a year.
+    if (parsed.to_physical() < _YEAR_1000).any():
+        parsed = parsed.set(parsed.to_physical() < _YEAR_1000, None)
+    return _split(text, parsed)
 
 
 def _split(text: pl.Series, parsed: pl.Series) -> Cells:

@@ -2,34 +2,43 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
-from slopes.errors import InputError
-from slopes.tables.layout import TOP_ROWS, find_layout
-from slopes.tables.numerals import any_number, marks_shown
-from slopes.tables.source import Rules, loosely
+from slopes.tables.layout import TOP_ROWS, Layout, extent, find_layout
+from slopes.tables.numerals import MARKERS, any_number, marks_shown
+from slopes.tables.profile import Profile, Row
+from slopes.tables.records import records, split
+from slopes.tables.source import Rules, check_width, loosely
 
 NO_SEPARATOR = "\x1f"
 """Stands in for the separator of a file with one column."""
+_SEPARATORS = "\t;|,"
+_SAMPLE_CELLS = 5000
+_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """What the top of a file shows. Lines have `width` cells; those past `filled` must be empty."""
+    """What the top of a file shows."""
 
     separator: str
     decimal: str | None
-    header: Sequence[str]
+    shows_decimal: bool
+    layout: Layout
     first_line: int
-    first_byte: int
     filled: int
+    """How many columns the table has."""
+    kept: int
+    """The same with its margin: the columns under empty cells at the end of the header."""
     width: int
+    """How many cells a line has, counting spare separators that every line ends with."""
+    quoted: frozenset[int]
+    """The columns whose text is in quotes even where it need not be."""
     suits_polars: bool
 
 
@@ -37,31 +46,46 @@ def find_dialect(text: str, name: str, rules: Rules) -> Dialect:
     """The dialect of a file, from the text that it starts with."""
     lines = list(islice(io.StringIO(text, newline=""), TOP_ROWS))
     separator = _separator(lines, rules.expect)
-    top = list(islice(records(text, separator, 1, name), TOP_ROWS))
-    rows = [[cell.strip() for cell in row] for _, row in top]
+    top = list(islice(records(text, separator, 1, name), TOP_ROWS + 1))
+    rows = [[cell.strip() for cell in row] for _, row in top[:TOP_ROWS]]
+    check_width(max(map(len, rows)), name)
     if separator == " ":  # NumPy writes its header as a comment.
         rows = [["# " + row[1], *row[2:]] if row[1:] and row[0] == "#" else row for row in rows]
-    layout = find_layout(rows, rules.expect)
+    layout = find_layout(rows, rules)
     body = [row for row in rows[layout.start :] if any(row) and row[0][:2] != "# "]
-    header = (
-        ["", *layout.header] if _has_row_names(layout.header, body, separator) else layout.header
-    )
-    first_line = top[layout.start][0] if layout.start < len(top) else len(lines) + 1
-    usual = _middle(map(len, body or [list(header)]))
+    header = layout.header
+    if _has_row_names(header, body, separator):
+        header = ["", *header]
+    first_line = top[layout.start][0] if layout.start < len(top) else text.count("\n") + 2
+    usual = _middle(map(len, body)) if body else len(header)
     ends = [extent(row) for row in body] or [0]
     filled = max(extent(header), min(_middle(ends), len(header)), 1)
     if not header:
         filled = max(min(max(ends), usual), 1)
+    kept = max(filled, len(header))
+    regular = [row for row in body if len(row) <= kept and extent(row) > 1]
+    decimal, shows_decimal = _decimal(body, separator)
+    head = "".join(lines)
     return Dialect(
         separator,
-        rules.decimal or _decimal(body, separator),
-        header,
+        rules.decimal or decimal,
+        shows_decimal,
+        replace(
+            layout, header=header, profile=Profile(_typical(body, filled, kept), filled, rules)
+        ),
         first_line,
-        first_byte=len("".join(lines[: first_line - 1]).encode()),
-        filled=filled,
-        width=max(filled, usual),
-        suits_polars=separator != " " and f'{separator} "' not in "".join(lines),
+        filled,
+        kept,
+        width=kept if regular else max(kept, usual),
+        quoted=_quoted_columns(lines, first_line, separator, filled),
+        suits_polars=separator != " " and f'{separator} "' not in head and "\n" in head,
     )
+
+
+def _typical(body: list[list[str]], filled: int, kept: int) -> list[list[str]]:
+    """The rows without those that have a cell too many, unless few others are left."""
+    typical = [row for row in body if len(row) <= kept and extent(row) <= filled]
+    return typical if any(extent(row) > 1 for row in typical) else body
 
 
 def _middle(lengths: Iterable[int]) -> int:
@@ -69,12 +93,7 @@ def _middle(lengths: Iterable[int]) -> int:
     return ordered[len(ordered) // 2]
 
 
-def extent(row: Sequence[str]) -> int:
-    """The length of a row without its empty cells at the end."""
-    return next((spot for spot in range(len(row), 0, -1) if row[spot - 1].strip()), 0)
-
-
-def _has_row_names(header: Sequence[str], body: Sequence[Sequence[str]], separator: str) -> bool:
+def _has_row_names(header: Row, body: Sequence[Row], separator: str) -> bool:
     """R leaves out the header cell above its row names."""
     if not (header and body and separator in " \t"):
         return False
@@ -82,26 +101,32 @@ def _has_row_names(header: Sequence[str], body: Sequence[Sequence[str]], separat
     return distinct and all(extent(row) == len(header) + 1 for row in body)
 
 
-def records(text: str, separator: str, line: int, name: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record with the number of its first line, where the text starts on `line`."""
-    lines = io.StringIO(text, newline="").readlines()
-    if separator == " ":
-        lines = [each.replace("\t", " ").strip() + "\n" for each in lines]
-    reader = csv.reader([*lines, ""], delimiter=separator, skipinitialspace=True)
-    start = 0
-    try:
-        for row in reader:
-            if reader.line_num > start + 1:  # A lost quote would swallow rows without a word.
-                span = lines[start : reader.line_num]
-                list(csv.reader(span, delimiter=separator, skipinitialspace=True, strict=True))
-            if start < len(lines):
-                yield line + start, row
-            start = reader.line_num
-    except csv.Error:
-        raise InputError(
-            f"A quote on line {line + start} of {name} is never closed, or its cell is too long. "
-            "Close it or remove it."
-        ) from None
+def _quoted_columns(
+    lines: Sequence[str], first_line: int, separator: str, width: int
+) -> frozenset[int]:
+    """Where a file quotes all of its text, as R does. Most programs quote only where they must."""
+    if not any('"' in line for line in lines):
+        return frozenset()
+    by_choice, by_need = "\x01", "\x02"
+
+    def outline(some: Sequence[str]) -> list[list[str]]:
+        def mark(cell: re.Match[str]) -> str:
+            needed = any(character in cell[0][1:-1] for character in f'{separator}"\r\n')
+            return by_need if needed else by_choice
+
+        marked = _QUOTED.sub(mark, "".join(some)).replace("\r", "\n").split("\n")
+        return [line.split(None if separator == " " else separator) for line in marked]
+
+    quotes_header = any(by_choice in row for row in outline(lines[: first_line - 1]))
+    columns: list[set[str]] = [set() for _ in range(width)]
+    for row in outline(lines[first_line - 1 :]):
+        for cells, cell in zip(columns, row, strict=False):
+            cells.add(cell.strip().lower())
+    return frozenset(
+        spot
+        for spot, cells in enumerate(columns)
+        if cells - MARKERS <= {by_choice, by_need} and (by_choice in cells or quotes_header)
+    )
 
 
 def _separator(lines: Sequence[str], expect: Sequence[str]) -> str:
@@ -109,12 +134,12 @@ def _separator(lines: Sequence[str], expect: Sequence[str]) -> str:
 
     `csv.Sniffer` is not used because titles, notes and decimal commas mislead it.
     """
-    if declared := re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE):
+    if declared := re.fullmatch(r'"?sep=([\t !#-~])"?\W*', lines[0], re.IGNORECASE):
         return declared[1]
     if loosely(lines[0].strip().strip('"')) in map(loosely, expect):
         return NO_SEPARATOR
     lines = [line.strip("\r\n") + "\n" for line in lines if line.strip() and line[:2] != "# "]
-    tables = {separator: _even_rows(lines, separator) for separator in "\t;|,"}
+    tables = {separator: _even_rows(lines, separator) for separator in _SEPARATORS}
     if 2 * max(map(len, tables.values())) <= len(lines):
         spaced = _even_rows([" ".join(line.split()) for line in lines], " ")
         if 2 * len(spaced) > len(lines) and _share_of_numbers(spaced):
@@ -128,25 +153,24 @@ def _separator(lines: Sequence[str], expect: Sequence[str]) -> str:
 
 def _even_rows(lines: Sequence[str], separator: str) -> list[list[str]]:
     """The rows that have the commonest number of cells above one."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows = [row for row in islice(reader, TOP_ROWS) if len(row) > 1]
+    rows = [row for row in split(lines, separator) if len(row) > 1]
     widths = Counter(map(len, rows))
     usual = max(widths, key=widths.__getitem__, default=0)
     return [row for row in rows if len(row) == usual]
 
 
-def _share_of_numbers(rows: Sequence[Sequence[str]]) -> float:
-    cells = [cell.strip() for row in rows[-10:] for cell in row if cell.strip()]
+def _share_of_numbers(rows: Sequence[Row]) -> float:
+    cells = [cell.strip() for row in rows[-10:] for cell in row[:_SAMPLE_CELLS] if cell.strip()]
     return sum(any_number(cell) is not None for cell in cells) / max(len(cells), 1)
 
 
-def _decimal(rows: Sequence[Sequence[str]], separator: str) -> str | None:
-    """The file's decimal mark, or None if "1.234" or "1,234" could be read two ways."""
-    cells = [cell for row in rows for cell in row]
+def _decimal(rows: Sequence[Row], separator: str) -> tuple[str | None, bool]:
+    """The file's decimal mark, or None if "1.234" could be read two ways; and if it is shown."""
+    cells = list(islice(chain.from_iterable(rows), 20 * _SAMPLE_CELLS))
     commas = [cell for cell in cells if "," in cell and any_number(cell)]
     if separator == ",":
-        return None if "," in marks_shown(commas) else "."
+        return (None, False) if "," in marks_shown(commas) else (".", True)
     if separator != ";" and not commas:
-        return "."
+        return ".", any(marks_shown([cell]) for cell in cells)
     marks = set(marks_shown(cells))
-    return marks.pop() if len(marks) == 1 else None
+    return (marks.pop(), True) if len(marks) == 1 else (None, False)

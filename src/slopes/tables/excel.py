@@ -1,19 +1,27 @@
-"""One sheet of a workbook."""
+"""One sheet of a workbook. Each cell keeps the type that the workbook gives it."""
 
 from __future__ import annotations
 
+import io
+from collections import Counter
+from contextlib import suppress
+from datetime import datetime, time, timedelta
 from typing import Any
 
-import fastexcel
-import numpy as np
 import polars as pl
+import python_calamine as calamine
 
-from slopes.columns import Place
-from slopes.errors import InputError, listed
-from slopes.tables.layout import TOP_ROWS, data_rows, find_layout, name_columns
+from slopes.columns import Place, spelt_out
+from slopes.errors import InputError, listed, quoted
+from slopes.tables.layout import TOP_ROWS, find_layout, name_columns
 from slopes.tables.numerals import mark_of_text
-from slopes.tables.source import Block, Rules, Source, loosely, position
+from slopes.tables.sheet_range import check_range
+from slopes.tables.skipping import Grid, Sieve
+from slopes.tables.source import EMPTY, Block, NameIndex, Rules, Source, loosely
 from slopes.tables.storage import File
+
+_SAMPLE_ROWS = 1000
+_EXACT_INTEGERS = 2**53
 
 
 class Excel(Source):
@@ -21,68 +29,97 @@ class Excel(Source):
 
     def __init__(self, file: File, rules: Rules) -> None:
         with file.open() as stream:
-            workbook = fastexcel.read_excel(stream.read())
-        sheet, grid = _chosen_sheet(workbook, rules)
-        if grid.is_empty():
-            raise InputError(
-                f"{file.name} has no data. Its sheets: {listed(workbook.sheet_names)}."
-            )
-        grid = _with_all_digits(grid, _load(workbook, sheet, "float"))
-        top = [[cell or "" for cell in row] for row in grid.head(TOP_ROWS).rows()]
-        layout = find_layout([[cell.strip() for cell in row] for row in top], rules.expect)
-        keep = data_rows(grid, layout.header, last=True)
-        keep[: layout.start] = False
-        columns = grid.filter(keep).get_columns()
-        used = [column.null_count() < len(column) for column in columns]
+            workbook = _Workbook(stream.read(), file.name)
+        name, columns, first_row = workbook.chosen_sheet(rules)
+        if not columns:
+            raise InputError(f"{file.name} has no data. Its sheets: {listed(workbook.names)}.")
+        grid = pl.DataFrame(
+            [
+                pl.Series(str(spot), cells, pl.String, strict=False)
+                for spot, cells in enumerate(columns)
+            ]
+        )
+        top = [[(cell or "").strip() for cell in row] for row in grid.head(TOP_ROWS).rows()]
+        layout = find_layout(top, rules)
+        rows = range(first_row + layout.start, first_row + grid.height)
+        sieve = Sieve(layout, "row", file.name, ".")
+        sifted = sieve.sift(Grid(grid[layout.start :], rows, rows.stop), True, tuple)
+
+        used = [column.null_count() < len(column) for column in sifted.cells]
         names, self.unnamed = name_columns(layout.header, used)
         self.names = tuple(names.values())
-        kept: list[Any] = [columns[spot] for spot in names]
-        if rules.decimal == "," or any(map(_has_decimal_commas, kept)):
-            # Read as Boolean, only text is null. That tells the number 1.234 from the text "1.234".
-            typed = _load(workbook, sheet, "boolean").filter(keep).get_columns()
-            kept = [_as_objects(columns[spot], typed[spot]) for spot in names]
-            texts = (cell for column in kept for cell in column[:1000] if isinstance(cell, str))
-            self.decimal = mark_of_text(texts)
-        self.head = Block(dict(enumerate(kept)), Place(np.flatnonzero(keep) + 1, "row"))
+        kept = (spelt_out(sifted.numbers) - first_row).tolist()
+        data = [list(map(columns[spot].__getitem__, kept)) for spot in names]
+        texts = (cell for cells in data for cell in cells[:_SAMPLE_ROWS] if isinstance(cell, str))
+        self.decimal, self.shows_decimal = mark_of_text(texts)
+        skipped = layout.skipped + sifted.skipped + Counter({EMPTY: first_row - 1})
+        notes = layout.notes
+        if len(workbook.names) > 1:
+            others = [other for other in workbook.names if other != name]
+            notes += (f"The sheet {quoted(name)} was read, not {listed(others)}: see --sheet.",)
+        self.head = Block(dict(enumerate(data)), Place(sifted.numbers, "row"), 1.0, skipped, notes)
 
 
-def _load(workbook: fastexcel.ExcelReader, sheet: int, dtype: Any) -> pl.DataFrame:
-    """Every cell from row 1 as one type. Left to guess, fastexcel loses words among numbers."""
-    return pl.DataFrame(workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype))
+class _Workbook:
+    def __init__(self, content: bytes, file: str) -> None:
+        self._content, self._file = content, file
+        self._book = calamine.load_workbook(io.BytesIO(content))
+        self.names = self._book.sheet_names
+
+    def chosen_sheet(self, rules: Rules) -> tuple[str, list[list[Any]], int]:
+        """A sheet's name, its columns, and the number of their first row."""
+        if rules.sheet is None:
+            sheet = self._likeliest(set(map(loosely, rules.expect)))
+        else:
+            asked, numbers = str(rules.sheet), [str(n + 1) for n in range(len(self.names))]
+            names = numbers if asked in numbers and rules.sheet not in self.names else self.names
+            sheet = self._load(self.names[NameIndex(names, "sheet").position(asked)])
+        return sheet.name, _columns(sheet), (sheet.start or (0, 0))[0] + 1
+
+    def _likeliest(self, expected: set[str]) -> calamine.CalamineSheet:
+        """The first visible sheet with the expected columns, or failing that with two columns."""
+        tables = [
+            s for s in self._book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet
+        ]
+        visible = [s.name for s in tables if s.visible == calamine.SheetVisibleEnum.Visible]
+        best, best_rank = None, (-1, -1)
+        for sheet in map(self._load, visible):
+            top = {loosely(str(_plain(c))) for row in sheet.to_python(nrows=TOP_ROWS) for c in row}
+            rank = len(expected & top), min(sheet.width, 2)
+            if rank > best_rank:
+                best, best_rank = sheet, rank
+            if rank == (len(expected), 2):
+                break
+        if best is None:
+            raise InputError(f"{self._file} has no visible sheet. Name one with --sheet.")
+        return best
+
+    def _load(self, name: str) -> calamine.CalamineSheet:
+        check_range(self._content, name, self._file)
+        try:
+            return self._book.get_sheet_by_name(name, load_merged_cells=True)
+        except calamine.MergedCellsNotSupported:
+            return self._book.get_sheet_by_name(name, load_merged_cells=False)
 
 
-def _chosen_sheet(workbook: fastexcel.ExcelReader, rules: Rules) -> tuple[int, pl.DataFrame]:
-    """The sheet asked for; else the first with the expected columns, or with two columns."""
-    names, sheet = workbook.sheet_names, rules.sheet
-    if sheet is not None:
-        numbers = [str(number + 1) for number in range(len(names))]
-        by_number = str(sheet) in numbers and sheet not in names
-        index = int(sheet) - 1 if by_number else position(str(sheet), names, "sheet")
-        return index, _load(workbook, index, "string")
-    expected, seen = set(map(loosely, rules.expect)), []
-    for index in range(len(names)):
-        grid = _load(workbook, index, "string")
-        top = {loosely(cell) for row in grid.head(TOP_ROWS).rows() for cell in row if cell}
-        seen.append(((len(expected & top), min(grid.width, 2), -index), grid))
-        if expected <= top and grid.width > 1:
-            break
-    rank, grid = max(seen, key=lambda each: each[0])
-    return -rank[2], grid
+def _columns(sheet: calamine.CalamineSheet) -> list[list[Any]]:
+    """The cells from the first that is filled. An error, such as #N/A, is None like a gap."""
+    rows = sheet.to_python(empty_as_none=True)
+    columns = [list(map(_plain, cells)) for cells in zip(*rows, strict=True)]
+    top, left = sheet.start or (0, 0)
+    with suppress(calamine.MergedCellsNotSupported):
+        # Only downwards: what is merged across columns is a title or a remark, not their value.
+        for (first, spot), (last, _) in sheet.merged_cell_ranges:
+            if 0 <= spot - left < len(columns) and 0 <= first - top < len(columns[0]):
+                cells, merged = columns[spot - left], slice(first - top, last - top + 1)
+                cells[merged] = [cells[merged.start]] * len(cells[merged])
+    return columns
 
 
-def _with_all_digits(text: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
-    """As text, fastexcel rounds numbers to nine decimals, and gives every date a time."""
-    columns = []
-    for cells, exact in zip(text, numbers, strict=True):
-        rounded = (cells.cast(pl.Float64, strict=False) != exact).fill_null(False)
-        columns.append(exact.cast(pl.String).zip_with(rounded, cells).str.strip_suffix(" 00:00:00"))
-    return pl.DataFrame(columns)
-
-
-def _has_decimal_commas(cells: pl.Series) -> bool:
-    return mark_of_text(cells.filter(cells.str.contains(r"\d,\d")).head(1000)) != "."
-
-
-def _as_objects(cells: pl.Series, typed: pl.Series) -> list[Any]:
-    pairs = zip(cells, typed.is_not_null(), strict=True)
-    return [float(cell) if is_typed and "." in (cell or "") else cell for cell, is_typed in pairs]
+def _plain(cell: Any) -> Any:
+    """A whole number as an integer. A time of day, like a length of time, as a number of days."""
+    if type(cell) is float:
+        return int(cell) if cell.is_integer() and abs(cell) < _EXACT_INTEGERS else cell
+    if type(cell) is time:
+        cell = datetime.combine(datetime.min, cell) - datetime.min
+    return cell / timedelta(days=1) if type(cell) is timedelta else cell

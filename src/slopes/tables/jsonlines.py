@@ -1,10 +1,13 @@
-"""JSON Lines: one object to a line."""
+"""JSON Lines, with one object to a line; and the same objects in one JSON array."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -14,31 +17,57 @@ import polars as pl
 from slopes.columns import Place
 from slopes.errors import InputError
 from slopes.tables.chunks import Chunk, chunks
+from slopes.tables.frames import Fetched
 from slopes.tables.numerals import mark_of_text
-from slopes.tables.source import Block, Rules, Source, loosely
+from slopes.tables.source import COMMENTS, EMPTY, Block, Rules, Source, loosely
 from slopes.tables.storage import File
 
-_decode = json.JSONDecoder(strict=False).decode
+_DECODER = json.JSONDecoder(strict=False)
+_COMMENT = ("//", "#", "```")
+_PREAMBLE = rb"\s*+(?:[#/`].*+\s++)*+"
+_BETWEEN_ITEMS = re.compile(r"(?:[\s,]++|(?://|#|```).*+)*+")
+
+
+def is_json(data: bytes) -> bool:
+    return re.match(_PREAMBLE + rb'(?:\{\s*["}]|\[\s*[{\[])', data) is not None
+
+
+@dataclass(frozen=True)
+class _Objects:
+    items: list[dict[str, Any]]
+    lines: list[int]
+    skipped: Counter[str]
 
 
 class JsonLines(Source):
     """The columns are the keys of the first objects, and any expected key that comes later."""
 
     def __init__(self, file: File, first: Chunk, rules: Rules) -> None:
-        self._file = file
-        objects = self._objects(first, 1)
-        keys = list({key: None for each in objects.values() for key in each})
+        self._file, self._encoding = file, rules.encoding
+        if re.match(_PREAMBLE + rb"\[", first.data):
+            first = Chunk(b"".join(piece.data for piece in self._chunks()), 1.0, first.notes)
+            objects = self._array(first.text)
+        else:
+            objects = self._objects(first, 1)
+        keys = list({key: None for each in objects.items for key in each})
         known = set(map(loosely, keys))
         late = [name for name in rules.expect if loosely(name) not in known and self._has(name)]
         self.names = (*keys, *dict.fromkeys(late))
-        cells = (cell for each in islice(objects.values(), 200) for cell in each.values())
-        self.decimal = rules.decimal or mark_of_text(c for c in cells if isinstance(c, str))
-        self.head = self._block(objects, range(len(self.names)), first.progress)
+        cells = (cell for each in islice(objects.items, 200) for cell in each.values())
+        self.decimal, self.shows_decimal = mark_of_text(c for c in cells if isinstance(c, str))
+        marks = {rules.decimal or self.decimal, *(c.decimal for c in rules.conventions.values())}
+        self._suits_polars = self.decimal is not None and "," not in marks
+        """Polars spells 1.234 and "1.234" alike, which under a decimal comma they are not."""
+        self.head = self._block(objects, first)
+
+    def _chunks(self) -> Iterator[Chunk]:
+        return chunks(self._file, self._encoding, quotes=False)
 
     def _has(self, key: str) -> bool:
-        spellings = [json.dumps(key, ensure_ascii=only).encode() for only in (True, False)]
-        pieces = chunks(self._file, quotes=False)
-        return any(spelling + b":" in piece.data for piece in pieces for spelling in spellings)
+        spelt = [
+            json.dumps(key, ensure_ascii=only).encode(errors="replace") for only in (True, False)
+        ]
+        return any(name + b":" in piece.data for piece in self._chunks() for name in spelt)
 
     def blocks(self, wanted: Mapping[int, str | None]) -> Iterator[Block]:
         if self.head.progress == 1:
@@ -46,40 +75,77 @@ class JsonLines(Source):
             return
         line = 1
         with self._file.reading():
-            for chunk in chunks(self._file, quotes=False):
+            for chunk in self._chunks():
                 lines = chunk.lines(line)
                 line = lines.stop
                 yield self._with_polars(chunk, lines, wanted) or self._block(
-                    self._objects(chunk, lines.start), wanted, chunk.progress
+                    self._objects(chunk, lines.start), chunk
                 )
 
     def _with_polars(self, chunk: Chunk, lines: range, wanted: Mapping[int, Any]) -> Block | None:
         """The quick route, for a chunk with an object on every line and one type to a column."""
-        if self.decimal != ".":  # Polars would spell 1.234 and "1.234" alike.
+        if not self._suits_polars:
             return None
         schema = {self.names[i]: pl.Float64 if mark else pl.String for i, mark in wanted.items()}
         with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
             frame = pl.read_ndjson(chunk.data, schema=schema)
             if frame.height == len(lines):
                 columns = dict(zip(wanted, frame.get_columns(), strict=True))
-                return Block(columns, Place(lines, "line"), chunk.progress)
+                return Block(columns, Place(lines, "line"), chunk.progress, notes=chunk.notes)
         return None
 
-    def _objects(self, chunk: Chunk, first: int) -> dict[int, dict[str, Any]]:
-        objects = {}
-        for number, line in enumerate(chunk.data.splitlines(), first):
-            if text := line.decode(errors="replace").strip().removeprefix("\ufeff"):
-                with suppress(ValueError, RecursionError):
-                    objects[number] = _decode(text)
-                if not isinstance(objects.get(number), dict):
-                    raise InputError(
-                        f"The text on line {number} of {self._file.name} is not a whole JSON "
-                        'object. JSON Lines has one on each line, such as {"x": 1, "y": 2}.'
-                    )
-        return objects
+    def _objects(self, chunk: Chunk, first: int) -> _Objects:
+        found, lines = _Objects([], [], Counter()), chunk.data.splitlines()
+        for number, line in enumerate(lines, first):
+            text = line and line.decode(errors="replace").strip().removeprefix("\ufeff")
+            if text and text.startswith(_COMMENT):
+                found.skipped[COMMENTS] += 1
+            elif text:
+                found.items.append(self._object(text, number))
+                found.lines.append(number)
+        found.skipped.update(
+            +Counter({EMPTY: len(lines) - len(found.lines) - found.skipped.total()})
+        )
+        return found
 
-    def _block(
-        self, objects: dict[int, dict[str, Any]], wanted: Iterable[int], progress: float
-    ) -> Block:
-        columns = {i: [each.get(self.names[i]) for each in objects.values()] for i in wanted}
-        return Block(columns, Place(np.array(list(objects), np.int64), "line"), progress)
+    def _object(self, text: str, line: int) -> dict[str, Any]:
+        """The object on a line, where a comma may follow it or its last value."""
+        text = text.removesuffix(",")
+        if text.endswith("}") and text[:-1].rstrip().endswith(","):
+            text = text[:-1].rstrip()[:-1] + "}"
+        with suppress(ValueError, RecursionError):
+            if isinstance(item := _DECODER.decode(text), dict):
+                return item
+        raise self._not_an_object(line)
+
+    def _array(self, text: str) -> _Objects:
+        found, line, counted = _Objects([], [], Counter()), 1, 0
+        start = _after_gap(text, 0) + 1
+        while True:
+            start = _after_gap(text, start)
+            line, counted = line + text.count("\n", counted, start), start
+            if text.startswith("]", start) and _after_gap(text, start + 1) == len(text):
+                return found
+            item = None
+            with suppress(ValueError, RecursionError):
+                item, start = _DECODER.raw_decode(text, start)
+            if not isinstance(item, dict):
+                raise self._not_an_object(line)
+            found.items.append(item)
+            found.lines.append(line)
+
+    def _not_an_object(self, line: int) -> InputError:
+        return InputError(
+            f"The text on line {line} of {self._file.name} is not a whole JSON object. "
+            'Write one on each line, such as {"x": 1, "y": 2}, or list them in one array.'
+        )
+
+    def _block(self, objects: _Objects, chunk: Chunk) -> Block:
+        place, items = Place(np.array(objects.lines, np.int64), "line"), objects.items
+        columns = Fetched(lambda i: [each.get(self.names[i]) for each in items], len(self.names))
+        return Block(columns, place, chunk.progress, objects.skipped, chunk.notes)
+
+
+def _after_gap(text: str, start: int) -> int:
+    gap = _BETWEEN_ITEMS.match(text, start)
+    return gap.end() if gap else start

@@ -1,73 +1,128 @@
-"""Cells as categories, spelt so that a value has one label whichever format it came from."""
+"""Cells as categories. A label is the text that was typed, without what saving it may change."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slopes.columns import Labels
+from slopes.columns import Convention, Labels
 from slopes.tables.cells import Cells
-from slopes.tables.numerals import MARKERS, any_number, plain_number
+from slopes.tables.numerals import ERRORS, MARKERS, any_number, plain_number, signs_in
 from slopes.tables.source import Rules
 from slopes.tables.survey import Survey
 
-_WORDS = re.compile(r"(?!(?i:true|false|inf))[A-Za-z][!-~]*(?: [!-~]+)*")
-"""Most labels are plainly no number, date or truth value, and need no second look."""
+_WORDS = re.compile(r"(?!(?i:true|false|inf|n\S{1,3}$))[A-Za-z][!-~]*(?: [!-~]+)*")
+"""Most labels are plainly no number, date, truth value or NA, and need no second look."""
 
 
-def labels_of(cells: Cells, survey: Survey, decimal: str, rules: Rules) -> Labels:
-    """The cells as text. Only distinct cells are spelt; "" stands for a missing one meanwhile."""
-    codes, labels = None, []
-    if cells.values is not None:
-        codes, distinct = _factorised(cells.values)
-        if distinct.dtype.kind in "iu" and not rules.missing_values:
-            labels = list(map(str, distinct.tolist()))
-        else:
-            labels = [_value_label(value, rules) for value in distinct]
-    if cells.text is not None:
-        own = cells.text.codes
-        codes = own if codes is None else np.where(own < 0, codes, own + len(labels))
-        spelt = cells.text.levels
-        plain = survey.kind == "text" and not rules.missing and all(map(_WORDS.fullmatch, spelt))
-        labels += (
-            spelt if plain else [_text_label(level, survey, decimal, rules) for level in spelt]
+@dataclass(frozen=True)
+class Speller:
+    """Spells the labels of one column."""
+
+    survey: Survey
+    decimal: str
+    quoted: bool
+    """Whether the column's text is in quotes, so that a bare NA is not text."""
+    rules: Rules
+    convention: Convention
+    markers: set[str]
+    """Collects the words that were taken as missing without being asked."""
+
+    def labels(self, cells: Cells) -> Labels:
+        """Only distinct cells are spelt; "" stands for a missing one meanwhile."""
+        codes, labels = None, []
+        if cells.values is not None:
+            codes, distinct = _factorised(cells.values)
+            if distinct.dtype.kind in "iu" and not self.rules.missing_values:
+                labels = list(map(str, distinct.tolist()))
+            else:
+                labels = [self._of_value(value) for value in distinct]
+            labels = list(map(self.convention.spellings.get, labels, labels))
+        if cells.text is not None:
+            own = cells.text.codes
+            codes = own if codes is None else np.where(own < 0, codes, own + len(labels))
+            quick = self.survey.kind == "text" and not self.rules.missing
+            labels += [
+                level if quick and _WORDS.fullmatch(level) else self.of_text(level)
+                for level in cells.text.levels
+            ]
+        assert codes is not None
+        levels = {label: code for code, label in enumerate(dict.fromkeys(filter(None, labels)))}
+        if len(levels) < len(labels):
+            codes = np.array([*(levels.get(label, -1) for label in labels), -1], np.int32)[codes]
+        return Labels(codes.astype(np.int32, copy=False), tuple(levels))
+
+    def _of_value(self, value: np.generic) -> str:
+        text = str(value)
+        if text in ("nan", "NaT") or self.rules.marks(any_number(text)):
+            return ""
+        return _moment_label(text) if isinstance(value, np.datetime64) else _number_label(text)
+
+    def of_text(self, level: str) -> str:
+        cell = unicodedata.normalize(
+            "NFC", " ".join(level.replace("\u200b", "").strip(" \0").split())
         )
-    assert codes is not None
-    levels = {label: code for code, label in enumerate(dict.fromkeys(filter(None, labels)))}
-    if len(levels) < len(labels):
-        codes = np.array([*(levels.get(label, -1) for label in labels), -1], np.int32)[codes]
-    return Labels(codes.astype(np.int32, copy=False), tuple(levels))
+        lower, spellings = cell.lower(), self.convention.spellings
+        if not cell or cell in self.rules.missing:
+            return ""
+        if lower in MARKERS:
+            if cell not in spellings and self._is_missing(level, lower):
+                self.markers.add(cell)
+                return ""
+            return spellings.get(cell, cell)
+        if lower in ("true", "false"):
+            return lower
+        number = plain_number(cell, self.decimal)
+        if number is None:
+            return _moment_label(cell) if cell[4:5] == "-" else cell
+        if self.rules.marks(number):
+            return ""
+        label = self._of_number(cell, number)
+        return spellings.get(label, label)
+
+    def _is_missing(self, level: str, lower: str) -> bool:
+        """Whether a word such as NA can be no category. By itself it shows nothing, and is one."""
+        survey = self.survey
+        if survey.is_logical or (survey.kind != "text" and not survey.empty):
+            return True
+        return lower in ERRORS or (self.quoted and level == "NA")
+
+    def _of_number(self, cell: str, number: str) -> str:
+        is_code = cell[0] == "0" and cell[1:2].isdigit()
+        if is_code or not (self.survey.kind == "number" or cell.endswith(".0")):
+            return cell
+        label = _number_label(number)
+        if self.convention.by_value:
+            return label
+        if signs_in(cell):
+            return cell
+        # Section 1.10 is not section 1.1. But a column with a gap is often saved with 3 as 3.0.
+        is_padded = "." in label and number.endswith("0") and "e" not in number.lower()
+        return number if is_padded else label
 
 
-def _value_label(value: np.generic, rules: Rules) -> str:
-    text = str(value)
-    if text in ("nan", "NaT") or rules.marks(any_number(text)):
-        return ""
-    return _moment_label(text) if isinstance(value, np.datetime64) else _number_label(text)
+def plain_spellings(levels: Collection[str]) -> dict[str, str]:
+    """For levels such as "2.50" and "$3", the label of the bare number, "2.5" or "3", with them.
 
-
-def _text_label(level: str, survey: Survey, decimal: str, rules: Rules) -> str:
-    cell = unicodedata.normalize("NFC", " ".join(level.replace("\u200b", "").strip(" \0").split()))
-    lower = cell.lower()
-    # A lone "NA", as in one row to predict, shows nothing about its column and stays a label.
-    measured = survey.kind != "text" and not survey.empty
-    if cell in rules.missing or (measured and lower in MARKERS):
-        return ""
-    if lower in ("true", "false"):
-        return lower
-    number = plain_number(cell, decimal)
-    if number is None:
-        return _moment_label(cell) if cell[4:5] == "-" else cell
-    if rules.marks(number):
-        return ""
-    is_code = cell[0] == "0" and cell[1:2].isdigit()
-    is_quantity = survey.kind == "number" or cell.endswith(".0")
-    return _number_label(number) if is_quantity and not is_code else cell
+    A number that is itself a level, or that several levels share, has "".
+    """
+    found = defaultdict(list)
+    for level in levels:
+        number = None if level.isalnum() else any_number(level)
+        if number and (plain := _number_label(number)) != level:
+            found[plain].append(level)
+    return {
+        plain: typed[0] if len(typed) == 1 and plain not in levels else ""
+        for plain, typed in sorted(found.items())
+    }
 
 
 def _factorised(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

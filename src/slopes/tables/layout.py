@@ -1,4 +1,4 @@
-"""Where the table lies in a grid of cells: its header, its columns, and rows that are not data."""
+"""Where the table lies in a grid of cells: its header, any units below that, and its columns."""
 
 from __future__ import annotations
 
@@ -6,55 +6,105 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-import polars as pl
-from numpy.typing import NDArray
-
-from slopes.tables.dates import any_days
-from slopes.tables.numerals import MARKERS, any_number
-from slopes.tables.source import loosely, unique_name
-from slopes.tables.totals import summary_rows
-
-Row = Sequence[str]
+from slopes.dates import period
+from slopes.errors import listed
+from slopes.tables.numerals import MARKERS
+from slopes.tables.profile import Profile, Row, count_filled, is_value
+from slopes.tables.source import EMPTY, Rules, loosely, unique_name
 
 TOP_ROWS = 100
 """How far down the header may be."""
-_PADDING = " \t\r\xa0\0\x1a\ufeff"
+_MOST_UNIT_ROWS = 2
+"""Data loggers write the units, and below them how each reading was taken."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The header's cells, which are none if there is no header, and the first row below them."""
-
     header: Row
+    """Empty if there is no header."""
     start: int
+    """The first row below the header and its units."""
+    profile: Profile
+    above: Sequence[Row] = ()
+    units: Sequence[Row] = ()
+
+    @property
+    def headings(self) -> list[Row]:
+        return [row for row in (self.header, *self.units) if row]
+
+    @property
+    def titles(self) -> set[str]:
+        return {cell for row in self.above for cell in row}
+
+    @property
+    def skipped(self) -> Counter[str]:
+        counts = Counter("above the header" if any(row) else EMPTY for row in self.above)
+        return counts + Counter({"of units": len(self.units)})
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        cells = [cell for row in self.units for cell in row if cell]
+        return (f"Below the header are units, not data: {listed(cells)}.",) if cells else ()
 
 
-def find_layout(rows: Sequence[Row], expect: Sequence[str]) -> Layout:
+def find_layout(rows: Sequence[Row], rules: Rules) -> Layout:
     """Find the header among the top rows, whose cells are stripped, below any titles or notes."""
+    found, start = _find_header(rows, rules.expect)
+    header = () if found is None else rows[found]
+    body = [row for row in rows[start:] if any(row) and not row[0].startswith("# ")]
+    width = extent(header) or max(map(extent, body), default=1)
+    units: list[Row] = []
+    for row in rows[start : start + _MOST_UNIT_ROWS] if header else ():
+        if row == header or not _holds_units(row, body[len(units) + 1 :], width, rules):
+            break
+        units.append(row)
+    profile = Profile(body[len(units) :], width, rules)
+    return Layout(header, start + len(units), profile, rows[: start - bool(header)], units)
+
+
+def extent(row: Row) -> int:
+    """The length of a row without its empty cells at the end."""
+    return next((spot for spot in range(len(row), 0, -1) if row[spot - 1].strip()), 0)
+
+
+def _holds_units(row: Row, below: Sequence[Row], width: int, rules: Rules) -> bool:
+    """Whether the row has words where the rows below have numbers, and is not itself a record."""
+    if not any(row) or row[0].startswith("# ") or extent(row) > width:
+        return False
+    profile = Profile(below, width, rules)
+    values = [spot for spot, cell in enumerate(row) if profile.content(cell) == "value"]
+    words = [spot for spot, cell in enumerate(row) if profile.content(cell) == "word"]
+    if values or profile.has_label(row):
+        return False
+    units = [row[spot] for spot in set(words).intersection(profile.measured)]
+    if len(units) != 1:
+        return len(units) > 1
+    # One word among numbers may be a slip, such as "about 12" or "unknown" beside a name.
+    if any(part.lstrip("<>~")[:1].isdigit() for part in units[0].split()):
+        return False
+    return len(words) == 1 or not units[0].replace(" ", "").isalpha() or len(units[0]) <= 3
+
+
+def _find_header(rows: Sequence[Row], expect: Sequence[str]) -> tuple[int | None, int]:
+    """The header's row, if there is one, and the first row that may be data."""
     filled = {number: row for number, row in enumerate(rows) if any(row)}
     body = list(filled.values())[len(filled) // 2 :][-9:]
     if not body:
-        return Layout((), 0)
-    usual = sorted(map(_count_filled, body))[len(body) // 2]
+        return None, 0
+    usual = sorted(map(count_filled, body))[len(body) // 2]
     wide = {
         number: row
         for number, row in filled.items()
-        if 2 * _count_filled(row) >= usual and (usual == 1 or any(row[1:]))
+        if 2 * count_filled(row) >= usual and (usual == 1 or any(row[1:]))
     }
+    if (found := _expected_header(wide, expect)) is not None:
+        return found, found + 1
     width = Counter(map(len, body)).most_common(1)[0][0]
     measured = [spot for spot in range(width) if _is_measured(body, spot)]
-    found = _expected_header(wide, expect)
-    if found is None:
-        found = _likeliest_header(rows, wide, measured, width)
-    if found is not None:
-        return Layout(rows[found], found + 1)
+    if (found := _likeliest_header(rows, wide, measured, width)) is not None:
+        return found, found + 1
     valued = (n for n, row in filled.items() if any(map(_is_value, _cells_at(row, measured))))
-    return Layout((), next(valued, 0))
-
-
-def _count_filled(row: Row) -> int:
-    return sum(map(bool, row))
+    return None, next(valued, 0)
 
 
 def _cells_at(row: Row, spots: Sequence[int]) -> list[str]:
@@ -62,7 +112,8 @@ def _cells_at(row: Row, spots: Sequence[int]) -> list[str]:
 
 
 def _is_value(cell: str) -> bool:
-    return any_number(cell) is not None or any_days(cell) is not None
+    """Months and quarters are left out, because they often name columns."""
+    return is_value(cell) and period(cell) is None
 
 
 def _is_measured(body: Sequence[Row], spot: int) -> bool:
@@ -91,7 +142,7 @@ def _likeliest_header(
     for number, row in wide.items():
         cells = _cells_at(row, measured)
         if not all(map(_is_value, cells)) or _counts_columns(row):
-            misfit = abs(_count_filled(row) - width) + 1.5 * row[0].startswith("#")
+            misfit = abs(count_filled(row) - width) + 1.5 * row[0].startswith("#")
             after_gap = number > 0 and not any(rows[number - 1])
             ranks[number] = (-misfit, after_gap, -number)
         elif 2 * len(cells) > len(measured) and not row[0].startswith("#"):
@@ -110,48 +161,12 @@ def name_columns(header: Row, used: Sequence[bool]) -> tuple[dict[int, str], fro
     if not header:
         spots = [spot for spot, has_data in enumerate(used) if has_data]
         return {spot: f"x{spot - spots[0] + 1}" for spot in spots}, frozenset()
-    names, unnamed = {}, set()
+    names, unnamed, taken = {}, set(), set(map(loosely, header))
     for spot, has_data in enumerate(used):
         if spot < len(header) and header[spot].strip():
             names[spot] = header[spot]
         elif has_data:
-            names[spot] = unique_name(f"x{spot + 1}", header)
+            name = f"x{spot + 1}"
+            names[spot] = unique_name(name, header) if name in taken else name
             unnamed.add(names[spot])
     return names, frozenset(unnamed)
-
-
-def data_rows(
-    grid: pl.DataFrame, header: Row, *, last: bool, whole: bool = True
-) -> NDArray[np.bool_]:
-    """Which rows are not empty, a comment, the header again or, at the very end, totals."""
-    leading = grid.to_series()
-    suspect = leading.is_null()
-    if leading.dtype == pl.String:
-        initials = ["", "#", "`", *(name[:1] for name in header[:1])]
-        suspect |= leading.str.strip_chars(_PADDING).str.head(1).is_in(initials)
-    keep = ~suspect.to_numpy()
-    if not keep.all():
-        keep[~keep] = ~grid.filter(suspect).select(_is_junk(grid, header)).to_series().to_numpy()
-    if (
-        grid.width == len(header) == 1 and keep.any()
-    ):  # In a lone column, an empty line is an empty cell.
-        inner = slice(int(keep.argmax()), len(keep) - int(keep[::-1].argmax()))
-        keep[inner] |= leading.is_null().to_numpy()[inner]
-    if last:
-        rows = keep.nonzero()[0]
-        keep[rows[summary_rows(grid if keep.all() else grid[rows], whole)]] = False
-    return keep
-
-
-def _is_junk(grid: pl.DataFrame, header: Row) -> pl.Expr:
-    cells = [pl.col(name).cast(pl.String).str.strip_chars(_PADDING) for name in grid.columns]
-    cells = [cell.fill_null("") for cell in cells]
-    blanks = [cell == "" for cell in cells]
-    junk = pl.all_horizontal(blanks) | cells[0].str.starts_with("```")
-    if grid.width > 1:
-        # "#1" or "# of rooms" may begin a row of data, but then the row reaches the last column.
-        junk |= cells[0].str.starts_with("#") & pl.all_horizontal(blanks[1:])
-        junk |= cells[0].str.starts_with("# ") & blanks[-1]
-    if header:
-        junk |= pl.all_horizontal(cell == name for cell, name in zip(cells, header, strict=False))
-    return junk

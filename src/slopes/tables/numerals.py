@@ -6,13 +6,21 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-MARKERS = frozenset(
+ERRORS = frozenset(
+    {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
+    | {"#field!", "#blocked!", "#connect!", "#busy!", "#unknown!", "#python!", "#getting_data"}
+)
+"""What a spreadsheet shows for a formula with no result, in lower case. Nobody's label."""
+MARKERS = ERRORS | frozenset(
     {"", "?", "-", "--", "–", "—", ".", "..", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat"}
-    | {"null", "none", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+    | {"null", "none", "\\n"}
 )
 """What stands for a missing number or date, in lower case."""
 
-PLAIN = re.compile(r"(?i)[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?|inf(?:inity)?)", re.ASCII)
+_CURRENCY = r"[A-Z]{0,2}\$|[£€¥₹₩₽₺₪]"
+_LONGEST = 400
+"""No decorated number is longer, and the grammar's time grows faster than a cell's length."""
+PLAIN = re.compile(r"(?i)[-+]?(?:(?:\d++\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?|inf(?:inity)?)", re.ASCII)
 
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TYPOGRAPHY = _FULL_WIDTH | str.maketrans("−–‐‑\xa0\u202f\u2009’￥", "----   '¥")
@@ -21,7 +29,7 @@ _TYPOGRAPHY = _FULL_WIDTH | str.maketrans("−–‐‑\xa0\u202f\u2009’￥", 
 @cache
 def _grammar(decimal: str) -> re.Pattern[str]:
     group = "[, ']" if decimal == "." else "[. ']"
-    money = r"(?:\ *(?:[A-Z]{0,2}\$|[£€¥₹₩₽₺₪])\ *)?"
+    money = rf"(?:\ *+(?:{_CURRENCY})\ *+)?"
     return re.compile(
         rf"""(?P<before> [-+(]? {money} [-(]? ) \ *
         (?=[{decimal}]?\d)
@@ -40,7 +48,7 @@ def plain_number(text: str, decimal: str) -> str | None:
     """
     if PLAIN.fullmatch(text) and (decimal == "." or "." not in text):
         return text
-    if not any(map(str.isdigit, text[:6])):
+    if len(text) > _LONGEST or not any(map(str.isdigit, text[:6])):
         return None
     match = _grammar(decimal).fullmatch(text if text.isascii() else text.translate(_TYPOGRAPHY))
     if match is None:
@@ -67,7 +75,18 @@ def marks_shown(cells: Iterable[str]) -> list[str]:
     return [marks[0] for marks in fits if len(marks) == 1]
 
 
-def mark_of_text(cells: Iterable[str]) -> str | None:
-    """The decimal mark of numbers stored as text: the point, unless some show a comma."""
+def reads_two_ways(cell: str) -> bool:
+    """Whether the cell's mark may set off decimals or thousands: "2,500" but not "2,5"."""
+    point, comma = plain_number(cell, "."), plain_number(cell, ",")
+    return point is not None and comma is not None and point != comma
+
+
+def mark_of_text(cells: Iterable[str]) -> tuple[str | None, bool]:
+    """The decimal mark of numbers stored as text, and whether they show it. If not, the point."""
     marks = set(marks_shown(cell.strip() for cell in cells))
-    return None if len(marks) == 2 else max(marks, default=".")
+    return None if len(marks) == 2 else max(marks, default="."), len(marks) == 1
+
+
+def signs_in(text: str) -> list[str]:
+    """The currency and % signs in some text."""
+    return re.findall(f"{_CURRENCY}|%", text if text.isascii() else text.translate(_TYPOGRAPHY))

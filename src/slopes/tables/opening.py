@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 
+from slopes.columns import Convention
+from slopes.dates import ORDERS, any_days
 from slopes.errors import InputError, quoted
 from slopes.tables.chunks import chunks
-from slopes.tables.dates import any_days
 from slopes.tables.frames import Frame
 from slopes.tables.numerals import any_number, plain_number
 from slopes.tables.source import Rules, Source
@@ -27,21 +27,26 @@ def open_table(
     dates: str | None = None,
     encoding: str | None = None,
     expect: Sequence[str] = (),
+    conventions: Mapping[str, Convention] | None = None,
 ) -> Table:
     """Open a path, a glob, "-" for standard input, a data frame, or a dict of columns.
 
     `missing` adds markers of a missing cell. `sheet` is a name, or a number from 1. `decimal`
-    ("." or ",") and `dates` ("dmy" or "mdy") settle cells that can be read two ways. `expect` lists
-    columns that will be asked for, which helps to find the header and the sheet.
+    ("." or ",") and `dates` ("dmy", "mdy" or "ymd") settle cells that can be read two ways, and
+    `encoding` is that of a text file. `expect` lists columns that will be asked for, which helps
+    to find the header and the sheet. `conventions` are those of a model's own table, by column.
     """
     _check_choice("decimal", decimal, (".", ","))
-    _check_choice("dates", dates, ("dmy", "mdy"))
+    _check_choice("dates", dates, ORDERS)
+    _check_encoding(encoding)
     given = [missing] if isinstance(missing, str | int | float) else missing
     markers = frozenset(str(marker).strip() for marker in given)
     numbers = (plain_number(marker, decimal or ".") or any_number(marker) for marker in markers)
     values = tuple(float(number) for number in numbers if number)
     days = tuple(day for day in map(any_days, markers) if day is not None)
-    rules = Rules(markers, values, days, sheet, decimal, dates, encoding, tuple(expect))
+    rules = Rules(
+        markers, values, days, sheet, decimal, dates, encoding, tuple(expect), conventions or {}
+    )
     if not isinstance(data, str | os.PathLike):
         return Table([Part(partial(Frame, data))], rules, in_memory=True, resources=ExitStack())
     with ExitStack() as on_failure:
@@ -56,9 +61,18 @@ def open_table(
     return table
 
 
-def _check_choice(option: str, value: str | None, choices: tuple[str, str]) -> None:
+def _check_choice(option: str, value: str | None, choices: tuple[str, ...]) -> None:
     if value is not None and value not in choices:
-        raise InputError(f'--{option} is "{choices[0]}" or "{choices[1]}", not {quoted(value)}.')
+        raise InputError(f"--{option} is {' or '.join(map(quoted, choices))}, not {quoted(value)}.")
+
+
+def _check_encoding(encoding: str | None) -> None:
+    try:
+        "a".encode("utf-8" if encoding is None else encoding)
+    except (LookupError, TypeError, ValueError):
+        raise InputError(
+            f"There is no encoding {quoted(encoding)}. Some are utf-8, utf-16, cp1252 and cp1250."
+        ) from None
 
 
 def _open(file: File, rules: Rules) -> Source:
@@ -80,14 +94,23 @@ def _open(file: File, rules: Rules) -> Source:
 
 
 def _open_text(file: File, rules: Rules) -> Source:
-    with closing(chunks(file, quotes=True)) as pieces:
-        first = next(pieces)
-    if not first.data.strip():
-        raise InputError(f"There is no data in {file.name}: it is empty.")
-    if re.match(rb'\s*(?:[#/`].*\s+)*+(?:\{\s*["}]|\[\s*[{\[])', first.data):
-        from slopes.tables.jsonlines import JsonLines
-
-        return JsonLines(file, first, rules)
     from slopes.tables.delimited import Delimited
+    from slopes.tables.jsonlines import JsonLines, is_json
 
-    return Delimited(file, first, rules)
+    with closing(chunks(file, rules.encoding, quotes=True)) as pieces:
+        first = next(pieces)
+    if not first.data.strip() and first.progress == 1:
+        raise InputError(f"There is no data in {file.name}: it is empty.")
+    if _is_binary(first.data[:1000]):
+        raise InputError(
+            f"{file.name} is not CSV, Excel, JSON Lines or Parquet. "
+            "If it is text, name its encoding, as in --encoding utf-16-le."
+        )
+    return JsonLines(file, first, rules) if is_json(first.data) else Delimited(file, first, rules)
+
+
+def _is_binary(data: bytes) -> bool:
+    """Text has hardly any control characters, though its cells may be padded with NULs."""
+    controls = sum(0 < byte < 9 or 13 < byte < 26 for byte in data)
+    line = data.partition(b"\n")[0]
+    return controls > len(data) / 50 + 1 or line.count(0) > len(line) / 3

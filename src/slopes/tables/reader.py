@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import partial
@@ -11,59 +10,100 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from slopes.columns import Column, Field, Labels, Place
+from slopes.columns import Column, Convention, Field, Labels, Place
+from slopes.dates import any_days, days, duration
 from slopes.errors import InputError, counted, quoted
-from slopes.tables.cells import cells_of, is_polars_text, with_dates, with_numbers
-from slopes.tables.dates import any_days, days
-from slopes.tables.labels import labels_of
-from slopes.tables.numerals import any_number, marks_shown, plain_number
+from slopes.tables.cells import cells_of, is_polars_text, period_starts, with_dates, with_numbers
+from slopes.tables.doubts import Precedent, UnsettledError, mark_shown, orders_that_fit
+from slopes.tables.findings import Habits
+from slopes.tables.labels import Speller
+from slopes.tables.numerals import any_number, plain_number, reads_two_ways, signs_in
 from slopes.tables.source import Block, Rules, Source
-from slopes.tables.survey import Survey
+from slopes.tables.survey import CLOCK, Survey, without_unit
 
 _TRUTHS = {"false": "0", "true": "1"}
 _Finder = Callable[[Sequence[bool]], tuple[str, str, int]]
 
 
 class ColumnReader:
-    """Reads one field from the blocks of one source, and keeps to the conventions it has seen."""
+    """Reads one field from the blocks of one source, and notes in `habits` how it is written."""
 
-    def __init__(self, field: Field, survey: Survey, source: Source, rules: Rules) -> None:
+    def __init__(
+        self,
+        field: Field,
+        survey: Survey,
+        source: Source,
+        rules: Rules,
+        precedent: Precedent,
+        habits: Habits,
+    ) -> None:
         self.field, self.survey, self.rules = field, survey, rules
+        self._precedent, self._habits = precedent, habits
+        self._carried = rules.conventions.get(field.name, Convention())
+        self._is_logical = survey.is_logical
         self.order = rules.dates
-        written = survey.written if survey.kind == "number" else ()
-        self.decimal = rules.decimal or _commonest_mark(written) or source.decimal
-        self.logical = bool(survey.written) and all(c.lower() in _TRUTHS for c in survey.written)
+        self.decimal = self._first_mark(source)
+        is_quoted = source.index.position(field.name) in source.quoted
+        self.speller = Speller(
+            survey, self.decimal or ".", is_quoted, rules, self._carried, habits.markers
+        )
+        if field.kind == "number":
+            habits.digits_as_text |= survey.digits_as_text
+            habits.units.update(filter(None, [self._carried.unit]))
+            self._has_percentages = any(cell.endswith("%") for cell in survey.written)
+
+    def _first_mark(self, source: Source) -> str | None:
+        """The decimal mark, from the nearest evidence. None if it is still in doubt."""
+        written = self.survey.written if self.survey.kind == "number" or self.survey.unit else ()
+        mark = self.rules.decimal or mark_shown(written)
+        mark = mark or (source.decimal if source.shows_decimal else None)
+        if mark is None and any(map(reads_two_ways, written)):
+            mark = self._precedent("decimal", thorough=source.decimal is None)
+            self._habits.assumed_decimal |= mark is None
+        mark = mark or self._carried.decimal
+        # Plain numbers with points say nothing of the commas that another file may have.
+        telling = mark == "," or source.separator == ";" or any("," in cell for cell in written)
+        if mark and written and (telling or self.rules.decimal):
+            self._habits.decimals.add(mark)
+        return mark or source.decimal
 
     def read(self, raw: Any, block: Block) -> Column:
         """The field's column of one block."""
         if self.field.kind == "text":
-            return labels_of(cells_of(raw), self.survey, self.decimal or ".", self.rules)
-        if not is_polars_text(raw):
             cells = cells_of(raw)
+            self._habits.numeric_labels |= cells.values is not None and self.survey.kind == "number"
+            return self.speller.labels(cells)
+        if not is_polars_text(raw):
+            cells = cells_of(period_starts(raw) if self.field.kind == "date" else raw)
         elif self.field.kind == "date":
             cells = with_dates(raw)
         else:
             cells = with_numbers(raw, self.decimal, integers=self.field.origin != 0)
-        values = np.nan if cells.values is None else self._from_values(cells.values)
-        if cells.text is None:
-            return np.asarray(values)
-        codes = cells.text.codes
-        self._check_percentages(cells.text, values, block)
-        return np.where(codes < 0, values, self._from_text(cells.text, block)[codes])
+        values = np.asarray(np.nan) if cells.values is None else self._from_values(cells.values)
+        if cells.text is not None:
+            codes = cells.text.codes
+            values = np.where(codes < 0, values, self._from_text(cells.text, block)[codes])
+        if self.field.kind == "number":
+            self._check_bare_numbers(cells.text, values, block)
+        return values
 
-    def _check_percentages(self, text: Labels, values: Any, block: Block) -> None:
-        """Among percentages, a bare 30 may be 30% with its sign left off."""
-        if any(level.rstrip().endswith("%") for level in text.levels):
-            bare = [
-                not c.rstrip().endswith("%") and abs(float(any_number(c.strip()) or 0)) > 1
-                for c in text.levels
-            ]
-            flags = np.array([*bare, False])[text.codes] | ((text.codes < 0) & (np.abs(values) > 1))
-            if flags.any() and not self.rules.missing_values:
-                raise InputError(
-                    f"{quoted(self.field.name)} holds percentages, but the number on "
-                    f"{block.place.describe(int(flags.argmax()))} has no % sign. Add it."
-                )
+    def _check_bare_numbers(self, text: Labels | None, values: Any, block: Block) -> None:
+        """Among percentages a bare 30 may be 30%, and among "2k" a bare 900 may be 900k."""
+        levels = text.levels if text else ()
+        self._has_percentages |= any(level.rstrip().endswith("%") for level in levels)
+        unit = "%" if self._has_percentages else self.survey.unit
+        if unit is None:
+            return
+        bare = np.abs(values) > (1 if unit == "%" else 0)
+        if text is not None:
+            sign = ":" if unit == CLOCK else unit
+            bare &= np.array([*(sign not in level for level in levels), True])[text.codes]
+        if bare.any():
+            held, lack = ("percentages", "% sign") if unit == "%" else (quoted(unit), "unit")
+            raise InputError(
+                f"{quoted(self.field.name)} is in {held}, but the number on "
+                f"{block.place.describe(int(bare.argmax()))} has no {lack}. Add it."
+            )
 
     def _from_values(self, values: NDArray[Any]) -> NDArray[np.float64]:
         dated = values.dtype.kind == "M"
@@ -90,6 +130,9 @@ class ColumnReader:
             self._settle_order(cells, first)
             parse = self._date
         else:
+            self._check_one_unit(cells, first)
+            if self.survey.unit:
+                cells = [without_unit(cell, self.survey.unit) for cell in cells]
             self._settle_decimal(cells, first)
             parse = self._number
         values = [parse(cell) if cell else np.nan for cell in cells]
@@ -99,32 +142,54 @@ class ColumnReader:
                 self._refuse(cell, where, count, block)
         return np.array([*values, np.nan], np.float64)
 
-    def _settle_decimal(self, cells: list[str], first: _Finder) -> None:
-        self.decimal = self.decimal or _commonest_mark(cells)
-        if self.decimal is None:
-            cell, where, count = first(
-                [plain_number(c, ".") != plain_number(c, ",") for c in cells]
-            )
-            if count:
-                raise InputError(
-                    f"{quoted(self.field.name)} has {quoted(cell)} on {where}, where the mark "
-                    'may set off decimals or thousands. Pass --decimal "." or --decimal ",".'
-                )
-
-    def _settle_order(self, cells: list[str], first: _Finder) -> None:
-        if self.order:
+    def _check_one_unit(self, cells: list[str], first: _Finder) -> None:
+        """Signs and units are dropped, not converted, so a column may have only one."""
+        known, own = self._habits.units, self.survey.unit
+        found = {own} if own else set(signs_in("\n".join(cells)))
+        if len(known | found) < 2:
+            known |= found
             return
-        readings = [(days(cell, "dmy"), days(cell, "mdy")) for cell in cells]
-        lead = sum((mdy is None) - (dmy is None) for dmy, mdy in readings)
-        if lead:
-            self.order = "dmy" if lead > 0 else "mdy"
-            return
-        cell, where, count = first([dmy != mdy for dmy, mdy in readings])
+        units = [
+            own if own and cell else any_number(cell) and "".join(signs_in(cell)) for cell in cells
+        ]
+        if not known and (leading := first([bool(unit) for unit in units]))[2]:
+            known.add(str(units[cells.index(leading[0])]))
+        cell, where, count = first([bool(unit) and unit not in known for unit in units])
         if count:
             raise InputError(
-                f"{quoted(self.field.name)} has {quoted(cell)} on {where}, and its dates do not "
-                "show whether the day or the month comes first. Pass --dates dmy or --dates mdy."
+                f"{quoted(self.field.name)} is in {quoted(min(known))}, but has {quoted(cell)} on "
+                f"{where}. Convert its numbers to one currency or unit, or remove their signs."
             )
+
+    def _settle_decimal(self, cells: list[str], first: _Finder) -> None:
+        if self.decimal:
+            return
+        self.decimal = mark_shown(cells)
+        if self.decimal is None and (doubtful := first(list(map(reads_two_ways, cells))))[2]:
+            self.decimal = self._precedent("decimal", thorough=True)
+            if self.decimal is None:
+                raise UnsettledError(
+                    f"{quoted(self.field.name)} has {quoted(doubtful[0])} on {doubtful[1]}, where "
+                    'the mark may set off decimals or thousands. Pass --decimal "." or '
+                    '--decimal ",".'
+                )
+        self._habits.decimals.update(filter(None, [self.decimal]))
+
+    def _settle_order(self, cells: list[str], first: _Finder) -> None:
+        if self.order is None:
+            year_first = self.survey.has_year_first or self._carried.dates == "ymd"
+            orders = orders_that_fit([cell for cell in cells if cell], year_first)
+            if len(orders) == 1:
+                self.order = orders[0]
+            elif (found := first([len({days(c, o) for o in orders}) > 1 for c in cells]))[2]:
+                self.order = self._precedent("dates", thorough=True)
+                if self.order not in orders:
+                    raise UnsettledError(
+                        f"{quoted(self.field.name)} has {quoted(found[0])} on {found[1]}, and its "
+                        "dates do not show which part comes first. "
+                        f"Pass {' or '.join(f'--dates {order}' for order in orders)}."
+                    )
+        self._habits.orders.update(filter(None, [self.order]))
 
     def _date(self, cell: str) -> float | None:
         value = days(cell, self.order or "dmy")
@@ -134,9 +199,10 @@ class ColumnReader:
         return np.nan if marked else value
 
     def _number(self, cell: str) -> float | None:
-        number = (
-            _TRUTHS.get(cell.lower()) if self.logical else plain_number(cell, self.decimal or ".")
-        )
+        if self.survey.unit == CLOCK and ":" in cell:
+            return duration(cell)
+        logical = self._is_logical
+        number = _TRUTHS.get(cell.lower()) if logical else plain_number(cell, self.decimal or ".")
         if number is None:
             return None
         if self.rules.marks(number):
@@ -174,11 +240,6 @@ def _first_flagged(
     """The first cell whose level is flagged, where it is, and how many such cells there are."""
     rows = np.array([*flags, False])[codes].nonzero()[0]
     return (cells[codes[rows[0]]], place.describe(rows[0]), len(rows)) if len(rows) else ("", "", 0)
-
-
-def _commonest_mark(cells: Sequence[str]) -> str | None:
-    marks = marks_shown(cells)
-    return Counter(marks).most_common(1)[0][0] if marks else None
 
 
 def _from_origin(values: NDArray[Any], origin: int) -> NDArray[np.float64]:

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from slopes.columns import Place
+from slopes.columns import Convention, Place
 from slopes.errors import InputError, listed, near_match, quoted
 from slopes.tables.numerals import MARKERS
+
+MOST_COLUMNS = 100_000
+EMPTY, COMMENTS = "empty", "of comments"
+"""Reasons for skipping a line that several formats share."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,7 @@ class Rules:
     dates: str | None
     encoding: str | None
     expect: tuple[str, ...]
+    conventions: Mapping[str, Convention]
 
     def is_marker(self, cell: str) -> bool:
         """Whether a stripped cell is spelt like a missing number or date."""
@@ -43,6 +50,9 @@ class Block:
     place: Place
     progress: float = 1.0
     """The fraction of the source that lies before the end of this block."""
+    skipped: Mapping[str, int] = field(default_factory=dict)
+    """How many lines since the last block were not data, by reason."""
+    notes: tuple[str, ...] = ()
 
 
 class Source:
@@ -54,9 +64,13 @@ class Source:
     """The first rows of all columns, from which kinds are inferred."""
     parses_text = True
     separator: str | None = None
-    """Set for delimited text."""
+    """Set for delimited text, the one format whose cells have no types."""
     decimal: str | None = "."
     """The decimal mark of a column whose own cells do not show one; None if it is in doubt."""
+    shows_decimal = False
+    """Whether the source shows that mark. If not, it is only the usual one."""
+    quoted: frozenset[int] = frozenset()
+    """The columns whose text is all in quotes, so that a bare NA is no text."""
 
     def blocks(self, wanted: Mapping[int, str | None]) -> Iterator[Block]:
         """All rows of the wanted columns.
@@ -66,25 +80,52 @@ class Source:
         """
         yield self.head
 
+    def as_written(self, raw: Any) -> Any:
+        """A block's column without any change that the format made in order to read it."""
+        return raw
+
+    @cached_property
+    def index(self) -> NameIndex:
+        return NameIndex(self.names)
+
+
+class NameIndex:
+    """Finds a name exactly, or else as the only loose match."""
+
+    def __init__(self, names: Sequence[str], noun: str = "column") -> None:
+        self._names, self._noun = names, noun
+        self._exact: dict[str, list[int]] = defaultdict(list)
+        for position, name in enumerate(names):
+            self._exact[name].append(position)
+
+    @cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for position, name in enumerate(self._names):
+            positions[loosely(name)].append(position)
+        return positions
+
+    def position(self, name: str) -> int:
+        found, noun = self._exact.get(name, []), self._noun
+        if len(found) != 1:
+            found = self._loose.get(loosely(name), [])
+        if len(found) == 1:
+            return found[0]
+        if found:
+            places = " and ".join(str(index + 1) for index in found[:5])
+            raise InputError(f"{quoted(name)} is the name of {noun}s {places}. Rename all but one.")
+        hint = near_match(name, self._names) or f" The {noun}s are {listed(self._names, 12)}."
+        raise InputError(f"There is no {noun} {quoted(name)}.{hint}")
+
+
+def check_width(columns: int, file: str) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(f"{file} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
+
 
 def loosely(name: str) -> str:
     """A name without its letter case, stray spaces, or the # of a commented header."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split()).removeprefix("# ")
-
-
-def position(name: str, names: Sequence[str], noun: str = "column") -> int:
-    """Where the name is: exactly, or else as the only loose match."""
-    if names.count(name) == 1:
-        return names.index(name)
-    key = loosely(name)
-    found = [index for index, other in enumerate(names) if loosely(other) == key]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        places = " and ".join(str(index + 1) for index in found)
-        raise InputError(f"{quoted(name)} is the name of {noun}s {places}. Rename all but one.")
-    hint = near_match(name, names) or f" The {noun}s are {listed(names, 12)}."
-    raise InputError(f"There is no {noun} {quoted(name)}.{hint}")
 
 
 def unique_name(name: str, taken: Sequence[str]) -> str:

@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from slopes.columns import Kind
-from slopes.tables.cells import Cells, cells_of, is_polars_text, library_of
-from slopes.tables.dates import any_days
+from slopes.dates import any_days, duration
+from slopes.tables.cells import Cells, cells_of, is_polars_text, library_of, period_starts
 from slopes.tables.numerals import any_number
 from slopes.tables.source import Rules, Source
 
+CLOCK = "h:mm:ss"
+"""The unit of a column of times such as 30:15:00."""
 _SAMPLE_ROWS = 120
 _ENOUGH_CELLS = 20
 _EXACT_INTEGERS = 2**53
+_WITH_UNIT = re.compile(r"(-?[\d.,]++) ?([^\d.,]{1,10}\d?)")
 
 
 @dataclass(frozen=True)
@@ -28,28 +32,49 @@ class Survey:
     kind: Kind
     origin: int = 0
     written: tuple[str, ...] = ()
-    """The sample's text cells, without padding or missing markers."""
+    """The sample's text cells, without padding, missing markers or `unit`."""
     has_markers: bool = False
     empty: bool = False
     """Whether every cell is missing, so that `kind` is only a default."""
+    unit: str | None = None
+    """What follows the number in most cells, if none is a bare number."""
+    digits_as_text: bool = False
+    """Whether the format has types, and holds the column's whole numbers as text."""
+
+    @property
+    def is_logical(self) -> bool:
+        return bool(self.written) and all(c.lower() in ("true", "false") for c in self.written)
+
+    @property
+    def has_year_first(self) -> bool:
+        return any(cell[:4].isdigit() for cell in self.written)
 
 
 def survey(source: Source, index: int, rules: Rules) -> Survey:
     """The kind that most cells have, so that a few stray words do not make numbers categories."""
     sample: list[Any] = []
-    has_markers = False
+    has_markers = has_digits = False
     for raw in _ever_more_rows(source, index):
-        cells = cells_of(raw)
+        cells = cells_of(period_starts(raw))
         if cells.text is None:
             return _of_array(cells.values)
         if str(getattr(raw, "dtype", "")).lower().startswith(("categor", "enum")):
             return Survey("text")
         sample += _informative(cells, rules)
         has_markers |= any(level and rules.is_marker(level.strip()) for level in cells.text.levels)
+        has_digits = has_digits or (source.separator is None and _has_digits_as_text(raw, cells))
         if len(sample) >= _ENOUGH_CELLS:
             break
     found = _of_sample(sample) if sample else Survey("number", empty=True)
-    return replace(found, has_markers=has_markers)
+    all_digits = len(found.written) == len(sample) and all(map(str.isdigit, found.written))
+    return replace(found, has_markers=has_markers, digits_as_text=has_digits and all_digits)
+
+
+def _has_digits_as_text(raw: Any, cells: Cells) -> bool:
+    """Integers among other objects are spelt out in `cells` too, so only `raw` can tell."""
+    if cells.text is None or not any(map(str.isdigit, cells.text.levels)):
+        return False
+    return any(isinstance(cell, str) and cell.isdigit() for cell in islice(raw, 2 * _SAMPLE_ROWS))
 
 
 def _ever_more_rows(source: Source, index: int) -> Iterator[Any]:
@@ -95,22 +120,50 @@ def _of_sample(sample: list[Any]) -> Survey:
     written = tuple(cell for cell in sample if isinstance(cell, str))
     numbers = [number for cell in sample if (number := any_number(str(cell)))]
     # Many different numbers beside one or two words are measurements, however common the words.
-    words = len({cell for cell in written if not any_number(cell)})
-    if 2 * len(numbers) <= len(sample) and not (words <= 2 and len(set(numbers)) >= 8):
-        if 2 * sum(any_days(cell) is not None for cell in written) > len(sample):
-            return Survey("date", 0, written)
-        if 2 * (len(numbers) + _count_with_unit(written)) <= len(sample):
-            return Survey("text", 0, written)
-    integers = [
-        int(number) for number in numbers if number.lstrip("+-").isdigit() and len(number) < 22
-    ]
-    return Survey("number", _origin(integers) if 2 * len(integers) > len(numbers) else 0, written)
+    words = 0 if len(numbers) == len(sample) else len({c for c in written if not any_number(c)})
+    if 2 * len(numbers) > len(sample) or (words <= 2 and len(set(numbers)) >= 8):
+        integers = [int(n) for n in numbers if n.lstrip("+-").isdigit() and len(n) < 22]
+        origin = _origin(integers) if 2 * len(integers) > len(numbers) else 0
+        return Survey("number", origin, written)
+    if 2 * sum(any_days(cell) is not None for cell in written) > len(sample):
+        return Survey("text" if _only_look_like_months(written) else "date", 0, written)
+
+    unit, measures = _commonest_unit(written)
+    if 2 * (len(numbers) + len(measures)) <= len(sample):
+        return Survey("text", 0, written)
+    # "12.5 kg" is a measurement, but a few values that recur, such as "2 bed", are categories.
+    varied = len(set(measures)) >= max(6, 0.6 * len(measures))
+    past_a_day = unit == CLOCK and any((duration(cell) or 0) > 1 for cell in measures)
+    kind: Kind = "number" if varied or past_a_day else "text"
+    if numbers:
+        return Survey(kind, 0, written)
+    return Survey(kind, 0, tuple(without_unit(cell, unit) for cell in written), unit=unit)
 
 
-def _count_with_unit(written: tuple[str, ...]) -> int:
-    """How many cells are like "12 kg", with one unit: measurements to correct, not categories."""
-    numbered = [cell for cell in written if cell[0] in "-0123456789"]
-    matches = (re.fullmatch(r"-?[\d.,]+ ?([^\d.,]{1,10}\d?)", cell) for cell in numbered)
-    units = Counter(match[1] for match in matches if match)
-    few_values = len(set(numbered)) < max(6, 0.6 * len(numbered))  # Such as "2 bed" and "3 bed".
-    return 0 if few_values else max(units.values(), default=0)
+def without_unit(cell: str, unit: str | None) -> str:
+    return cell.removesuffix(unit).rstrip() if unit and cell != unit else cell
+
+
+def _commonest_unit(written: tuple[str, ...]) -> tuple[str | None, list[str]]:
+    """The unit that most cells like "12 kg" have, and those cells."""
+    cells: dict[str | None, list[str]] = defaultdict(list)
+    for cell in written:
+        if duration(cell) is not None:
+            cells[CLOCK].append(cell)
+        elif (match := _WITH_UNIT.fullmatch(cell)) and not any_number(cell):
+            cells[match[2]].append(cell)
+    return max(cells.items(), key=lambda pair: len(pair[1]), default=(None, []))
+
+
+def _only_look_like_months(written: tuple[str, ...]) -> bool:
+    """Whether the cells are seasons such as 2011-12, or days with no year such as Jan-22."""
+    seasons = [re.fullmatch(r"(\d{4})[-/](\d\d)", cell) for cell in written]
+    if all(match and (int(match[1]) + 1) % 100 == int(match[2]) for match in seasons):
+        return len(set(written)) > 1
+    named = [re.fullmatch(r"([A-Za-z]+)-(0[1-9]|[12]\d|3[01])", cell) for cell in written]
+    if not all(named):
+        return False
+    months, figures = ({match[part] for match in named if match} for part in (1, 2))
+    times = [any_days(cell) or 0 for cell in written]
+    in_sequence = len(months) > 1 and sorted(times) in (times, times[::-1])
+    return len(figures) > len(months) and not in_sequence

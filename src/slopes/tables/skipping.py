@@ -1,0 +1,203 @@
+"""Rows below the header that are not data. Each is counted, and a second table is refused."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from slopes.columns import Numbering, renumber
+from slopes.errors import InputError, quoted
+from slopes.tables.layout import Layout
+from slopes.tables.profile import Row, count_filled
+from slopes.tables.source import COMMENTS, EMPTY
+from slopes.tables.totals import Totals
+
+_DATA, _EMPTY, _COMMENT, _HEADER, _NOTE, _TOTAL = range(6)
+_REASONS = {
+    _EMPTY: EMPTY,
+    _COMMENT: COMMENTS,
+    _HEADER: "repeating the header",
+    _NOTE: "of notes",
+    _TOTAL: "of totals",
+}
+_PADDING = " \t\r\xa0\0\x1a\ufeff"
+_LONG_GAP = 100
+"""After this many empty lines, a table may have ended even though its file has not."""
+
+Kinds = NDArray[np.uint8]
+Positions = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Some rows of a sheet or a text file, each with its number there."""
+
+    cells: pl.DataFrame
+    numbers: Numbering
+    end: int
+    """The number of the line after the last."""
+    left_out: int = 0
+    """How many empty lines, each of which follows another, have no row in `cells`."""
+
+
+@dataclass(frozen=True)
+class Sifted:
+    cells: pl.DataFrame
+    numbers: Numbering
+    skipped: Counter[str]
+
+
+@dataclass
+class Sieve:
+    """Takes the grids of one table in order, and remembers how the last one ended."""
+
+    layout: Layout
+    unit: str
+    file: str
+    decimal: str | None
+    started: bool = False
+    after_gap: bool = False
+    heading: tuple[int, str] | None = None
+    """The number and text of a note below the data. If data follows, it headed a second table."""
+
+    @property
+    def is_amid_data(self) -> bool:
+        return self.started and not self.after_gap and self.heading is None
+
+    def are_all_data(self, cells: pl.DataFrame) -> bool:
+        """Whether just these columns show that no row is empty, a comment or the header again."""
+        if any(column.dtype == pl.Float64 and not column.has_nulls() for column in cells):
+            return True
+        return not self._suspects(cells.to_series(), int(cells.columns[0])).any()
+
+    def sift(
+        self, grid: Grid, last: bool, elsewhere: Callable[[], Iterable[pl.DataFrame]] | None
+    ) -> Sifted:
+        """The rows of data. `elsewhere` gives those of the other grids, to check totals with."""
+        cells, kinds = grid.cells, self._kinds(grid.cells)
+        self._mark_notes(cells, kinds)
+        data = np.flatnonzero(kinds == _DATA)
+        if len(data) and elsewhere is not None:
+            ends = last or grid.end - grid.numbers[data[-1]] > _LONG_GAP
+            rows = cells if len(data) == len(kinds) else cells[data]
+            numbers = renumber(grid.numbers, data)
+            totals = Totals(rows, numbers, self.unit, self.decimal, elsewhere)
+            kinds[data[totals.rows(first=not self.started, last=ends)]] = _TOTAL
+        self._check_one_table(grid, kinds)
+        keep = kinds == _DATA
+        self.started |= bool(keep.any())
+        self.after_gap = kinds[-1] in (_EMPTY, _NOTE) if len(kinds) else self.after_gap
+        counts = np.bincount(kinds, minlength=_TOTAL + 1)
+        counts[_EMPTY] += grid.left_out
+        skipped = +Counter({reason: int(counts[kind]) for kind, reason in _REASONS.items()})
+        if keep.all():
+            return Sifted(cells, grid.numbers, skipped)
+        return Sifted(cells.filter(keep), renumber(grid.numbers, keep.nonzero()[0]), skipped)
+
+    def _suspects(self, column: pl.Series, spot: int) -> NDArray[np.bool_]:
+        """The rows that, going by one column, may be empty, a comment or the header again."""
+        if column.dtype != pl.String:
+            return column.is_null().to_numpy()
+        text = _stripped(column)
+        names = [row[spot] for row in self.layout.headings if spot < len(row)]
+        return (text.str.head(1).is_in(["", "#", "`"]) | text.is_in(names)).to_numpy()
+
+    def _kinds(self, cells: pl.DataFrame) -> Kinds:
+        kinds = np.full(cells.height, _DATA, np.uint8)
+        columns, header = cells.get_columns(), self.layout.header
+        rows = self._suspects(columns[0], 0).nonzero()[0]
+        if not len(rows):
+            return kinds
+        leading = _stripped(columns[0].gather(rows))
+        kinds[rows[leading.str.starts_with("```").to_numpy()]] = _COMMENT
+        if len(columns) > 1:
+            # "#1" or "# of rooms" may begin a row of data, which then reaches the last column.
+            hashed = leading.str.starts_with("#") & ~leading.str.contains(r"^#[A-Z/0]+[!?A]$")
+            kinds[_matching(columns[1:], rows[hashed.to_numpy()])] = _COMMENT
+            spaced = rows[leading.str.starts_with("# ").to_numpy()]
+            final = min(self.layout.profile.width, len(columns)) - 1
+            kinds[_matching([columns[final]], spaced)] = _COMMENT
+        for heading in self.layout.headings:
+            kinds[_matching(columns[: len(heading)], rows, heading)] = _HEADER
+        kinds[_matching(columns, rows)] = _EMPTY
+        if len(columns) == len(header) == 1 and (data := np.flatnonzero(kinds == _DATA)).size:
+            # In a lone column, an empty line among the data is an empty cell.
+            inner = kinds[0 if self.started else data[0] : data[-1]]
+            inner[inner == _EMPTY] = _DATA
+        return kinds
+
+    def _mark_notes(self, cells: pl.DataFrame, kinds: Kinds) -> None:
+        """Rows of words alone that follow an empty row, or stand just above the header again."""
+        profile, empty = self.layout.profile, kinds == _EMPTY
+        if not (self.after_gap or kinds.any()) or not len(kinds):
+            return
+        after_gap = np.concatenate([[self.after_gap], empty[:-1]]) & (kinds == _DATA)
+        filled = np.flatnonzero(~empty)
+        for row in filled[:-1][(kinds[filled[:-1]] == _DATA) & (kinds[filled[1:]] == _HEADER)]:
+            text = _row(cells, row)
+            if count_filled(text) == 1 < len(text) and (after_gap[row] or self._is_note(text)):
+                kinds[row] = self._kind_of_note(text)
+        rows = after_gap.nonzero()[0]
+        for spot in profile.measured if len(rows) else ():
+            figures = _stripped(cells.to_series(spot).gather(rows)).str.contains(r"^\P{L}*\d$")
+            if not len(rows := rows[~figures.to_numpy()]):
+                break
+        for row in rows:
+            while row < len(kinds) and kinds[row] == _DATA and self._is_note(_row(cells, row)):
+                kinds[row] = self._kind_of_note(_row(cells, row))
+                row += 1
+
+    def _is_note(self, row: Row) -> bool:
+        profile = self.layout.profile
+        found = profile.measurements(row)
+        if found["value"] or profile.has_label(row):
+            return False
+        if count_filled(row) == 1:
+            return not profile.has_lone_cells and profile.content(max(row)) == "word"
+        return found["word"] > 0
+
+    def _kind_of_note(self, row: Row) -> int:
+        """Files that were joined end to end repeat their title along with their header."""
+        return _HEADER if _first_cell(row) in self.layout.titles else _NOTE
+
+    def _check_one_table(self, grid: Grid, kinds: Kinds) -> None:
+        data, notes = np.flatnonzero(kinds == _DATA), np.flatnonzero(kinds == _NOTE)
+        if not self.started:
+            notes = notes[notes > data[0]] if len(data) else notes[:0]
+        continues = self.heading is not None and len(data) > 0
+        if self.heading is None and len(notes):
+            self.heading = int(grid.numbers[notes[0]]), _first_cell(_row(grid.cells, notes[0]))
+            continues = len(data) > 0 and data[-1] > notes[0]
+        if self.heading and continues:
+            number, text = self.heading
+            raise InputError(
+                f"A second table seems to start on {self.unit} {number} of {self.file}, with "
+                f"{quoted(text)}. Give each table a file or sheet of its own, or delete that "
+                f"{self.unit} if the rows belong together."
+            )
+
+
+def _stripped(column: pl.Series) -> pl.Series:
+    return column.cast(pl.String).str.strip_chars(_PADDING).fill_null("")
+
+
+def _matching(columns: list[pl.Series], rows: Positions, texts: Row = ()) -> Positions:
+    """Those of the rows that hold these texts in these columns; or with no texts, nothing."""
+    for spot, column in enumerate(columns):
+        if not len(rows):
+            break
+        rows = rows[(_stripped(column.gather(rows)) == (texts[spot] if texts else "")).to_numpy()]
+    return rows
+
+
+def _row(cells: pl.DataFrame, row: int) -> Row:
+    return ["" if cell is None else str(cell).strip(_PADDING) for cell in cells.row(int(row))]
+
+
+def _first_cell(row: Row) -> str:
+    return next(filter(None, row), "")
