@@ -17,6 +17,7 @@ from slopes.inference.intervals import PROBABILITIES
 from slopes.inputs import note_input
 from slopes.model.groups import Groups
 from slopes.model.model import Model
+from slopes.model.version_1 import conventions_for, with_conventions
 from slopes.output import replacing
 from slopes.paths import expanded, near_file
 
@@ -88,7 +89,7 @@ def from_json(text: bytes, name: str) -> Model | Groups:
         header = msgspec.json.decode(text, type=_Header)
         _require(header.format == FORMAT and header.version >= 1, "its format is another")
         if header.version <= VERSION:
-            return _checked(msgspec.json.decode(text, type=_File, dec_hook=_array))
+            return _checked(msgspec.json.decode(text, type=_File, dec_hook=_array), header.version)
     except (msgspec.DecodeError, ValueError, LookupError, OverflowError, RecursionError) as error:
         raise InputError(
             f"{name} is not a slopes model, or is damaged: {quoted(error, 150)}. "
@@ -101,10 +102,10 @@ def _array(kind: type, value: Any) -> Any:
     return np.array(value, dtype=np.float64)
 
 
-def _checked(content: _File) -> Model | Groups:
+def _checked(content: _File, version: int) -> Model | Groups:
     if content.model is not None:
         _check(content.model)
-        return content.model
+        return with_conventions(content.model, {}) if version == 1 else content.model
     _require(content.groups and content.groups.models, "it holds no model")
     assert content.groups is not None
     formulas = set()
@@ -112,7 +113,11 @@ def _checked(content: _File) -> Model | Groups:
         _check(model)
         formulas.add(model.design.formula if isinstance(model.design, Design) else None)
     _require(len(formulas) == 1 and None not in formulas, "its groups' formulas differ")
-    return Groups.of(**msgspec.structs.asdict(content.groups))
+    groups = content.groups
+    if version == 1:
+        own = conventions_for({groups.by: groups.models})
+        groups.models = {name: with_conventions(m, own) for name, m in groups.models.items()}
+    return Groups.of(**msgspec.structs.asdict(groups))
 
 
 def _require(condition: object, fault: str) -> None:
@@ -174,5 +179,6 @@ def _check_design(design: Design) -> None:
         _require(
             isinstance(tree(source), Name) and 0 < len(levels) == len(set(levels)), "bad levels"
         )
+    _require(all(len(o) == len(set(o)) for o in design.orders.values()), "an order repeats")
     _require(all(scale > 0 for _, scale in design.centres.values()), "a scale is not positive")
     _require(design.checked().conversion is not None, "the powers do not agree")

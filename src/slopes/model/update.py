@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from slopes.errors import InputError
-from slopes.formula.design import Design, in_order
+from slopes.formula.design import Design
 from slopes.inference.sandwich import Errors
 from slopes.intake.dataset import open_dataset
 from slopes.intake.matrices import check_paired, rows_from
@@ -60,9 +60,8 @@ def update(model: Model, data: Any, y: Any, weights: Any, reading: dict[str, Any
     )
     formula = replace(design.formula, swept=())
     with open_dataset([formula], data, options, one_pass=True, least=1) as dataset:
-        earlier = {source: frozenset(levels) for source, levels in design.levels.items()}
-        seen = Census(levels=earlier, ranges=design.ranges) + dataset.census
-        levels = {source: in_order(seen.levels[source]) for source in design.levels}
+        seen = Census(ranges=design.ranges) + dataset.census
+        levels = design.levels_with(seen.levels)
         wider = msgspec.structs.replace(design, levels=levels, ranges=seen.ranges)
         if wider.width > MAX_WIDTH:
             raise InputError(
@@ -75,6 +74,9 @@ def update(model: Model, data: Any, y: Any, weights: Any, reading: dict[str, Any
         )
         old = old if levels == design.levels else recoded(old, design, wider)
         new = early.moments if same else None
+        model = replace(
+            model, options=replace(model.options, conventions=dataset.options.conventions)
+        )
         updated = _refit(model, wider, old, dataset.rows(wider), seen.dropped, new)
         return updated.after(dataset.account)
 

@@ -37,7 +37,7 @@ def _call(function: str, arguments: list[str], options: dict[str, Any]) -> str:
 
 def _chosen(model: Model) -> dict[str, Any]:
     """The options that are not at their defaults."""
-    defaults = vars(Options())
+    defaults = vars(Options(conventions=model.options.conventions))
     return {name: value for name, value in vars(model.options).items() if value != defaults[name]}
 
 
