@@ -67,3 +67,15 @@ def test_a_glob_is_one_table_on_windows(run, houses, monkeypatch):
 def test_a_marker_that_is_not_text_is_refused(run):
     arguments = "fit", "houses.csv", "price ~ area", "--missing", "\udcff", "--save", "m.json"
     assert "not text" in run(*arguments, status=2).err
+
+
+def test_every_command_takes_an_encoding(run):
+    Path("t.csv").write_text("y,Łuk\n3,1\n5,2\n7,3\n9.5,4\n", encoding="mac_latin2")
+    for command in (
+        ["fit", "t.csv", "y ~ Łuk", "--save", "m.json"],
+        ["descend", "t.csv", "y ~ Łuk"],
+        ["compare", "t.csv", "y ~ Łuk", "y ~ log(Łuk)"],
+        ["update", "m.json", "t.csv"],
+        ["predict", "m.json", "t.csv"],
+    ):
+        assert "Łuk" in run(*command, "--encoding", "mac_latin2").out
