@@ -130,7 +130,7 @@ def _quoted_columns(
 
 
 def _separator(lines: Sequence[str], expect: Sequence[str]) -> str:
-    """The separator that cuts the top lines most evenly; among near ties, into the most numbers.
+    """The separator that cuts the top lines most evenly; among near ties, most cleanly.
 
     `csv.Sniffer` is not used because titles, notes and decimal commas mislead it.
     """
@@ -148,7 +148,18 @@ def _separator(lines: Sequence[str], expect: Sequence[str]) -> str:
     finalists = [mark for mark, rows in tables.items() if rows and len(rows) >= 0.6 * most]
     if len(finalists) < 2:
         return finalists[0] if finalists else NO_SEPARATOR
-    return max(finalists, key=lambda mark: (_share_of_numbers(tables[mark]), len(tables[mark])))
+
+    def rank(mark: str) -> tuple[int, float]:
+        rivals = set(finalists) - {mark}
+        return sum(_is_clean(row, rivals) for row in tables[mark]), _share_of_numbers(tables[mark])
+
+    return max(finalists, key=rank)
+
+
+def _is_clean(row: Row, rivals: set[str]) -> bool:
+    """Whether no other separator is left in the row, except as a decimal or thousands mark."""
+    cells = row[:_SAMPLE_CELLS]
+    return all(rivals.isdisjoint(cell) or any_number(cell.strip()) for cell in cells)
 
 
 def _even_rows(lines: Sequence[str], separator: str) -> list[list[str]]:

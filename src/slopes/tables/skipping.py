@@ -26,7 +26,7 @@ _REASONS = {
     _TOTAL: "of totals",
 }
 _PADDING = " \t\r\xa0\0\x1a\ufeff"
-_LONG_GAP = 100
+_LONG_GAP = 8
 """After this many empty lines, a table may have ended even though its file has not."""
 
 Kinds = NDArray[np.uint8]
@@ -118,7 +118,8 @@ class Sieve:
         if len(columns) > 1:
             # "#1" or "# of rooms" may begin a row of data, which then reaches the last column.
             hashed = leading.str.starts_with("#") & ~leading.str.contains(r"^#[A-Z/0]+[!?A]$")
-            kinds[_matching(columns[1:], rows[hashed.to_numpy()])] = _COMMENT
+            if hashed.any() and not any(label[0] == "#" for label in self.layout.profile.labels[0]):
+                kinds[_matching(columns[1:], rows[hashed.to_numpy()])] = _COMMENT
             spaced = rows[leading.str.starts_with("# ").to_numpy()]
             final = min(self.layout.profile.width, len(columns)) - 1
             kinds[_matching([columns[final]], spaced)] = _COMMENT
