@@ -49,3 +49,8 @@ def test_an_unknown_encoding_is_refused(read, save, encoding):
 def test_wide_text_with_no_byte_order_mark_names_the_option(read, save):
     with pytest.raises(InputError, match="--encoding"):
         read(save(f"x,y\n{NUMBERS}".encode("utf-16-le")))
+
+
+def test_a_long_column_of_pound_signs_is_money(read, save):
+    content = "x,y\n" + "".join(f"£{i},1\n" for i in range(500))
+    assert read(save(content.encode("cp1252")))["x"] == list(range(500))

@@ -6,10 +6,11 @@ import codecs
 import re
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
-from math import nextafter
+from functools import reduce
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slopes.errors import InputError
 from slopes.tables.storage import File
@@ -17,10 +18,15 @@ from slopes.tables.storage import File
 HEAD_BYTES = 1 << 19
 CHUNK_BYTES = 1 << 23
 _LONGEST_ROW = 1 << 25
+_PIECE_BYTES = 1 << 18
+"""Searches go through a chunk in pieces that stay in the cache."""
 _HEAD_LINES = 12
 """However wide a table is, its first chunk has this many lines to tell the header from."""
-_SAMPLE_BYTES = 1 << 14
-"""What the detector sees of a file. It reads only a few megabytes in a second."""
+_ENDING_LINES = 24
+"""And its last has about this many, in which to look for totals."""
+_SAMPLE_BYTES, _SAMPLE_ACCENTS = 1 << 14, 64
+"""The detector is shown this much, or up to so many bytes that are not ASCII. It is slow, and
+takes a long column of £ signs for Japanese."""
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32",
@@ -47,28 +53,55 @@ class Chunk:
 
     def count(self, character: str) -> int:
         """How often an ASCII character occurs. NumPy is quicker at this than `bytes.count`."""
-        view, step = np.frombuffer(self.data, np.uint8), 1 << 18
-        pieces = (view[start : start + step] for start in range(0, len(view), step))
-        return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
+        return sum(int(np.count_nonzero(piece == ord(character))) for piece in self._pieces())
+
+    def holds(self, pattern: str) -> bool:
+        """Whether some ASCII text occurs, in which ? is any byte. This too beats `bytes`."""
+        fixed = [(offset, ord(each)) for offset, each in enumerate(pattern) if each != "?"]
+        if any(byte not in self.data for _, byte in fixed):
+            return False
+        for piece in self._pieces(overlap=len(pattern) - 1):
+            starts = max(len(piece) - len(pattern) + 1, 0)
+            matches = (piece[offset : offset + starts] == byte for offset, byte in fixed)
+            if reduce(np.logical_and, matches).any():
+                return True
+        return False
+
+    def has_on_each_line(self, count: int, character: str) -> bool:
+        """Whether each line that ends holds an ASCII character exactly so many times."""
+        ends, marks = self._bits("\n"), self._bits(character)
+        surplus = np.bitwise_count(marks) - count * np.bitwise_count(ends).astype(np.int64)
+        words = np.flatnonzero(ends != 0)
+        ends, marks, left = ends[words], marks[words], surplus.cumsum()[words]
+        # Each round takes the first line end that is left in each word. What the word holds after
+        # it must be all that is left over from the lines so far.
+        while len(ends):
+            later = ~(ends ^ (ends - 1))
+            ends = ends & later
+            own = np.bitwise_count(marks & later) - count * np.bitwise_count(ends).astype(np.int64)
+            if (own != left).any():
+                return False
+            more = np.flatnonzero(ends != 0)
+            ends, marks, left = ends[more], marks[more], left[more]
+        return True
+
+    def _bits(self, character: str) -> NDArray[np.uint64]:
+        """A bit for each byte, which is set where the character is. Words hold 64, lowest first."""
+        bits = [np.packbits(piece == ord(character), bitorder="little") for piece in self._pieces()]
+        return np.concatenate([*bits, np.zeros(-len(bits[-1]) % 8, np.uint8)]).view("<u8")
+
+    def _pieces(self, overlap: int = 0) -> Iterator[NDArray[np.uint8]]:
+        view = np.frombuffer(self.data, np.uint8)
+        starts = range(0, len(view), _PIECE_BYTES)
+        return (view[start : start + _PIECE_BYTES + overlap] for start in starts)
 
     def lines(self, first: int) -> range:
         """The numbers of the lines, given that of the first."""
         return range(first, first + self.count("\n") + (self.data[-1:] not in b"\n"))
 
-    def with_ending_apart(self, lines: int, padding: bytes) -> list[Chunk]:
-        """One or two chunks, of which the last starts this many lines before the final padding."""
-        cut = len(self.data.rstrip(padding))
-        for _ in range(lines):
-            cut = max(self.data.rfind(b"\n", 0, cut), 0)
-        cut = cut and _outside_quotes(self.data, cut + 1)
-        if not cut:
-            return [self]
-        earlier = replace(self, data=self.data[:cut], progress=nextafter(self.progress, 0))
-        return [earlier, replace(self, data=self.data[cut:])]
-
 
 def chunks(file: File, encoding: str | None, *, quotes: bool) -> Generator[Chunk]:
-    """A small first chunk, then large ones. With `quotes`, none ends inside a quoted cell."""
+    """A small chunk, large ones, and a small one. With `quotes`, none ends in a quoted cell."""
     rest = b""
     for piece in _as_utf8(file, encoding):
         data = rest + piece.data
@@ -88,7 +121,7 @@ def chunks(file: File, encoding: str | None, *, quotes: bool) -> Generator[Chunk
 
 def _outside_quotes(data: bytes, end: int) -> int:
     """`end`, which starts a line; or if a quoted cell is open there, the start of its row."""
-    if b'"' not in data or Chunk(data[:end], 0).count('"') % 2 == 0:
+    if b'"' not in data or (Chunk(data, 0).count('"') - data.count(b'"', end)) % 2 == 0:
         return end
     start, inside = end, True
     while inside:
@@ -102,7 +135,7 @@ def _outside_quotes(data: bytes, end: int) -> int:
 def _as_utf8(file: File, encoding: str | None) -> Iterator[Chunk]:
     decoder: codecs.IncrementalDecoder | None = None
     notes: tuple[str, ...] = ()
-    for number, (data, progress) in enumerate(_pieces(file)):
+    for number, (data, progress) in enumerate(_unzipped(file)):
         if number == 0 and encoding is None:
             marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark))
             encoding = next(marked, None)
@@ -123,40 +156,55 @@ def _detected(data: bytes, last: bool) -> str:
     """The encoding of the text from where it stops being ASCII. Western ones win a near tie."""
     from chardetng_py.detector import EncodingDetector
 
-    end = int((np.frombuffer(data, np.uint8) > 127).argmax()) + _SAMPLE_BYTES
+    is_accent = np.frombuffer(data, np.uint8) > 127
+    start = int(is_accent.argmax())
+    surplus = np.flatnonzero(is_accent[start : start + _SAMPLE_BYTES])[_SAMPLE_ACCENTS:]
+    end = start + int(surplus.min(initial=_SAMPLE_BYTES))
     detector = EncodingDetector()
     detector.feed(data[:end], last=last and end >= len(data))
     name = detector.guess(tld=b"uk", allow_utf8=True)
     return _PYTHON_NAMES.get(name, name)
 
 
-def _pieces(file: File) -> Iterator[tuple[bytes, float]]:
-    """The bytes, unzipped. The last piece is never a scrap, so it shows how the table ends."""
+def _unzipped(file: File) -> Iterator[tuple[bytes, float]]:
+    """The bytes in pieces. The last is short, but has lines enough to show how the table ends."""
     with file.open() as raw:
         stream: Any = raw
         if stream.peek(2)[:2] == b"\x1f\x8b":
             import gzip
 
             stream = gzip.open(raw)  # noqa: SIM115
-        data, scrap, total = _head(stream), HEAD_BYTES // 4, file.size + 1
-        while len(ahead := stream.read(scrap)) == scrap:
-            yield data, raw.tell() / total
-            if stream is raw:
-                data = _whole_lines(stream, stream.tell() - scrap, CHUNK_BYTES)
-            else:
-                data = ahead + stream.read(CHUNK_BYTES)
-        yield data + ahead, 1.0
+        data, total = _head(stream), file.size + 1
+        size = max(HEAD_BYTES // 8, _ENDING_LINES * len(data) // (_count_lines(data) + 1))
+        ending = stream.read(size)
+        if len(ending) < size:
+            yield data + ending, 1.0
+            return
+        yield data, min(len(data), raw.tell()) / total
+        if stream is raw:
+            start = len(data)
+            while (left := total - size - start) > 1:
+                data = _whole_lines(stream, start, min(left, CHUNK_BYTES))
+                start += len(data)
+                yield data, start / total
+            stream.seek(start)
+            ending = stream.read()
+        while more := stream.read(CHUNK_BYTES):
+            data = ending + more
+            ending = data[-size:]
+            yield data[:-size], raw.tell() / total
+        yield ending, 1.0
 
 
 def _head(stream: Any) -> bytes:
     data = stream.read(HEAD_BYTES)
-    while _has_few_lines(data) and len(data) <= _LONGEST_ROW and stream.peek(1):
+    while _count_lines(data) < _HEAD_LINES and len(data) <= _LONGEST_ROW and stream.peek(1):
         data += stream.read(len(data))
     return data + stream.readline(HEAD_BYTES)
 
 
-def _has_few_lines(data: bytes) -> bool:
-    return data.count(b"\n") < _HEAD_LINES and data.count(b"\r") < _HEAD_LINES
+def _count_lines(data: bytes) -> int:
+    return max(Chunk(data, 0).count(line_end) for line_end in "\n\r")
 
 
 def _whole_lines(stream: Any, start: int, size: int) -> bytes:

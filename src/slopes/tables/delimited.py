@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
@@ -22,7 +23,6 @@ from slopes.tables.skipping import Grid, Sieve, Sifted
 from slopes.tables.source import Block, Rules, Source
 from slopes.tables.storage import File
 from slopes.tables.threads import map_ahead
-from slopes.tables.totals import ENDING_ROWS
 
 
 class Delimited(Source):
@@ -35,8 +35,8 @@ class Delimited(Source):
         self.decimal, self.shows_decimal = dialect.decimal, dialect.shows_decimal
         self.separator = dialect.separator.replace(NO_SEPARATOR, ",")
 
-        above = first.data.splitlines(keepends=True)[: dialect.first_line - 1]
-        self._top = replace(first, data=first.data[sum(map(len, above)) :])
+        above = islice(re.finditer(rb"\r\n?|\n|\Z", first.data), dialect.first_line - 1)
+        self._top = replace(first, data=first.data[max((m.end() for m in above), default=0) :])
         self._sieve = Sieve(layout, "line", file.name, dialect.decimal)
         grid = self._placed(self._top, self._parser.all_columns(self._top, {}), dialect.first_line)
         sifted = self._sieve.sift(grid, first.progress == 1, partial(self._data_except, 0))
@@ -76,16 +76,12 @@ class Delimited(Source):
         return raw.replace(QUOTED_NA, "NA") if self._dialect.quoted else raw
 
     def _later_chunks(self) -> Generator[Chunk]:
-        """Those after the head. The file's ending, where any totals are, is a small one."""
-        padding = f"{self._dialect.separator} \r\n".encode()
         with closing(chunks(self._file, self._encoding, quotes=True)) as pieces:
-            for chunk in islice(pieces, 1, None):
-                last = chunk.progress == 1
-                yield from chunk.with_ending_apart(ENDING_ROWS, padding) if last else [chunk]
+            yield from islice(pieces, 1, None)
 
     def _parsed(self, marks: Marks, chunk: Chunk) -> tuple[Grid | None, bool]:
         """The chunk as Polars reads it, if it can, and whether that is just the wanted columns."""
-        if chunk.progress == 1:
+        if chunk.progress == 1:  # Totals are told by all of their cells, as they were written.
             return self._parser.all_columns(chunk, {}), False
         grid = self._parser.wanted_columns(chunk, marks)
         if grid is not None and self._sieve.are_all_data(grid.cells):

@@ -51,34 +51,39 @@ class Parser:
         lines, surplus = divmod(chunk.count(dialect.separator), max(dialect.width - 1, 1))
         if not marks or surplus or not lines or not dialect.suits_polars:
             return None
-        has_quotes = b'"' in chunk.data
-        if has_quotes and lines != len(chunk.lines(0)):
+        if b'"' in chunk.data and lines != len(chunk.lines(0)):
             return None
-        spots = sorted({*marks, *range(dialect.filled, dialect.width)})
+        last = [] if dialect.layout.profile.ends_with_gaps else [dialect.width - 1]
+        spots = sorted({*marks, *range(dialect.filled, dialect.width), *last})
         with suppress(*_POLARS_FAILS):
-            cells = self._read_csv(self._marked(chunk.data), marks, spots)
+            marked = chunk if dialect.quoted.isdisjoint(marks) else self._marked(chunk)
+            cells = self._read_csv(marked.data, marks, spots)
             if cells.height != lines or not self._margin_is_empty(cells):
                 return None
             # If no row lacks its last cell, none is short, and so by the count none is long.
-            even = spots[-1] == dialect.width - 1 and not cells.to_series(-1).has_nulls()
-            if even or (self._has_even_lines(chunk) and not self._quotes_separator(chunk)):
+            full = spots[-1] == dialect.width - 1 and not cells.to_series(-1).has_nulls()
+            if full or self._has_whole_rows(chunk):
                 return Grid(cells, range(lines), lines)
         return None
 
     def all_columns(self, chunk: Chunk, marks: Marks) -> Grid | None:
         """For a chunk with no row that is too long, cut short, or joined to the next by a quote."""
         dialect = self.dialect
-        if not dialect.suits_polars or self._quotes_separator(chunk) or self._is_cut(chunk):
+        if not dialect.suits_polars or self._is_cut(chunk):
             return None
         end = len(chunk.lines(0))
-        data, numbers = _without_runs_of_empty_lines(chunk.data, end, dialect.width)
+        data, numbers = _without_runs_of_empty_lines(self._marked(chunk), end, dialect.width)
         if not self._is_dense(len(numbers), len(data)):
             return None
         with suppress(*_POLARS_FAILS):
-            # Polars wants the first line to be full, and it may be empty.
-            full = (dialect.separator * (dialect.width - 1) + "\n").encode()
-            cells = self._read_csv(full + self._marked(data), marks, None)[1:]
+            try:
+                cells = self._read_csv(data, marks, None)
+            except pl.exceptions.SchemaError:  # Polars wants the first line to be full.
+                full = (dialect.separator * (dialect.width - 1) + "\n").encode()
+                cells = self._read_csv(full + data, marks, None)[1:]
             if not self._margin_is_empty(cells):
+                return None
+            if cells.to_series(-1).has_nulls() and self._quotes_separator(chunk):
                 return None
             cells, left_out = cells[:, : dialect.kept], end - len(numbers)
             if cells.height == len(numbers):
@@ -107,7 +112,7 @@ class Parser:
         self, chunk: Chunk, lines: range, left_out: Counter[str]
     ) -> Iterator[tuple[int, list[str]]]:
         """Each record at the table's width, with its line. Of a run of empty ones, the first."""
-        dialect, text = self.dialect, replace(chunk, data=self._marked(chunk.data)).text
+        dialect, text = self.dialect, self._marked(chunk).text
         cut_line = lines.stop - 1 if chunk.progress == 1 and text[-1:] not in "\r\n" else 0
         has_quotes, was_empty, short_rows, short_bytes = '"' in text, False, 0, 0
         for line, row in records(text, dialect.separator, lines.start, self.file):
@@ -154,10 +159,11 @@ class Parser:
             f"but the table has {counted(self.dialect.filled, 'column')}. {advice}"
         )
 
-    def _marked(self, data: bytes) -> bytes:
-        if not self.dialect.quoted or b"NA" not in data:
-            return data
-        return re.sub(rb'"NA"(?<!""NA")(?!")', f'"{QUOTED_NA}"'.encode(), data)
+    def _marked(self, chunk: Chunk) -> Chunk:
+        if not (self.dialect.quoted and chunk.holds('NA"')):
+            return chunk
+        padded = f'"{QUOTED_NA}"'.encode()
+        return replace(chunk, data=re.sub(rb'"NA"(?<!""NA")(?!")', padded, chunk.data))
 
     def _is_dense(self, rows: int, size: int) -> bool:
         return rows * self.dialect.width <= _FREE_CELLS + _CELLS_PER_BYTE * size
@@ -169,24 +175,14 @@ class Parser:
 
     def _quotes_separator(self, chunk: Chunk) -> bool:
         """Whether a cell is just the separator, as when ditto marks stand side by side."""
-        if b'"' not in chunk.data:
-            return False
-        view, separator = np.frombuffer(chunk.data, np.uint8), ord(self.dialect.separator)
-        middles = np.flatnonzero((view[:-2] == ord('"')) & (view[1:-1] == separator)) + 1
-        middles = middles[view[middles + 1] == ord('"')]
-        before = view[np.maximum(middles - 2, 0)]
-        return bool(((before == separator) | (before == ord("\n")) | (middles == 1)).any())
+        separator = self.dialect.separator
+        cell = f'"{separator}"'
+        starts = chunk.data.startswith(cell.encode())
+        return starts or chunk.holds(separator + cell) or chunk.holds("\n" + cell)
 
-    def _has_even_lines(self, chunk: Chunk) -> bool:
-        """Whether each line has as many separators as the table's width calls for."""
-        view, each = np.frombuffer(chunk.data, np.uint8), self.dialect.width - 1
-        ends = np.flatnonzero(view == ord("\n"))
-        # One bit for each byte. The separators before a line end are then counted 64 at a time.
-        bits = np.packbits(view == ord(self.dialect.separator), bitorder="little")
-        words = np.concatenate([bits, np.zeros(-len(bits) % 8, np.uint8)]).view("<u8")
-        later = np.bitwise_count(words[ends >> 6] >> (ends & 63).astype(np.uint64))
-        before = np.bitwise_count(words).cumsum(dtype=np.int64)[ends >> 6] - later
-        return bool((before == each * np.arange(1, len(ends) + 1)).all())
+    def _has_whole_rows(self, chunk: Chunk) -> bool:
+        even = chunk.has_on_each_line(self.dialect.width - 1, self.dialect.separator)
+        return even and not self._quotes_separator(chunk)
 
     def _may_swallow_rows(self, cells: pl.DataFrame) -> bool:
         """Whether a cell has a line end, and as many separators as lie between two rows' quotes."""
@@ -214,13 +210,14 @@ class Parser:
 
 
 def _without_runs_of_empty_lines(
-    data: bytes, lines: int, width: int
+    chunk: Chunk, lines: int, width: int
 ) -> tuple[bytes, range | NDArray[np.int64]]:
     """The data with one empty line for each run of them, and the numbers of the lines left.
 
     Each would be a row of missing cells, which in a wide table is far larger than the file.
     """
-    if width == 1 or not (b"\n\n\n" in data or b"\n\r\n\r\n" in data):
+    data = chunk.data
+    if width == 1 or not chunk.holds("\n?\n"):
         return data, range(lines)
     view = np.frombuffer(data, np.uint8)
     ends = np.flatnonzero(view == ord("\n"))

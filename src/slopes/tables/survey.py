@@ -81,8 +81,8 @@ def _ever_more_rows(source: Source, index: int) -> Iterator[Any]:
     """Rows spread over the head; then all rows, for a column that has been mostly empty."""
     head = source.head.columns[index]
     step = len(head) // _SAMPLE_ROWS | 1  # An odd step cannot fall in with alternating rows.
-    if step > 1 and is_polars_text(head):
-        yield head.gather_every(step).to_list()
+    if is_polars_text(head):
+        yield (head.gather_every(step) if step > 1 else head).to_list()
     else:
         yield (head.iloc if library_of(head) == "pandas" else head)[::step]
     if step > 1 or source.head.progress < 1:

@@ -17,8 +17,8 @@ from slopes.errors import InputError, quoted
 from slopes.tables.cells import with_numbers
 from slopes.tables.numerals import any_number, plain_number
 
-ENDING_ROWS = 200
-"""How many of a table's last rows are searched for totals, and compared with them."""
+_ENDING_ROWS = 200
+"""How many of a table's last rows show whether the very last may hold sums."""
 _LAST_ROWS = 8
 """How far from the end a summary may begin."""
 _MOST_FIGURES = 50
@@ -121,7 +121,7 @@ class Totals:
         figures = dict(islice(every_figure.items(), _MOST_FIGURES))
         if last < 4 or not figures:
             return False
-        ending = self.cells[max(last - ENDING_ROWS, 0) : last]
+        ending = self.cells[max(last - _ENDING_ROWS, 0) : last]
         blanks = [name for name, cell in self.cells.row(last, named=True).items() if cell is None]
         unlabelled = any(not ending[name].has_nulls() for name in blanks)
         sizes = [_size(float(f), self._values(ending[name])) for name, f in figures.items()]
