@@ -195,3 +195,12 @@ def test_models_saved_in_version_1_read_as_they_did():
         predictions = slopes.load(folder / f"{name}.json").predict(data)
         np.testing.assert_allclose(predictions, results[name], rtol=1e-12, equal_nan=False)
     assert slopes.load(folder / "model.json").update(data).coef == pytest.approx(results["updated"])
+
+
+def test_a_unit_that_every_cell_has_is_dropped_and_noted(stored, filler):
+    x = range(filler)
+    model = slopes.fit("y ~ x", stored({"x": [f"{k},5 kg" for k in x], "y": [2 * k for k in x]}))
+    assert model.predict({"x": "3,5 kg"}) == model.predict({"x": 3.5}) == pytest.approx([6])
+    assert 'unit "kg"' in model.notes[0]
+    with pytest.raises(InputError, match='in "kg", but has "3 lb"'):
+        model.predict({"x": "3 lb"})

@@ -129,3 +129,8 @@ def test_an_order_outlasts_saving_and_updating(tmp_path):
     model = model.update({"arm": ["Another", "Placebo"], "y": [7, 1]})
     assert list(model.coef) == ["Intercept", "arm[Low]", "arm[High]", "arm[Another]"]
     assert list(model.coef.values()) == pytest.approx([1, 3, 8, 6])
+
+
+def test_digits_in_quotes_among_bare_numbers_are_noted(save):
+    assert "C(g)" in slopes.fit("y ~ g", save('"g","y"\n"0",1\n"1",3\n"2",4\n')).notes[0]
+    assert not slopes.fit("y ~ g", save('"g","y"\n"0","1"\n"1","3"\n"2","4"\n')).notes

@@ -34,6 +34,11 @@ def test_quotes_that_would_join_rows_or_cells_are_refused(read, save, filler, ro
         read(save(content), "x")
 
 
+def test_ditto_marks_between_spaces_are_refused(read, save):
+    with pytest.raises(InputError, match="line 3 .*ditto"):
+        read(save(text("x y site", "1 2.1 N", '2 4.2 "', '3 5.9 "', "4 8.1 S", "5 9.0 S")))
+
+
 def test_a_cell_of_several_lines_is_still_one_cell(read, save, filler):
     remark = '"first, second, third\n\n\n\nfourth, fifth, sixth"'
     found = read(save(text("name,x,y", *plain(filler), f"{remark},7,8", *plain(filler))), "x", "@")
@@ -80,6 +85,8 @@ def test_a_long_row_and_a_short_row_do_not_cancel(read, save, filler, wanted, or
         (["Annual figures", "name,x,y"], 0),
         (["", "2023", "name,x,y"], 1),
         (["", "Annual figures"], 1),
+        (["", "Year,2021", "Month,3", "name,x,y"], 1),
+        (["", "Annual figures, by region, by month, in full", "name,x,y"], 1),
         (["", "", "name,y,x"], 2),
     ],
 )
@@ -157,7 +164,7 @@ def test_a_first_row_with_a_stray_word_is_not_units(read, sheet, first):
 
 def test_remarks_under_empty_header_cells_are_let_be(sheet, filler):
     rows = [f"{2000 + i},{i}.5,," for i in range(filler)]
-    model = slopes.fit("t ~ .", sheet(["yr,t,,", *rows, "1999,-0.5,*,", "1998,-1.5,,revised"]))
+    model = slopes.fit("t ~ .", sheet(["yr,t,,", *rows, "1999,-0.5,7,", "1998,-1.5,*,revised"]))
     assert (model.rows_used, model.coef["yr"]) == (filler + 2, pytest.approx(1))
 
 
@@ -191,3 +198,14 @@ def test_a_json_array_is_read_like_json_lines(read, save, filler):
     assert found == {"x": list(range(filler)), "@": list(range(2, 3 * filler, 3))}
     with pytest.raises(InputError, match=f"line {3 * filler + 2} "):
         read(save(f"[\n{objects},\n[1, 2]\n]"))
+
+
+@pytest.mark.parametrize("line_end", ["\n\n", "\r\r\n"])
+def test_a_gap_after_every_row_ends_nothing(read, save, filler, line_end):
+    lines = ["name,x,y", *plain(filler), "Bob,,", *plain(filler)]
+    found = read(save(line_end.join(lines) + line_end), "x")["x"]
+    assert found == [*range(filler), None, *range(filler)]
+
+
+def test_a_lone_column_keeps_its_gaps_wherever_a_chunk_ends(read, save, small_chunks):
+    assert read(save("x\n" + "1.5\n\n" * 2000 + "2\n"))["x"] == [1.5, None] * 2000 + [2]

@@ -43,7 +43,7 @@ def test_numbers_with_a_unit_are_not_categories(read):
     assert read({"x": weights})["x"] == list(range(30))
     with pytest.raises(InputError, match='"12 lb" on row 30'):
         read({"x": [*weights, "12 lb"]})
-    with pytest.raises(InputError, match="numeric except for 30 cells"):
+    with pytest.raises(InputError, match="row 30 has no unit"):
         read({"x": [*weights, "12"]})
     assert read({"x": ["2 bed", "3 bed"] * 9})["x"][0] == "2 bed"
 

@@ -10,7 +10,7 @@ from slopes.errors import InputError, counted, listed, quoted
 from slopes.formula.terms import Factor
 from slopes.formula.tokens import backticked
 from slopes.intake.recipe import Census, Recipe
-from slopes.tables import CLOCK, MARKERS, Findings
+from slopes.tables import CLOCK, MARKERS, Findings, signs_in
 
 _MOST_REMARKS = 8
 """A glob may have something to note of every file, and a wide table of every column."""
@@ -59,8 +59,11 @@ def _on_numbers(findings: Findings, recipe: Recipe) -> Iterator[str]:
                 f"{quoted(field.name)} is stored as text, but was read as numbers. "
                 f"If they are codes for categories, write C({source})."
             )
-        if CLOCK in habits.units:
-            yield f"{quoted(field.name)} holds lengths of time, which were read as days."
+        for unit in habits.units:
+            if unit == CLOCK:
+                yield f"{quoted(field.name)} holds lengths of time, which were read as days."
+            elif not signs_in(unit):
+                yield f"{quoted(field.name)} was read as numbers, without its unit {quoted(unit)}."
 
 
 def _on_codes(census: Census) -> Iterator[str]:

@@ -6,7 +6,7 @@ numbers, dates or labels, by the same rules for every format. A `Table` joins th
 
 from slopes.tables.doubts import UnsettledError
 from slopes.tables.findings import Findings
-from slopes.tables.numerals import MARKERS
+from slopes.tables.numerals import MARKERS, signs_in
 from slopes.tables.opening import open_table
 from slopes.tables.predictions import write_predictions
 from slopes.tables.storage import expand
@@ -21,5 +21,6 @@ __all__ = [
     "UnsettledError",
     "expand",
     "open_table",
+    "signs_in",
     "write_predictions",
 ]

@@ -22,6 +22,7 @@ from slopes.errors import InputError, counted
 from slopes.tables.chunks import Chunk
 from slopes.tables.dialect import Dialect
 from slopes.tables.layout import extent
+from slopes.tables.profile import is_value
 from slopes.tables.records import check_quotes, check_split, records
 from slopes.tables.skipping import Grid
 from slopes.tables.source import EMPTY
@@ -120,6 +121,12 @@ class Parser:
             if is_empty and was_empty and dialect.width > 1:
                 left_out[EMPTY] += 1
                 continue
+            if (
+                was_empty
+                and len(row) > dialect.kept
+                and not any(map(is_value, map(str.strip, row)))
+            ):
+                row = [dialect.separator.join(row).rstrip(dialect.separator)]  # A sentence.
             was_empty = is_empty
             if has_quotes and ("\n" in (joined := "".join(row)) or "\r" in joined):
                 check_quotes(row, dialect.separator, dialect.layout.profile, line, self.file)
@@ -148,7 +155,7 @@ class Parser:
         if short and dialect.separator in row:
             raise self._misfit(row, line, "If its quotes are ditto marks, write out the values.")
         too_many = len(row) > dialect.width
-        if length > 1 and (too_many or length > dialect.filled):
+        if length > 1 and (too_many or length == len(row) > dialect.filled):
             profile = dialect.layout.profile
             check_split(row, dialect.separator, profile, line, self.file, any_cell=too_many)
         return (row + [""] * dialect.kept)[: dialect.kept]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from slopes.dates import period
 from slopes.errors import listed
@@ -27,6 +28,8 @@ class Layout:
     profile: Profile
     above: Sequence[Row] = ()
     units: Sequence[Row] = ()
+    double_spaced: bool = False
+    """Whether every row follows an empty one, so that a gap ends nothing."""
 
     @property
     def headings(self) -> list[Row]:
@@ -59,7 +62,9 @@ def find_layout(rows: Sequence[Row], rules: Rules) -> Layout:
             break
         units.append(row)
     profile = Profile(body[len(units) :], width, rules)
-    return Layout(header, start + len(units), profile, rows[: start - bool(header)], units)
+    above, below = rows[: start - bool(header)], rows[start + len(units) :]
+    double_spaced = len(body) > 2 and not any(any(a) and any(b) for a, b in pairwise(below))
+    return Layout(header, start + len(units), profile, above, units, double_spaced)
 
 
 def extent(row: Row) -> int:
@@ -74,10 +79,10 @@ def _holds_units(row: Row, below: Sequence[Row], width: int, rules: Rules) -> bo
     profile = Profile(below, width, rules)
     values = [spot for spot, cell in enumerate(row) if profile.content(cell) == "value"]
     words = [spot for spot, cell in enumerate(row) if profile.content(cell) == "word"]
-    if values or profile.has_label(row):
+    if any(row[spot] != "1" for spot in values) or profile.has_label(row):  # 1 is no unit at all.
         return False
     units = [row[spot] for spot in set(words).intersection(profile.measured)]
-    if len(units) != 1:
+    if len(units) != 1 or values:
         return len(units) > 1
     # One word among numbers may be a slip, such as "about 12" or "unknown" beside a name.
     if any(part.lstrip("<>~")[:1].isdigit() for part in units[0].split()):

@@ -13,7 +13,7 @@ from slopes.errors import InputError, quoted
 from slopes.tables.chunks import chunks
 from slopes.tables.frames import Frame
 from slopes.tables.numerals import any_number, plain_number
-from slopes.tables.source import Rules, Source
+from slopes.tables.source import Rules, Source, check_width
 from slopes.tables.storage import File, expand, rereadable
 from slopes.tables.table import Part, Table
 
@@ -53,7 +53,11 @@ def open_table(
         resources = on_failure.enter_context(ExitStack())
         files = [rereadable(path, resources) for path in expand(data)]
         parts = [
-            Part(partial(_open, file, rules), str(file.path) if files[1:] else "", file.size + 1)
+            Part(
+                partial(_open_within_limit, file, rules),
+                str(file.path) if files[1:] else "",
+                file.size + 1,
+            )
             for file in files
         ]
         table = Table(parts, rules, in_memory=False, resources=resources)
@@ -73,6 +77,12 @@ def _check_encoding(encoding: str | None) -> None:
         raise InputError(
             f"There is no encoding {quoted(encoding)}. Some are utf-8, utf-16, cp1252 and cp1250."
         ) from None
+
+
+def _open_within_limit(file: File, rules: Rules) -> Source:
+    source = _open(file, rules)
+    check_width(len(source.names), file.name)
+    return source
 
 
 def _open(file: File, rules: Rules) -> Source:

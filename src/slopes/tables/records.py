@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import importlib.util
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate
 from typing import Any
 
 from slopes.errors import InputError, quoted
-from slopes.tables.numerals import any_number
+from slopes.tables.numerals import any_number, plain_number
 from slopes.tables.profile import Profile, Row
 
 
@@ -69,7 +70,7 @@ def check_quotes(row: Row, separator: str, profile: Profile, line: int, name: st
 
 
 def _cut(text: str, separator: str) -> list[str]:
-    return (text.split() or [""]) if separator == " " else text.split(separator)
+    return re.split(" +", text) if separator == " " else text.split(separator)
 
 
 def _is_whole_row(cells: Row, profile: Profile) -> bool:
@@ -105,13 +106,16 @@ def check_split(
     in_place = [0, *accumulate(map(misfits, cells, range(width)))]
     moved = [0, *accumulate(map(misfits, cells[1:], range(width)))]
     as_it_stands = min(in_place[-1], width) + bool(cells[width].strip())
+    suspects = []
     for spot in range(width):
         joined = cells[spot] + separator + cells[spot + 1]
         if cells[spot] and cells[spot + 1] and (any_cell or any_number(joined.strip())):
             misfit = in_place[spot] + misfits(joined, spot) + moved[-1] - moved[spot + 1]
             if misfit <= as_it_stands:
-                raise InputError(
-                    f"The row on line {line} of {name} has {width + 1:,} cells, but the table has "
-                    f"{width:,} columns. If {quoted(joined)} is one cell, put it in quotes. "
-                    "If not, remove the row's last separator, or name its last column."
-                )
+                suspects.append((misfit, plain_number(joined, ".") is None, joined))
+    if suspects:
+        raise InputError(
+            f"The row on line {line} of {name} has {width + 1:,} cells, but the table has "
+            f"{width:,} columns. If {quoted(min(suspects)[2])} is one cell, put it in quotes. "
+            "If not, remove the row's last separator, or name its last column."
+        )

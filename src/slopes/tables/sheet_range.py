@@ -31,9 +31,11 @@ def check_range(workbook: bytes, sheet: str, file: str) -> None:
         if (part := _part_of(archive, sheet)) is None:
             return
         with archive.open(part) as stream:
-            # The stated range includes cells with only a format, so a large one proves nothing.
+            # To save a pass, a large sheet is believed if it states a small range. A large range
+            # proves nothing, as it includes cells that have only a format.
+            is_large = archive.getinfo(part).file_size > _PIECE_BYTES
             stated = _DIMENSION.search(stream.read(4096))
-            if stated and _column_number(stated[1]) * int(stated[2]) <= FREE_CELLS:
+            if is_large and stated and _column_number(stated[1]) * int(stated[2]) <= FREE_CELLS:
                 return
             stream.seek(0)
             letters, row, filled = b"A", 1, 0

@@ -26,6 +26,7 @@ _REASONS = {
     _TOTAL: "of totals",
 }
 _PADDING = " \t\r\xa0\0\x1a\ufeff"
+_TITLE_ROWS = 5
 _LONG_GAP = 8
 """After this many empty lines, a table may have ended even though its file has not."""
 
@@ -79,7 +80,7 @@ class Sieve:
         self, grid: Grid, last: bool, elsewhere: Callable[[], Iterable[pl.DataFrame]] | None
     ) -> Sifted:
         """The rows of data. `elsewhere` gives those of the other grids, to check totals with."""
-        cells, kinds = grid.cells, self._kinds(grid.cells)
+        cells, kinds = grid.cells, self._kinds(grid.cells, last)
         self._mark_notes(cells, kinds)
         data = np.flatnonzero(kinds == _DATA)
         if len(data) and elsewhere is not None:
@@ -107,7 +108,7 @@ class Sieve:
         names = [row[spot] for row in self.layout.headings if spot < len(row)]
         return (text.str.head(1).is_in(["", "#", "`"]) | text.is_in(names)).to_numpy()
 
-    def _kinds(self, cells: pl.DataFrame) -> Kinds:
+    def _kinds(self, cells: pl.DataFrame, last: bool) -> Kinds:
         kinds = np.full(cells.height, _DATA, np.uint8)
         columns, header = cells.get_columns(), self.layout.header
         rows = self._suspects(columns[0], 0).nonzero()[0]
@@ -128,7 +129,8 @@ class Sieve:
         kinds[_matching(columns, rows)] = _EMPTY
         if len(columns) == len(header) == 1 and (data := np.flatnonzero(kinds == _DATA)).size:
             # In a lone column, an empty line among the data is an empty cell.
-            inner = kinds[0 if self.started else data[0] : data[-1]]
+            ends = last or len(kinds) - data[-1] > _LONG_GAP
+            inner = kinds[0 if self.started else data[0] : data[-1] if ends else None]
             inner[inner == _EMPTY] = _DATA
         return kinds
 
@@ -138,11 +140,12 @@ class Sieve:
         if not (self.after_gap or kinds.any()) or not len(kinds):
             return
         after_gap = np.concatenate([[self.after_gap], empty[:-1]]) & (kinds == _DATA)
+        if self.layout.double_spaced:
+            after_gap[:] = False
         filled = np.flatnonzero(~empty)
         for row in filled[:-1][(kinds[filled[:-1]] == _DATA) & (kinds[filled[1:]] == _HEADER)]:
-            text = _row(cells, row)
-            if count_filled(text) == 1 < len(text) and (after_gap[row] or self._is_note(text)):
-                kinds[row] = self._kind_of_note(text)
+            for title in self._titles(cells, row, kinds, after_gap):
+                kinds[title] = self._kind_of_note(_row(cells, title))
         rows = after_gap.nonzero()[0]
         for spot in profile.measured if len(rows) else ():
             figures = _stripped(cells.to_series(spot).gather(rows)).str.contains(r"^\P{L}*\d$")
@@ -152,6 +155,22 @@ class Sieve:
             while row < len(kinds) and kinds[row] == _DATA and self._is_note(_row(cells, row)):
                 kinds[row] = self._kind_of_note(_row(cells, row))
                 row += 1
+
+    def _titles(
+        self, cells: pl.DataFrame, row: int, kinds: Kinds, after_gap: NDArray[np.bool_]
+    ) -> range:
+        """The rows that end with `row`, just above the header again, and are its title."""
+        profile = self.layout.profile
+        if self._is_note(_row(cells, row)):
+            return range(row, row + 1)
+        for first in range(row, max(row - _TITLE_ROWS, -1), -1):
+            text = _row(cells, first)
+            is_whole = profile.measurements(text)["value"] == len(profile.measured)
+            if kinds[first] != _DATA or (is_whole and count_filled(text) >= min(len(text), 2)):
+                break
+            if after_gap[first]:
+                return range(first, row + 1)
+        return range(0)
 
     def _is_note(self, row: Row) -> bool:
         profile = self.layout.profile
@@ -164,7 +183,7 @@ class Sieve:
 
     def _kind_of_note(self, row: Row) -> int:
         """Files that were joined end to end repeat their title along with their header."""
-        return _HEADER if _first_cell(row) in self.layout.titles else _NOTE
+        return _HEADER if self.layout.titles.issuperset(filter(None, row)) else _NOTE
 
     def _check_one_table(self, grid: Grid, kinds: Kinds) -> None:
         data, notes = np.flatnonzero(kinds == _DATA), np.flatnonzero(kinds == _NOTE)

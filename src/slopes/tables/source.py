@@ -80,6 +80,10 @@ class Source:
         """
         yield self.head
 
+    def typed_head(self, index: int) -> Any:
+        """A column's first rows, with all that its type declares, such as an order of levels."""
+        return self.head.columns[index]
+
     def as_written(self, raw: Any) -> Any:
         """A block's column without any change that the format made in order to read it."""
         return raw

@@ -37,7 +37,7 @@ class Survey:
     empty: bool = False
     """Whether every cell is missing, so that `kind` is only a default."""
     unit: str | None = None
-    """What follows the number in most cells, if none is a bare number."""
+    """What follows the number in most cells."""
     digits_as_text: bool = False
     """Whether the format has types, and holds the column's whole numbers as text."""
 
@@ -54,6 +54,10 @@ def survey(source: Source, index: int, rules: Rules) -> Survey:
     """The kind that most cells have, so that a few stray words do not make numbers categories."""
     sample: list[Any] = []
     has_markers = has_digits = False
+    # A file that quotes its text, but not its numbers, has types of a kind.
+    typed = source.separator is None or (
+        index in source.quoted and len(source.quoted) < len(source.names)
+    )
     for raw in _ever_more_rows(source, index):
         cells = cells_of(period_starts(raw))
         if cells.text is None:
@@ -62,7 +66,7 @@ def survey(source: Source, index: int, rules: Rules) -> Survey:
             return Survey("text")
         sample += _informative(cells, rules)
         has_markers |= any(level and rules.is_marker(level.strip()) for level in cells.text.levels)
-        has_digits = has_digits or (source.separator is None and _has_digits_as_text(raw, cells))
+        has_digits = has_digits or (typed and _has_digits_as_text(raw, cells))
         if len(sample) >= _ENOUGH_CELLS:
             break
     found = _of_sample(sample) if sample else Survey("number", empty=True)
@@ -135,7 +139,7 @@ def _of_sample(sample: list[Any]) -> Survey:
     varied = len(set(measures)) >= max(6, 0.6 * len(measures))
     past_a_day = unit == CLOCK and any((duration(cell) or 0) > 1 for cell in measures)
     kind: Kind = "number" if varied or past_a_day else "text"
-    if numbers:
+    if len(numbers) >= len(measures):
         return Survey(kind, 0, written)
     return Survey(kind, 0, tuple(without_unit(cell, unit) for cell in written), unit=unit)
 

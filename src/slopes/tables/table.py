@@ -75,7 +75,7 @@ class Table:
     def declared_order(self, name: str) -> tuple[str, ...]:
         """A column's categories in the order that its type gives them; none if it gives none."""
         with _usable(name):
-            cells = declared_order(self.source.head.columns[self.source.index.position(name)])
+            cells = declared_order(self.source.typed_head(self.source.index.position(name)))
         if cells is None:
             return ()
         labels = self._reader(0, self.source, Field(name, "text"), Habits()).speller.labels(cells)
