@@ -134,3 +134,11 @@ def test_an_order_outlasts_saving_and_updating(tmp_path):
 def test_digits_in_quotes_among_bare_numbers_are_noted(save):
     assert "C(g)" in slopes.fit("y ~ g", save('"g","y"\n"0",1\n"1",3\n"2",4\n')).notes[0]
     assert not slopes.fit("y ~ g", save('"g","y"\n"0","1"\n"1","3"\n"2","4"\n')).notes
+
+
+def test_an_order_is_read_from_parquet(tmp_path, filler):
+    path = tmp_path / "trial.parquet"
+    arms, y = ["High"] * filler * 2 + ["Low", "Placebo"], [9] * filler * 2 + [4, 1]
+    ordered("pandas", arms, y).to_parquet(path, row_group_size=500)
+    expected = {"Intercept": 1, "arm[Low]": 3, "arm[High]": 8}
+    assert slopes.fit("y ~ arm", path).coef == pytest.approx(expected)

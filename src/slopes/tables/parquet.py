@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import warnings
 from collections.abc import Iterator, Mapping
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import polars as pl
 
 from slopes.columns import Place
 from slopes.errors import InputError, SlopesWarning, quoted
-from slopes.tables.arrow import lenient_types
+from slopes.tables.arrow import from_pyarrow, lenient_types
 from slopes.tables.cells import UnusableTypeError
 from slopes.tables.frames import Fetched
 from slopes.tables.source import Block, Source
@@ -29,11 +31,8 @@ class Parquet(Source):
 
     def __init__(self, file: File) -> None:
         self._file = file
-        if file.spool:
-            file.spool.seek(0)  # Polars takes the file to start where it stands.
-        source = file.spool or file.path.absolute()
         with lenient_types:
-            self._scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+            self._scan = pl.scan_parquet(self._source(), glob=False, hive_partitioning=False)
             self._rows = self._scan.select(pl.len()).collect().item()
             schema = self._scan.collect_schema()
             self.names, self._types = tuple(schema), schema.dtypes()
@@ -57,6 +56,33 @@ class Parquet(Source):
                 start += frame.height
         if start != self._rows:  # A panic in Polars ends the batches with no error.
             raise InputError(f"Cannot read {self._file.name} beyond row {start:,}.")
+
+    def typed_head(self, index: int) -> Any:
+        """Polars forgets the order of pandas' ordered categories, so PyArrow reads those."""
+        name = self.names[index]
+        if self._types[index] != pl.Categorical or not self._is_ordered(name):
+            return self.head.columns[index]
+        try:
+            import pyarrow.parquet
+        except ImportError:
+            raise InputError(
+                f"{quoted(name)} holds ordered categories, and reading their order from Parquet "
+                "needs PyArrow. Run: pip install pyarrow"
+            ) from None
+        with self._file.reading(), pyarrow.parquet.ParquetFile(self._source()) as file:
+            rows = next(file.iter_batches(_HEAD_ROWS, columns=[name]), None)
+        return self.head.columns[index] if rows is None else from_pyarrow(rows.column(0))
+
+    def _is_ordered(self, name: str) -> bool:
+        with self._file.reading():
+            described = json.loads(pl.read_parquet_metadata(self._source()).get("pandas", "{}"))
+            own = (each for each in described.get("columns", ()) if each["field_name"] == name)
+            return any((each["metadata"] or {}).get("ordered") for each in own)
+
+    def _source(self) -> Any:
+        if self._file.spool:
+            self._file.spool.seek(0)  # Polars takes the file to start where it stands.
+        return self._file.spool or self._file.path.absolute()
 
     def _selected(self, indices: list[int]) -> pl.LazyFrame:
         """The columns. Times in a zone that has no name, such as +05:30, are taken to UTC."""
