@@ -35,7 +35,7 @@ def test_quotes_that_would_join_rows_or_cells_are_refused(read, save, filler, ro
 
 
 def test_ditto_marks_between_spaces_are_refused(read, save):
-    with pytest.raises(InputError, match="line 3 .*ditto"):
+    with pytest.raises(InputError, match=r"line 3 .*ditto"):
         read(save(text("x y site", "1 2.1 N", '2 4.2 "', '3 5.9 "', "4 8.1 S", "5 9.0 S")))
 
 

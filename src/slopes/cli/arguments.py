@@ -49,7 +49,7 @@ Missing = Annotated[
 Sheet = Annotated[str | None, reading("The Excel sheet.", metavar="NAME")]
 Decimal = Annotated[str | None, reading("The decimal mark, where both would fit.", metavar=".|,")]
 Dates = Annotated[
-    str | None, reading("The order of day and month, where both would fit.", metavar="dmy|mdy")
+    str | None, reading("The order of day, month and year, if in doubt.", metavar="dmy|mdy|ymd")
 ]
 Encoding = Annotated[
     str | None,
