@@ -209,3 +209,18 @@ def test_a_gap_after_every_row_ends_nothing(read, save, filler, line_end):
 
 def test_a_lone_column_keeps_its_gaps_wherever_a_chunk_ends(read, save, small_chunks):
     assert read(save("x\n" + "1.5\n\n" * 2000 + "2\n"))["x"] == [1.5, None] * 2000 + [2]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_any_number_of_empty_lines_may_come_first(save, filler, line_end):
+    content = "\n" * 3000 + text("name,x,y", *plain(filler), "n1,oops,1")
+    path = save(content.replace("\n", line_end))
+    assert slopes.fit("y ~ x", path, missing=["oops"]).skipped == {"empty": 3000}
+    with pytest.raises(InputError, match=f"line {3002 + filler}"):
+        slopes.fit("y ~ x", path)
+
+
+def test_rows_of_a_wide_table_are_judged_by_all_of_their_cells(read, sheet):
+    header, row = ",".join(f"c{k}" for k in range(50)), ",".join(["49"] * 50)
+    lines = [header, row, "," * 49, row, header, row, "," * 49 + "7", row]
+    assert read(sheet(lines), "c49")["c49"] == [49, 49, 49, 7, 49]

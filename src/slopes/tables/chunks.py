@@ -198,7 +198,9 @@ def _unzipped(file: File) -> Iterator[tuple[bytes, float]]:
 
 def _head(stream: Any) -> bytes:
     data = stream.read(HEAD_BYTES)
-    while _count_lines(data) < _HEAD_LINES and len(data) <= _LONGEST_ROW and stream.peek(1):
+    while (
+        _count_lines(data.lstrip()) < _HEAD_LINES and len(data) <= _LONGEST_ROW and stream.peek(1)
+    ):
         data += stream.read(len(data))
     return data + stream.readline(HEAD_BYTES)
 

@@ -20,7 +20,7 @@ from slopes.tables.dialect import NO_SEPARATOR, find_dialect
 from slopes.tables.grids import QUOTED_NA, Marks, Parser
 from slopes.tables.layout import name_columns
 from slopes.tables.skipping import Grid, Sieve, Sifted
-from slopes.tables.source import Block, Rules, Source
+from slopes.tables.source import EMPTY, Block, Rules, Source
 from slopes.tables.storage import File
 from slopes.tables.threads import map_ahead
 
@@ -47,8 +47,8 @@ class Delimited(Source):
         self._spots, self.names = list(names), tuple(names.values())
         self.quoted = frozenset(i for i, spot in enumerate(names) if spot in dialect.quoted)
         head = self._block(sifted, range(len(names)), first)
-        skipped, notes = layout.skipped + sifted.skipped, layout.notes + head.notes
-        self.head = replace(head, skipped=skipped, notes=notes)
+        skipped = layout.skipped + sifted.skipped + Counter({EMPTY: dialect.empty_lines})
+        self.head = replace(head, skipped=skipped, notes=layout.notes + head.notes)
 
     def blocks(self, wanted: Mapping[int, str | None]) -> Iterator[Block]:
         yield self.head

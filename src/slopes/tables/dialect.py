@@ -30,6 +30,8 @@ class Dialect:
     decimal: str | None
     shows_decimal: bool
     layout: Layout
+    empty_lines: int
+    """How many the file starts with, which the layout leaves out."""
     first_line: int
     filled: int
     """How many columns the table has."""
@@ -44,9 +46,11 @@ class Dialect:
 
 def find_dialect(text: str, name: str, rules: Rules) -> Dialect:
     """The dialect of a file, from the text that it starts with."""
+    whole, text = text, text.lstrip("\r\n")
+    empty_lines = _count_lines(whole[: len(whole) - len(text)])
     lines = list(islice(io.StringIO(text, newline=""), TOP_ROWS))
     separator = _separator(lines, rules.expect)
-    top = list(islice(records(text, separator, 1, name), TOP_ROWS + 1))
+    top = list(islice(records(text, separator, empty_lines + 1, name), TOP_ROWS + 1))
     rows = [[cell.strip() for cell in row] for _, row in top[:TOP_ROWS]]
     check_width(max(map(len, rows)), name)
     if separator == " ":  # NumPy writes its header as a comment.
@@ -56,7 +60,9 @@ def find_dialect(text: str, name: str, rules: Rules) -> Dialect:
     header = layout.header
     if _has_row_names(header, body, separator):
         header = ["", *header]
-    first_line = top[layout.start][0] if layout.start < len(top) else text.count("\n") + 2
+    first_line = (
+        top[layout.start][0] if layout.start < len(top) else empty_lines + _count_lines(text) + 1
+    )
     usual = _middle(map(len, body)) if body else len(header)
     ends = [extent(row) for row in body] or [0]
     filled = max(extent(header), min(_middle(ends), len(header)), 1)
@@ -73,13 +79,18 @@ def find_dialect(text: str, name: str, rules: Rules) -> Dialect:
         replace(
             layout, header=header, profile=Profile(_typical(body, filled, kept), filled, rules)
         ),
+        empty_lines,
         first_line,
         filled,
         kept,
         width=kept if regular else max(kept, usual),
-        quoted=_quoted_columns(lines, first_line, separator, filled),
+        quoted=_quoted_columns(lines, first_line - empty_lines, separator, filled),
         suits_polars=separator != " " and f'{separator} "' not in head and "\n" in head,
     )
+
+
+def _count_lines(text: str) -> int:
+    return len(text.encode().splitlines())  # As text, other characters would end lines too.
 
 
 def _typical(body: list[list[str]], filled: int, kept: int) -> list[list[str]]:

@@ -109,7 +109,7 @@ def _open_text(file: File, rules: Rules) -> Source:
 
     with closing(chunks(file, rules.encoding, quotes=True)) as pieces:
         first = next(pieces)
-    if not first.data.strip() and first.progress == 1:
+    if not first.data.strip():
         raise InputError(f"There is no data in {file.name}: it is empty.")
     if _is_binary(first.data[:1000]):
         raise InputError(

@@ -26,6 +26,7 @@ _REASONS = {
     _TOTAL: "of totals",
 }
 _PADDING = " \t\r\xa0\0\x1a\ufeff"
+_FEW_COLUMNS = 30
 _TITLE_ROWS = 5
 _LONG_GAP = 8
 """After this many empty lines, a table may have ended even though its file has not."""
@@ -208,11 +209,19 @@ def _stripped(column: pl.Series) -> pl.Series:
 
 def _matching(columns: list[pl.Series], rows: Positions, texts: Row = ()) -> Positions:
     """Those of the rows that hold these texts in these columns; or with no texts, nothing."""
-    for spot, column in enumerate(columns):
-        if not len(rows):
-            break
-        rows = rows[(_stripped(column.gather(rows)) == (texts[spot] if texts else "")).to_numpy()]
-    return rows
+    wanted = list(texts) or [""] * len(columns)
+    # The first columns rule out most rows. In a wide table the rest are best taken all at once.
+    for column, text in zip(columns[:_FEW_COLUMNS], wanted, strict=False):
+        if len(rows):
+            rows = rows[(_stripped(column.gather(rows)) == text).to_numpy()]
+    rest = columns[_FEW_COLUMNS:]
+    if not (len(rows) and rest):
+        return rows
+    cells = pl.concat(pl.DataFrame(rest)[rows].cast(pl.String).get_columns())
+    expected = pl.Series(wanted[_FEW_COLUMNS : len(columns)]).gather(
+        np.repeat(np.arange(len(rest)), len(rows))
+    )
+    return rows[(_stripped(cells) == expected).to_numpy().reshape(len(rest), -1).all(axis=0)]
 
 
 def _row(cells: pl.DataFrame, row: int) -> Row:
