@@ -24,6 +24,7 @@ def descend_bowl(
     tolerance: float = TOLERANCE,
     reduction: float = 0.0,
     metric: Metric | None = None,
+    steps: int | None = None,
 ) -> Run:
     """Go on until optimality is under `tolerance`, or has fallen by the factor `reduction`.
 
@@ -34,8 +35,6 @@ def descend_bowl(
     wide = isinstance(bowl.hessian, RowProducts)
     objective: Quadratic | Kinked
     if penalty.smooth:
-        # Each wide step is a pass, and the cost is within rounding of its minimum by 1e-8.
-        tolerance = max(tolerance, 1e-8) if wide and tolerance else tolerance
         if metric is None and wide:
             metric = Scaling.of(bowl.hessian.diagonal() + penalty.l2)
         metric = metric or factor(bowl.hessian, penalty.l2)
@@ -47,9 +46,9 @@ def descend_bowl(
 
     rule: Rule
     if isinstance(objective, Kinked):
-        rule, steps = WorkingSet(tolerance) if wide else Coordinate(tolerance), 300
+        rule, limit = WorkingSet(tolerance) if wide else Coordinate(tolerance), 300
     elif wide:
-        rule, steps = ConjugateGradient(objective.metric, tolerance), 5000
+        rule, limit = ConjugateGradient(objective.metric), 5000
     else:
-        rule, steps = Preconditioned(objective.metric), 3
-    return minimise(objective, rule, first, Stop(tolerance, steps))
+        rule, limit = Preconditioned(objective.metric), 3
+    return minimise(objective, rule, first, Stop(tolerance, steps or limit))

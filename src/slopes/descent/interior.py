@@ -1,4 +1,4 @@
-"""The step rule that ends a quantile fit on its exact optimum."""
+"""The step rule that ends a robust fit on its exact optimum."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class InteriorPoint:
         while np.vdot(point.w.parts, point.w.slack) > 1e-20 * program.size:
             w: Iterate = point.w
             ratio = w.parts / w.slack
-            closeness = 1 / (ratio[0] + ratio[1])
+            closeness = 1 / (ratio[0] + ratio[1] + program.corner)
             scaled = program.X * np.sqrt(closeness)[:, None]
             hessian = scaled.T @ scaled + program.ridge
             metric = factor(hessian, 1e-14 * hessian.diagonal().max(initial=0))
@@ -36,7 +36,7 @@ class InteriorPoint:
             hoped = np.vdot(w.parts + primal * bold.parts, w.slack + dual * bold.slack)
             aim = (hoped / gap) ** 3 * gap / products.size - products - bold.parts * bold.slack
             step, primal, dual = _towards(program, point, metric, closeness, aim)
-            if program.ridge.any():  # The ridge ties the line to the scores.
+            if program.ridge.any() or np.any(program.corner):  # These tie the line to the scores.
                 primal = dual = min(primal, dual)
             line, parts = w.line + primal * step.line, w.parts + primal * step.parts
             yield (point := program.at(Iterate(line, parts, w.slack + dual * step.slack)))

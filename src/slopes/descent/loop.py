@@ -27,6 +27,7 @@ class Status(StrEnum):
     LOW_ENOUGH = "reached the cost asked for"
     OUT_OF_STEPS = "ran out of steps"
     STALLED = "could not lower the cost further"
+    UNCERTIFIED = "could not be shown to be at the minimum"
     DIVERGED = "diverged"
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slopes.arrays import Floats
 from slopes.descent.bowls import descend_bowl
+from slopes.moments.whiten import Deflated, Scaling
 from slopes.moments.wide import RowProducts
 from slopes.objectives.quadratic import Bowl
 from slopes.objectives.robust import CurvedPoint, Robust
@@ -44,7 +45,7 @@ class Newton:
 
 def _improves(objective: Robust, point: CurvedPoint, trial: CurvedPoint, step: Floats) -> bool:
     """Whether the cost fell. Where rounding hides the change, the gradients tell."""
-    rounding = 1e-13 * abs(point.cost) + objective.resolution * objective.weight
+    rounding = 1e-13 * abs(point.cost) + 4 * point.rounding * objective.weight
     if abs(trial.cost - point.cost) > rounding:
         return bool(trial.cost < point.cost)
     kink = objective.penalty.l1 @ (np.abs(trial.w[1:-1]) - np.abs(point.w[1:-1]))
@@ -71,7 +72,11 @@ def _step(objective: Robust, point: CurvedPoint, damping: float, fit_scale: bool
 
     bowl = Bowl(xx, slope, softness * abs(point.cost), slopes)
     step = np.zeros_like(point.w)
-    run = descend_bowl(bowl, penalty * softness, slopes, tolerance=0, reduction=1e-3)
+    metric = None
+    if isinstance(objective.metric.slopes, Deflated):
+        scaling = Scaling.of(xx.diagonal() + softness * penalty.l2)
+        metric = replace(objective.metric.slopes, scaling=scaling)
+    run = descend_bowl(bowl, penalty * softness, slopes, 0, reduction=1e-3, metric=metric)
     step[1:-1] = run.point.w - slopes
     step[-1] = fit_scale and -(gradient[-1] + xu @ step[1:-1]) / uu
     step[0] = intercept and -gradient[0] / moments.weight - centre @ step[1:]

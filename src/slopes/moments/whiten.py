@@ -20,6 +20,10 @@ from slopes.rows.source import grain_for
 
 USABLE_INFLATION = 1e10
 """Up to this variance inflation, the moments alone give a good preconditioner."""
+REDUNDANT = 1e-12
+"""A mix of z-scored columns that varies by no more than this is taken to be constant."""
+_PANEL = 64
+"""Gram–Schmidt takes so many columns at once, which makes most of its work matrix products."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,26 @@ class Scaling:
 
     def norm(self, gradient: Floats) -> Floats:
         return gradient.dot(gradient * self.inverse_squares) ** 0.5
+
+    def length(self, w: Floats) -> float:
+        """Of some slopes, on z-scored columns."""
+        used = self.inverse_squares > 0
+        return float(np.sqrt(w[used] ** 2 @ (1 / self.inverse_squares[used])))
+
+
+@dataclass(frozen=True)
+class Deflated:
+    """Z-scoring, and whitening along the few directions that z-scoring leaves flat."""
+
+    scaling: Scaling
+    directions: Floats
+    """One in each column, of the length at which the curvature along it is 1."""
+
+    def solve(self, gradient: Floats) -> Floats:
+        return self.scaling.solve(gradient) + self.directions @ (gradient @ self.directions)
+
+    def norm(self, gradient: Floats) -> Floats:
+        return np.hypot(self.scaling.norm(gradient), np.linalg.norm(gradient @ self.directions))
 
 
 @dataclass(frozen=True)
@@ -132,7 +156,7 @@ def whiten(
     H, ridge = H * np.outer(~constant, ~constant), ridge * ~constant
     whitening, lower = _factor(H, ridge)
     scale = np.sqrt(np.where(constant, 1, squares))
-    columns, noise = lower.T * ~constant, 1e-12 + 2 * np.sqrt(rounding) / scale
+    columns, noise = lower.T * ~constant, REDUNDANT + 2 * np.sqrt(rounding) / scale
 
     # Most often the moments show some columns to be repeats, and the rest to be well apart.
     suspects = np.flatnonzero(constant).tolist()
@@ -198,16 +222,26 @@ def _orthogonalise(columns: Floats, noise: Floats) -> tuple[Floats, dict[int, Fl
     size = columns.shape[1]
     directions, recipes = np.zeros((size, len(columns))), np.zeros((size, size))
     rank, vanishing = 0, {}
-    for j in range(size):
-        left, recipe = columns[:, j].copy(), np.eye(1, size, j)[0]
+
+    def take_out(earlier: slice, left: Floats, recipe: Floats) -> None:
         for _ in range(2):  # The second round removes the rounding error of the first.
-            shared = directions[:rank] @ left
-            left -= shared @ directions[:rank]
-            recipe -= shared @ recipes[:rank]
-        length = np.linalg.norm(left)
-        if length <= np.linalg.norm(recipe * noise):
-            vanishing[j] = recipe
-        else:
+            shared = left @ directions[earlier].T
+            left -= shared @ directions[earlier]
+            recipe -= shared @ recipes[earlier]
+
+    for start in range(0, size, _PANEL):
+        lefts = columns[:, start : start + _PANEL].T.copy()
+        mixes, before = np.eye(len(lefts), size, start), rank
+        take_out(slice(before), lefts, mixes)
+        for j, (left, recipe) in enumerate(zip(lefts, mixes, strict=True), start):
+            whole = np.linalg.norm(left)
+            take_out(slice(before, rank), left, recipe)
+            length = np.linalg.norm(left)
+            if length <= np.linalg.norm(recipe * noise):
+                vanishing[j] = recipe
+                continue
+            if length < 1e-2 * whole:  # What cancelled left its rounding in the earlier directions.
+                take_out(slice(before), left, recipe)
             directions[rank], recipes[rank] = left / length, recipe / length
             rank += 1
     return recipes[:rank].T, vanishing

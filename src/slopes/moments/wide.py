@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from slopes.arrays import Array, Floats, Indices, beside, namespace, on_host, widened
+from slopes.arrays import EPSILON, Array, Floats, Indices, beside, namespace, on_host, widened
 from slopes.effort import use_kernels
 from slopes.moments.gather import gather
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows, select
+from slopes.rows.line import Line
 from slopes.rows.matrix import Dense, Mixed
 
 
@@ -25,8 +26,6 @@ class Margins:
     squares: Floats
     with_target: Floats
     """Each column's centred cross-product with the target."""
-    dense: Indices
-    """The dense columns among sparse ones."""
 
     def __add__(self, other: Margins) -> Margins:
         weight, gap = self.weight + other.weight, other.mean - self.mean
@@ -37,7 +36,6 @@ class Margins:
             self.mean + gap * (other.weight / weight),
             self.squares + other.squares + pull * gap,
             self.with_target + other.with_target + pull * gap[-1],
-            self.dense,
         )
 
 
@@ -50,41 +48,44 @@ class WideMoments(Margins):
     def normal_equations(self, intercept: bool) -> tuple[RowProducts, Floats, float]:
         """As `Moments.normal_equations`, with XᵀX left as a pass over the rows."""
         anchor = anchor_of(self, intercept)
-        away = self.mean[:-1] - anchor
-        squares = self.squares[:-1] + self.weight * away**2
-        products = RowProducts(self.rows, anchor, squares, np.empty((0, len(anchor))))
-        with_target = self.with_target
-        if intercept:
-            products = products.less(np.sqrt(self.weight) * away)
-        else:
+        away, squares, with_target = self.mean[:-1] - anchor, self.squares[:-1], self.with_target
+        if not intercept:
+            away, squares = 0 * away, squares + self.weight * away**2
             with_target = with_target + self.weight * self.mean * self.mean[-1]
+        squares = np.where(squares > 4 * self.weight * (EPSILON * self.mean[:-1]) ** 2, squares, 0)
+        products = RowProducts(self.rows, anchor, away, squares, np.empty((0, len(anchor))))
         return products, with_target[:-1], float(with_target[-1])
 
 
 @dataclass(frozen=True)
 class RowProducts:
-    """The matrix Σ weight (x − anchor)(x − anchor)ᵀ − Σ u uᵀ, for the vectors u in `removed`."""
+    """The matrix Σ weight (x − c)(x − c)ᵀ − Σ u uᵀ, for the vectors u in `removed`."""
 
     rows: Rows
     anchor: Floats
+    away: Floats
+    """The centre c, less the anchor."""
     squares: Floats
     removed: Floats
 
     def dot(self, v: Floats) -> Floats:
-        anchor = self.anchor
+        """Each row is centred before it is summed, or a nearly flat direction would be lost."""
+        anchor, level = self.anchor, float(self.away @ v)
 
-        def product(block: Block) -> Floats:
+        def product(block: Block) -> tuple[Floats, float]:
             X = block.X
             compiled = use_kernels(block.compiled)
             if compiled and isinstance(X, Mixed) and not np.delete(anchor, X.at).any():
                 from slopes.moments.sparse_kernel import there_and_back
 
-                return there_and_back(X, v, anchor, block.weights)
-            return X.transposed_times(block.weighted(X.times(v, anchor)), anchor)
+                return there_and_back(X, v, anchor, level, block.weights)
+            pull = block.weighted(X.times(v, anchor) - level)
+            return X.transposed_times(pull, anchor), float(namespace(pull).sum(pull))
 
         if not v.any():
             return np.zeros_like(v)
-        return self.rows.reduce(product) - (self.removed @ v) @ self.removed
+        products, total = self.rows.reduce(product)
+        return products - total * self.away - (self.removed @ v) @ self.removed
 
     def diagonal(self) -> Floats:
         return np.maximum(self.squares - (self.removed**2).sum(axis=0), 0)
@@ -96,9 +97,8 @@ class RowProducts:
     def block(self, columns: Indices) -> Floats:
         """The rows and columns of a few inputs, written out."""
         moments = gather(select(self.rows, columns))
-        away = np.sqrt(moments.weight) * (
-            (moments.origin[:-1] - self.anchor[columns]) + moments.offset[:-1]
-        )
+        mean = (moments.origin[:-1] - self.anchor[columns]) + moments.offset[:-1]
+        away = np.sqrt(moments.weight) * (mean - self.away[columns])
         removed = self.removed[:, columns]
         return moments.cross[:-1, :-1] + (np.outer(away, away) - removed.T @ removed)
 
@@ -112,6 +112,18 @@ def anchor_of(moments: AnyMoments, intercept: bool) -> Floats:
     mean, squares = moments.mean[..., :-1], moments.squares[..., :-1]
     far = np.asarray(moments.weight)[..., None] * mean * mean > 1e4 * squares
     return mean * far if intercept else np.zeros_like(mean)
+
+
+def through_means(moments: AnyMoments, slopes: Floats, intercept: bool) -> Line:
+    """The line with these slopes that passes through the means, or else through the origin."""
+    anchor = anchor_of(moments, intercept)
+    if not intercept:
+        return Line(anchor, 0.0, slopes)
+    if isinstance(moments, Moments):
+        away = (moments.origin[:-1] - anchor) + moments.offset[:-1]
+    else:
+        away = moments.mean[:-1] - anchor
+    return Line(anchor, float(moments.mean[-1] - away @ slopes), slopes)
 
 
 def widen(margins: Margins, rows: Rows) -> WideMoments:
@@ -135,8 +147,7 @@ def margins_of(block: Block) -> Margins:
         columns[:, block.X.at] = _dense_margins(block.X.dense, weights, weight, pull)
     squares = float(pull @ (y - mean))
     means, sums, products = np.column_stack([columns, [mean, squares, squares]])
-    dense = block.X.at if isinstance(block.X, Mixed) else np.empty(0, dtype=np.intp)
-    return Margins(len(block), weight, means, sums, products, dense)
+    return Margins(len(block), weight, means, sums, products)
 
 
 def _dense_margins(X: Dense, weights: Array, weight: float, pull: Array) -> Floats:
@@ -152,4 +163,6 @@ def _sparse_margins(X: Mixed, weights: Floats, weight: float, pull: Floats) -> F
     sparse: Any = X.sparse
     squared = type(sparse)((sparse.data**2, sparse.indices, sparse.indptr), shape=sparse.shape)
     mean = sparse.T @ weights / weight
-    return np.stack([mean, np.maximum(squared.T @ weights - weight * mean**2, 0), sparse.T @ pull])
+    squares = squared.T @ weights - weight * mean**2
+    squares[squares < 1e-13 * weight * mean**2] = 0  # Rounding is all that is left of a constant.
+    return np.stack([mean, squares, sparse.T @ pull])

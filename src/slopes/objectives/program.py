@@ -17,7 +17,7 @@ class Iterate(NamedTuple):
 
     line: Floats
     parts: Floats
-    """Two rows: the residual is the first less the second."""
+    """Two rows: what lies outside the corner of the residual is the first less the second."""
     slack: Floats
     """Two rows: how far each row's score is from its upper limit q and from its lower, q − 1."""
 
@@ -35,6 +35,12 @@ class Program:
     ridge: Floats
     slope: Floats
     size: float
+    corner: Floats | float = 0.0
+    """The width over which each row's corner is rounded off. Within it, the score is r / corner."""
+
+    def scores(self, w: Iterate) -> Floats:
+        """The derivative of each row's loss."""
+        return self.quantile - w.slack[0]
 
     def start(self) -> Iterate:
         margin = np.median(np.abs(self.y)) + 1e-3 * self.size / len(self.y)
@@ -43,10 +49,11 @@ class Program:
         return Iterate(np.zeros(self.X.shape[1]), parts, slack)
 
     def at(self, w: Iterate) -> Point:
-        shrink = self.ridge @ w.line
-        gradient = shrink + self.slope - (self.quantile - w.slack[0]) @ self.X
+        shrink, scores = self.ridge @ w.line, self.scores(w)
+        gradient = shrink + self.slope - scores @ self.X
         above, below = w.parts.sum(axis=1)
         cost = self.quantile * above + (1 - self.quantile) * below
+        cost += (self.corner * scores) @ scores / 2
         # The gap bounds the excess cost only while the scores balance.
         imbalance = np.abs(gradient / self._reach).max(initial=0)
         optimality = float(max(np.vdot(w.parts, w.slack) / self.size, 1e-4 * imbalance))
@@ -54,4 +61,4 @@ class Program:
 
     @cached_property
     def _reach(self) -> Floats:
-        return np.abs(self.X).sum(axis=0) + 1e-300
+        return np.abs(self.X).sum(axis=0) + np.sqrt(self.ridge.diagonal() * self.size) + 1e-300

@@ -102,6 +102,10 @@ class Kinked:
         # A cost far below the bowl's height is known only to the rounding of that height.
         return Point(w, smooth + kink, gradient, abs(gap) / (abs(smooth) + kink + 1e-3 * height))
 
+    @property
+    def has_gap(self) -> bool:
+        return self._inverse_l1 is not None
+
     @cached_property
     def _inverse_l1(self) -> Floats | None:
         l1 = np.where(self.squares > 0, self.penalty.l1, np.inf)

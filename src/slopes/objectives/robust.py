@@ -25,6 +25,8 @@ class CurvedPoint(Point):
     """The moments of (x, r/σ) over the rows in the corner: the Hessian, up to a factor."""
     line_optimality: float
     """The optimality of the line alone, at this σ."""
+    rounding: float
+    """The error of a residual here. The optimalities leave out what it does to the gradient."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ class Robust:
         rounding = max(self.resolution, EPSILON * np.abs(line.slopes).dot(self.sizes))
         unresolved = 8 * rounding / scale if scale > 200 * rounding else np.inf
         optimality = max(of_line, abs(gradient[-1]) / self.weight) - unresolved
-        return CurvedPoint(w, cost, gradient, max(optimality, 0), curvature, of_line - unresolved)
+        of_line -= unresolved
+        return CurvedPoint(w, cost, gradient, max(optimality, 0), curvature, of_line, rounding)
 
 
 def _read(

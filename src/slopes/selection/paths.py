@@ -9,11 +9,12 @@ import numpy as np
 
 from slopes.arrays import Floats
 from slopes.descent.bowls import descend_bowl
+from slopes.moments.wide import through_means
 from slopes.objectives.losses import Squared
 from slopes.objectives.quadratic import Bowl
 from slopes.rows.line import Line
 from slopes.selection.folds import Fold, mean_errors
-from slopes.solvers.problem import Data, Goal, through_means
+from slopes.solvers.problem import Data, Goal
 from slopes.solvers.solve import solve
 
 PATH_TOLERANCE = 1e-6
@@ -39,7 +40,8 @@ def heldout_errors(folds: Iterable[Fold], goal: Goal, strengths: Floats) -> Floa
 def path(data: Data, goal: Goal, strengths: Floats) -> list[Line]:
     """The fit at each strength. Given strongest first, each starts close to its own minimum."""
     if not isinstance(goal.loss, Squared):
-        return [solve(data, replace(goal, penalty=goal.penalty * s)).line for s in strengths]
+        goals = (replace(goal, penalty=goal.penalty * s, rough=True) for s in strengths)
+        return [solve(data, own).line for own in goals]
     bowl, penalty = Bowl.of(data.moments, goal.intercept), goal.penalty * data.moments.weight
     if penalty.smooth and not data.wide:
         curvatures, basis = ridge_spectrum(bowl.hessian, penalty.l2)

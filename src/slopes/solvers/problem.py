@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,12 +15,13 @@ from slopes.errors import InputError
 from slopes.moments.gather import MAX_WIDTH, gather
 from slopes.moments.moments import Moments
 from slopes.moments.whiten import Whitening
-from slopes.moments.wide import AnyMoments, anchor_of, margins_of, widen
+from slopes.moments.wide import AnyMoments, margins_of, widen
 from slopes.objectives.losses import Loss, Squared
 from slopes.objectives.penalty import Penalty
 from slopes.rows.block import Block, Rows, select
 from slopes.rows.line import Line
 from slopes.rows.threads import own_threads
+from slopes.solvers.conditioning import Conditioning
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,8 @@ class Goal:
     method: str = "auto"
     minimum_norm: bool = False
     """Of the equally good fits to redundant columns, take the shortest. Otherwise drop columns."""
+    rough: bool = False
+    """Whether the fit is only to be compared with others, so that a slow finish may be skipped."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,15 @@ class Solution:
     """What the runs' costs are multiplied by to give a weighted sum in the user's units."""
     rounding: float = 0.0
     """The estimated relative error of the coefficients, where no rows were there to remove it."""
+    conditioning: Conditioning | None = None
+    """What stands in for the whitening of wide data."""
+
+    def uncertified(self) -> Solution:
+        """The same, where its optimality cannot be trusted to show that it is at the minimum."""
+        if not self.converged:
+            return self
+        last = replace(self.runs[-1], status=Status.UNCERTIFIED)
+        return replace(self, runs=(*self.runs[:-1], last))
 
     @property
     def converged(self) -> bool:
@@ -125,15 +137,3 @@ class Solution:
     @property
     def steps(self) -> int:
         return sum(run.steps for run in self.runs)
-
-
-def through_means(moments: AnyMoments, slopes: Floats, intercept: bool) -> Line:
-    """The line with these slopes that passes through the means, or else through the origin."""
-    anchor = anchor_of(moments, intercept)
-    if not intercept:
-        return Line(anchor, 0.0, slopes)
-    if isinstance(moments, Moments):
-        away = (moments.origin[:-1] - anchor) + moments.offset[:-1]
-    else:
-        away = moments.mean[:-1] - anchor
-    return Line(anchor, float(moments.mean[-1] - away @ slopes), slopes)

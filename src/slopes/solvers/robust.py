@@ -7,21 +7,25 @@ from dataclasses import replace
 import numpy as np
 
 from slopes.arrays import EPSILON, Floats
-from slopes.descent.loop import Stop, minimise
-from slopes.descent.newton import Newton
 from slopes.errors import InputError
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
 from slopes.moments.whiten import Scaling, Whitening, factor, whiten
-from slopes.moments.wide import anchor_of
+from slopes.moments.wide import anchor_of, through_means
 from slopes.objectives.exact import WithLevel
 from slopes.objectives.losses import Huber, Quantile
+from slopes.objectives.point import Metric
 from slopes.objectives.quadratic import Bowl
 from slopes.objectives.robust import Robust
 from slopes.rows.block import Block, collect, rebase
 from slopes.rows.line import Line
-from slopes.solvers.problem import Data, Goal, Solution, through_means
+from slopes.solvers.conditioning import condition
+from slopes.solvers.huber import fit_huber
+from slopes.solvers.problem import Data, Goal, Solution
 from slopes.solvers.quantile import fit_quantile
+
+_FAINT_RIDGE = 1e-10
+"""Lets any columns be whitened. A gradient shows 1e5 times larger where they are alike."""
 
 
 def fit_robust(data: Data, goal: Goal) -> Solution:
@@ -57,8 +61,17 @@ def _descend(data: Data, goal: Goal, whitening: Whitening | None) -> Solution:
     sample = collect(data.rows.sample(4000))
     line = _start(data, goal, sample)
     away = (moments.mean[:-1] - line.anchor) * goal.intercept
-    squares = Bowl.of(moments, goal.intercept).hessian.diagonal()
-    metric = WithLevel(whitening or Scaling.of(squares), away, goal.intercept / moments.weight)
+    hessian = Bowl.of(moments, goal.intercept).hessian
+    squares, found = hessian.diagonal(), None
+
+    of_slopes: Metric
+    if not data.wide:
+        of_slopes = whitening or factor(hessian, _FAINT_RIDGE * squares)
+    elif goal.penalty.smooth:
+        found = condition(hessian, np.zeros(len(squares)))
+        of_slopes = found.metric
+    else:  # A lasso penalty is steeper than any direction that z-scoring hides.
+        of_slopes = Scaling.of(squares)
 
     targets = np.abs(sample.y[sample.y != 0], dtype=np.float64)
     sizes = np.abs(away) + np.sqrt(squares / moments.weight)
@@ -68,20 +81,18 @@ def _descend(data: Data, goal: Goal, whitening: Whitening | None) -> Solution:
         loss.rounded,
         goal.penalty * moments.weight,
         line.anchor,
-        metric,
+        WithLevel(of_slopes, away, goal.intercept / moments.weight),
         moments.weight,
         data.wide,
         EPSILON * float(magnitude),
         sizes,
     )
     if isinstance(loss, Quantile):
-        return replace(fit_quantile(objective, data, loss, line, sample), whitening=whitening)
-
-    residual = np.abs(line.residual(sample))
-    scale = max(np.median(residual) or residual.mean(), 1e3 * objective.resolution)
-    start = objective.at(np.concatenate([[line.level], line.slopes, [scale]]), damping=0.01)
-    run = minimise(objective, Newton(damping=0.01), start, Stop(1e-9, 500))
-    return Solution(objective.line(run.point.w), (run,), whitening, scale=float(run.point.w[-1]))
+        solution = fit_quantile(objective, data, loss, line, sample)
+    else:
+        certifiable = found is None or found.least_curvature > 0
+        solution = fit_huber(objective, data, goal, line, sample, certifiable)
+    return replace(solution, whitening=whitening, conditioning=found)
 
 
 def _start(data: Data, goal: Goal, sample: Block) -> Line:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from slopes.objectives.losses import Squared
+from slopes.solvers.lasso import fit_lasso
 from slopes.solvers.problem import Data, Goal, Solution
 from slopes.solvers.robust import fit_robust
-from slopes.solvers.rotate import solve_rotated, solve_whitened, worth_rotating
+from slopes.solvers.rotate import solve_rotated, worth_rotating
 from slopes.solvers.squares import fit_squares
 from slopes.solvers.textbook import fit_by_method
+from slopes.solvers.wide import fit_wide
 
 
 def solve(data: Data, goal: Goal) -> Solution:
@@ -17,6 +19,8 @@ def solve(data: Data, goal: Goal) -> Solution:
             return fit_by_method(data, goal)
         if worth_rotating(data, goal):
             return solve_rotated(data, goal, solve)
-        if solution := solve_whitened(data, goal, solve):
-            return solution
-        return fit_squares(data, goal) if isinstance(goal.loss, Squared) else fit_robust(data, goal)
+        if not isinstance(goal.loss, Squared):
+            return fit_robust(data, goal)
+        if not goal.penalty.smooth:
+            return fit_lasso(data, goal)
+        return fit_wide(data, goal) if data.wide else fit_squares(data, goal)

@@ -1,4 +1,4 @@
-"""Squared loss: descend on the moments, then on the rows if the moments lost digits."""
+"""Least squares and ridge: descend on the moments, then on the rows if the moments lost digits."""
 
 from __future__ import annotations
 
@@ -9,14 +9,15 @@ import numpy as np
 from slopes.arrays import EPSILON, Floats, dot
 from slopes.descent.bowls import TOLERANCE, descend_bowl
 from slopes.descent.loop import Stop, minimise
-from slopes.descent.rules import ConjugateGradient, Preconditioned
+from slopes.descent.rules import Preconditioned
 from slopes.moments.compensated import Twofold
 from slopes.moments.moments import Moments
-from slopes.moments.whiten import Scaling, Whitening, whiten
+from slopes.moments.whiten import REDUNDANT, Whitening, whiten
+from slopes.moments.wide import through_means
 from slopes.objectives.exact import ExactSquares, WithLevel
-from slopes.objectives.quadratic import Bowl, Quadratic
+from slopes.objectives.quadratic import Bowl
 from slopes.rows.line import Line
-from slopes.solvers.problem import Data, Goal, Solution, through_means
+from slopes.solvers.problem import Data, Goal, Solution
 
 FEW_ROWS = 128
 """With no more rows than this a pass is nearly free, so every digit is worth having."""
@@ -25,14 +26,7 @@ FEW_ROWS = 128
 def fit_squares(data: Data, goal: Goal) -> Solution:
     moments, penalty = data.moments, goal.penalty * data.moments.weight
     bowl, start = Bowl.of(moments, goal.intercept), np.zeros(data.rows.width)
-    if not (isinstance(moments, Moments) and penalty.smooth):
-        if penalty.absent and goal.minimum_norm:
-            start = _shortest_start(bowl, np.ones(len(start)))
-        elif penalty.smooth and penalty.l2.any() and moments.count < len(start):
-            start = _shortest_start(bowl, penalty.l2, penalty.l2)
-        run = descend_bowl(bowl, penalty, start)
-        return Solution(through_means(moments, run.point.w, goal.intercept), (run,))
-
+    assert isinstance(moments, Moments)
     whitening = whiten(moments, data.rows if data.whole else None, goal.intercept, penalty.l2)
     run = descend_bowl(bowl, penalty, start, metric=whitening)
     solution = Solution(through_means(moments, run.point.w, goal.intercept), (run,), whitening)
@@ -44,7 +38,12 @@ def fit_squares(data: Data, goal: Goal) -> Solution:
     elif error > tolerance or not solution.converged:
         solution = _refine(data, solution, penalty.l2, goal.intercept, tolerance)
     if goal.minimum_norm and whitening.redundant:
-        solution = replace(solution, line=_shortest(solution.line, whitening, moments, goal))
+        shortest = _shortest(solution.line, whitening, moments, goal)
+        # What is taken for no change in the fit is a faint one, which a long move makes felt.
+        moved = bowl.hessian.diagonal() @ (shortest.slopes - solution.line.slopes) ** 2
+        solution = replace(solution, line=shortest)
+        if data.whole and (few or REDUNDANT**2 * moved > TOLERANCE * run.point.cost):
+            solution = _refine(data, solution, penalty.l2, goal.intercept, tolerance)
     return solution
 
 
@@ -75,6 +74,7 @@ def relative_error(
 
     if intercept:
         lever = mean[..., :-1] * np.sqrt(weight)[..., None] / scale[..., :-1] * reach
+        lever[squares[..., :-1] == 0] = 0
         own = np.abs(mean[..., -1] - np.vecdot(mean[..., :-1], slopes)) * np.sqrt(weight)
         sizes = np.concatenate([sizes, own[..., None]], axis=-1)
         reach = np.concatenate([reach, np.sqrt(1 + np.vecdot(lever, lever))[..., None]], axis=-1)
@@ -116,18 +116,7 @@ def _refine(
 
 def _shortest(line: Line, whitening: Whitening, moments: Moments, goal: Goal) -> Line:
     """Of the lines with the same fitted values, the one with the shortest slopes."""
-    free = np.linalg.qr(np.array(list(whitening.redundant.values())).T)[0]
-    return through_means(moments, line.slopes - free @ (line.slopes @ free), goal.intercept)
-
-
-def _shortest_start(bowl: Bowl, sizes: Floats, ridge: Floats | None = None) -> Floats:
-    """Descend with lengths measured by `sizes`.
-
-    From zero, such steps never enter a flat direction, and so end on the shortest slopes. Z-scored
-    steps would enter them, and a faint ridge would hardly show it in the gradient.
-    """
-    objective = Quadratic(
-        bowl, Scaling.of(bowl.hessian.diagonal() + (0 if ridge is None else ridge)), ridge
-    )
-    rule, start = ConjugateGradient(Scaling.of(sizes), TOLERANCE), np.zeros(len(sizes))
-    return minimise(objective, rule, objective.at(start), Stop(TOLERANCE, 5000)).point.w
+    free = np.array(list(whitening.redundant.values())).T
+    Q, R = np.linalg.qr(free)
+    along = free @ np.linalg.solve(R, line.slopes @ Q)  # Q alone would mix large and small units.
+    return through_means(moments, line.slopes - along, goal.intercept)

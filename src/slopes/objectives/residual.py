@@ -1,0 +1,69 @@
+"""Squared loss about a point whose residuals are read from the rows.
+
+A bowl made from the moments knows its cost only to the rounding of its height, which may dwarf the
+minimum. One that is based at the present point has the present cost for its height.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from slopes.arrays import EPSILON, Floats, namespace
+from slopes.moments.wide import AnyMoments, through_means
+from slopes.objectives.point import Metric, Point
+from slopes.objectives.quadratic import Bowl
+from slopes.rows.block import Block, Rows
+from slopes.rows.line import Line
+
+
+def bowl_at(rows: Rows, moments: AnyMoments, intercept: bool, line: Line) -> Bowl:
+    """The same bowl as `Bowl.of`, based at the line's slopes. It takes one pass."""
+    squares, total, products = rows.reduce(partial(_residual_sums, line))
+    if intercept:
+        squares -= total**2 / moments.weight
+        products -= total * (moments.mean[:-1] - line.anchor)
+    return Bowl(moments.normal_equations(intercept)[0], -products, max(squares, 0) / 2, line.slopes)
+
+
+def _residual_sums(line: Line, block: Block) -> tuple[float, float, Floats]:
+    residual = line.residual(block)
+    pull = block.weighted(residual)
+    total = float(namespace(pull).sum(pull))
+    return float(pull @ residual), total, block.X.transposed_times(pull, line.anchor)
+
+
+def rounding_of(moments: AnyMoments, line: Line) -> float:
+    """The length of the error that rounding leaves in the weighted residuals of this line."""
+    away = moments.mean - np.append(line.anchor, 0)
+    sizes = np.sqrt(moments.squares + moments.weight * away**2) * np.append(line.slopes, 1)
+    return 2 * EPSILON * float(np.linalg.norm(sizes))
+
+
+@dataclass(slots=True)
+class BasedPoint(Point):
+    bowl: Bowl
+
+
+@dataclass(frozen=True)
+class RowSquares:
+    """½ Σ weight residual² + ½ Σ ridge slope², as a function of the slopes.
+
+    Optimality is the gradient's length in the metric, less its rounding, over the residual's.
+    """
+
+    rows: Rows
+    moments: AnyMoments
+    intercept: bool
+    metric: Metric
+    ridge: Floats
+
+    def at(self, w: Floats) -> BasedPoint:
+        line = through_means(self.moments, w, self.intercept)
+        bowl = bowl_at(self.rows, self.moments, self.intercept, line)
+        cost, gradient = bowl.height + (self.ridge * w) @ w / 2, bowl.slope + self.ridge * w
+        unexplained = float(self.metric.norm(gradient)) - rounding_of(self.moments, line)
+        optimality = unexplained / np.sqrt(2 * cost) if unexplained > 0 and cost else 0.0
+        return BasedPoint(w, cost, gradient, optimality, bowl)

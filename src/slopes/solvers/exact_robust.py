@@ -1,0 +1,141 @@
+"""A robust loss on a few rows held in memory, solved to the end by interior-point steps."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from slopes.arrays import EPSILON, Floats, Indices
+from slopes.descent.interior import InteriorPoint
+from slopes.descent.loop import Run, Status, Stop, minimise
+from slopes.moments.whiten import REDUNDANT
+from slopes.objectives.losses import Huber, Quantile
+from slopes.objectives.penalty import Penalty
+from slopes.objectives.program import Program
+from slopes.rows.line import Line
+
+GAP = 1e-13
+"""Steps go on to this duality gap, as a share of the size of the residuals."""
+ENOUGH = 1e-10
+"""Where rounding stops them sooner, this gap will do."""
+_FEW_COLUMNS = 64
+"""Under a lasso penalty, columns beyond so many join only once they are pulled from zero."""
+
+
+@dataclass(frozen=True)
+class Optimum:
+    line: Line
+    run: Run
+    scale: float
+    """Huber's σ. It is 0 under quantile loss."""
+    size: float
+    """The cost that the gap is a share of."""
+
+
+@dataclass(frozen=True)
+class FewRows:
+    """Each row is its weight times (1, x − anchor, its residual from `line`)."""
+
+    rows: Floats
+    line: Line
+    loss: Huber | Quantile
+    penalty: Penalty
+    intercept: bool
+    size: float
+    """About the cost of the rows that the line may come to touch."""
+
+    def solve(self) -> Optimum:
+        penalty, spread = self.penalty, np.abs(self.rows[:, 1:-1]).sum(axis=0)
+        free = (penalty.l1 == 0) | (self.line.slopes != 0) | (len(spread) <= _FEW_COLUMNS)
+        steps = 0
+        while True:
+            optimum, scores = self._among(np.flatnonzero(free & (spread > 0)))
+            steps += optimum.run.steps
+            beyond = np.abs(scores @ self.rows[:, 1:-1]) - penalty.l1 * (1 + ENOUGH)
+            pulled = np.flatnonzero(~free & (beyond > 8 * EPSILON * spread))
+            if not len(pulled):
+                return replace(optimum, run=replace(optimum.run, steps=steps))
+            hardest = np.argsort(-beyond[pulled] / penalty.l1[pulled])
+            free[pulled[hardest[: max(_FEW_COLUMNS, int(free.sum()))]]] = True
+
+    def _among(self, columns: Indices) -> tuple[Optimum, Floats]:
+        """The optimum with every other slope at zero, and the loss's derivative at each row."""
+        # Huber loss is so many times the median's, with its corner rounded off.
+        gain = 4 * self.loss.epsilon if isinstance(self.loss, Huber) else 1.0
+        penalty, slopes = self.penalty[columns] * (1 / gain), self.line.slopes[columns]
+        program, basis = self._program(columns, penalty, self.size + penalty.value(slopes))
+        scale, run = 0.0, None
+        if isinstance(self.loss, Huber):
+            scale, run = _with_scale(program, self.rows[:, 0], self.loss.epsilon)
+        run = run or _descend(program)
+
+        change = basis @ run.point.w.line
+        slopes = slopes + change[1:]
+        reach = penalty.l1 + np.abs(self.rows[:, columns + 1]).sum(axis=0)
+        slopes[(penalty.l1 > 0) & (np.abs(slopes) * reach < ENOUGH * program.size)] = 0
+        every = np.zeros(len(self.line.slopes))
+        every[columns] = slopes
+        line = Line(self.line.anchor, self.line.level + float(change[0]), every)
+        scores = gain * program.scores(run.point.w)[: len(self.rows)]
+        return Optimum(line, run, scale, program.size), scores
+
+    def _program(self, columns: Indices, penalty: Penalty, size: float) -> tuple[Program, Floats]:
+        """In whitened variables, and the basis that makes them a change to (level, slopes)."""
+        slopes, others = self.line.slopes[columns], self.line.slopes.copy()
+        others[columns] = 0
+        X = self.rows[:, np.append(0, columns + 1)]
+        X[:, 0] *= self.intercept
+        y = self.rows[:, -1] + self.rows[:, 1:-1] @ others
+
+        # |slope| is the quantile loss of the slope plus that of its negative: two more rows.
+        each, kinked = np.eye(len(columns) + 1)[1:], penalty.l1 > 0
+        kinks, at = (each * penalty.l1[:, None])[kinked], (penalty.l1 * slopes)[kinked]
+        X, y = np.vstack([X, kinks, -kinks]), np.concatenate([y, -at, at])
+
+        basis = _whitening_basis(np.vstack([X, each * np.sqrt(penalty.l2 * size)[:, None]]))
+        shrink = basis[1:].T * penalty.l2
+        quantile = self.loss.quantile if isinstance(self.loss, Quantile) else 0.5
+        return Program(X @ basis, y, quantile, shrink @ basis[1:], shrink @ slopes, size), basis
+
+
+def _whitening_basis(X: Floats) -> Floats:
+    """Combinations of the columns that are orthonormal. Those that vanish are left out."""
+    scale = np.linalg.norm(X, axis=0)
+    inverse = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
+    _, lengths, directions = np.linalg.svd(np.linalg.qr(X * inverse, mode="r"), False)
+    kept = lengths > REDUNDANT / 10
+    return directions[kept].T / lengths[kept] * inverse[:, None]
+
+
+def _descend(program: Program) -> Run:
+    start = program.at(program.start())
+    run = minimise(program, InteriorPoint(), start, Stop(GAP, 200))
+    least = min(point.optimality for point in run.trace.points.values())
+    if run.status is not Status.CONVERGED and least <= ENOUGH:
+        return minimise(program, InteriorPoint(), start, Stop(least, 200))
+    return run
+
+
+def _with_scale(program: Program, weights: Floats, epsilon: float) -> tuple[float, Run]:
+    """Huber's σ, at which the clipped r/σ has a mean square of 1, and the run there."""
+    from scipy.optimize import brentq
+
+    widths = np.zeros(len(program.y))
+    widths[: len(weights)] = 2 * epsilon * weights
+
+    @cache
+    def run_at(log_scale: float) -> Run:
+        return _descend(replace(program, corner=np.exp(log_scale) * widths))
+
+    def surplus(log_scale: float) -> float:
+        scores = program.scores(run_at(log_scale).point.w)[: len(weights)]
+        return float(np.average((2 * epsilon * scores) ** 2, weights=weights)) - 1
+
+    # Each row costs at least σ, so σ is under the mean cost at the start.
+    most = 4 * epsilon * (np.abs(program.y).sum() + program.size) / weights.sum()
+    best = float(np.log(10 * GAP * program.size / weights.sum()))
+    if surplus(best) > 0:
+        best = brentq(surplus, best, float(np.log(most)), xtol=1e-10)
+    return float(np.exp(best)), run_at(best)

@@ -1,0 +1,60 @@
+"""Huber loss: Newton's steps in the line and σ, and an exact finish where those leave a doubt."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from slopes.descent.loop import Stop, minimise
+from slopes.descent.newton import Newton
+from slopes.moments.gather import MAX_WIDTH
+from slopes.objectives.losses import Huber
+from slopes.objectives.robust import CurvedPoint, Robust
+from slopes.rows.block import Block
+from slopes.rows.line import Line
+from slopes.solvers.near_rows import NearRows
+from slopes.solvers.problem import Data, Goal, Solution
+
+TOLERANCE = 1e-9
+_RESOLVED = 1e-8
+"""Once a residual's rounding is this share of σ, the gradient no longer shows the minimum."""
+_HELD_CELLS = 2**23
+"""The exact finish writes out the rows, so it is for data of up to so many numbers."""
+_FEW_ROWS = 64
+"""With no more rows than this, Newton's steps under a lasso stray over thousands of columns."""
+
+
+def fit_huber(
+    objective: Robust, data: Data, goal: Goal, line: Line, sample: Block, certifiable: bool
+) -> Solution:
+    """`certifiable` says that no direction is too flat for the objective's metric to see."""
+    assert isinstance(goal.loss, Huber)
+    near, count = NearRows(objective, goal.loss, sample), data.moments.count
+    held = count * data.rows.width <= _HELD_CELLS and not goal.rough
+    if (
+        held
+        and data.wide
+        and not (goal.penalty.smooth or goal.penalty.l2.any())
+        and count <= _FEW_ROWS
+    ):
+        optimum, runs = near.finish(line)
+        return Solution(optimum.line, tuple(runs), scale=optimum.scale)
+
+    residual = np.abs(line.residual(sample))
+    scale = max(np.median(residual) or residual.mean(), 1e3 * objective.resolution)
+    start = objective.at(np.concatenate([[line.level], line.slopes, [scale]]), damping=0.01)
+    run = minimise(objective, Newton(damping=0.01), start, Stop(TOLERANCE, 500))
+    point = run.point
+    assert isinstance(point, CurvedPoint)
+    solution = Solution(objective.line(point.w), (run,), scale=float(point.w[-1]))
+    if not certifiable:
+        solution = solution.uncertified()
+
+    free = np.count_nonzero((objective.sizes > 0) & (goal.penalty.l1 == 0) | (point.w[1:-1] != 0))
+    if (
+        (solution.converged and point.rounding <= _RESOLVED * point.w[-1])
+        or not held
+        or free > MAX_WIDTH
+    ):
+        return solution
+    optimum, runs = near.finish(solution.line)
+    return Solution(optimum.line, (run, *runs), scale=optimum.scale)

@@ -1,0 +1,112 @@
+"""Squared loss with a lasso penalty or a sign constraint."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from slopes.arrays import Floats, Indices
+from slopes.descent.active_set import ActiveSet
+from slopes.descent.bowls import TOLERANCE, descend_bowl
+from slopes.descent.loop import Run, Status, Stop, minimise
+from slopes.moments.gather import MAX_WIDTH
+from slopes.moments.whiten import Scaling, factor
+from slopes.moments.wide import RowProducts, through_means
+from slopes.objectives.factored import Factored, square_root
+from slopes.objectives.penalty import Penalty
+from slopes.objectives.quadratic import Bowl, Kinked
+from slopes.objectives.residual import bowl_at, rounding_of
+from slopes.rows.block import select
+from slopes.rows.line import Line
+from slopes.solvers.conditioning import FLAT, condition
+from slopes.solvers.problem import Data, Goal, Solution
+
+_CANCELLED = 1e-5
+"""A cost under this share of the sums that it is the difference of has too few digits to go by."""
+
+
+def fit_lasso(data: Data, goal: Goal) -> Solution:
+    """Descend on the moments and, where they cannot vouch for the result, go on from the rows."""
+    moments, penalty = data.moments, goal.penalty * data.moments.weight
+    objective = Kinked(Bowl.of(moments, goal.intercept), penalty)
+    runs = [descend_bowl(objective.bowl, penalty, np.zeros(data.rows.width))]
+    line = through_means(moments, runs[0].point.w, goal.intercept)
+    if not data.whole:
+        return Solution(line, tuple(runs))
+
+    sums = 2 * objective.bowl.height + objective.squares @ line.slopes**2
+    vouched = runs[0].status is Status.CONVERGED and _vouches(objective)
+    if vouched and runs[0].point.cost < _CANCELLED * sums:
+        objective = Kinked(bowl_at(data.rows, moments, goal.intercept, line), penalty)
+        runs.append(descend_bowl(objective.bowl, penalty, line.slopes, steps=3))
+        line = through_means(moments, runs[-1].point.w, goal.intercept)
+        vouched = runs[-1].status is Status.CONVERGED and _vouches(objective)
+        vouched &= runs[-1].point.cost > _CANCELLED * objective.bowl.height
+    if vouched:
+        return Solution(line, tuple(runs))
+    return _finish(data, goal.intercept, penalty, line, runs)
+
+
+def _vouches(objective: Kinked) -> bool:
+    """Whether its optimality bounds the excess cost. A subgradient's does if nothing is flat."""
+    if objective.has_gap:
+        return True
+    hessian, ridge = objective.bowl.hessian, objective.penalty.l2
+    if not isinstance(hessian, RowProducts):
+        return bool(factor(hessian, ridge).inflation.max(initial=0) < 1 / FLAT)
+    found = condition(hessian, ridge)
+    return found.least_curvature > 0 and found.null is None and not found.metric.directions.size
+
+
+def _finish(data: Data, intercept: bool, penalty: Penalty, line: Line, runs: list[Run]) -> Solution:
+    """Solve exactly among the columns that may matter, until no other is pulled from zero."""
+    done = np.zeros(data.rows.width, dtype=np.bool_)
+    for _ in range(20):
+        columns = _candidates(data, intercept, penalty, line)
+        if done[columns].all():
+            return Solution(line, tuple(runs))
+        if np.count_nonzero(line.slopes) > len(columns):
+            break
+        run, slopes = _solve_exactly(data, intercept, penalty, line, columns)
+        runs.append(run)
+        line = through_means(data.moments, slopes, intercept)
+        if run.status is not Status.CONVERGED or len(columns) == data.rows.width:
+            return Solution(line, tuple(runs))
+        done = np.isin(np.arange(data.rows.width), columns)
+    return Solution(line, tuple(runs)).uncertified()
+
+
+def _candidates(data: Data, intercept: bool, penalty: Penalty, line: Line) -> Indices:
+    """All the columns if they can be written out. Else those in use, and those most pulled."""
+    width = data.rows.width
+    if width <= MAX_WIDTH or data.moments.count * width <= 2**22:
+        return np.arange(width)
+    bowl = bowl_at(data.rows, data.moments, intercept, line)
+    need = (penalty.pull(bowl.slope) - penalty.l1) * np.sqrt(
+        Scaling.of(bowl.hessian.diagonal()).inverse_squares
+    )
+    wanted = (need > -rounding_of(data.moments, line)) & (bowl.hessian.diagonal() > 0)
+    need[line.slopes != 0] = np.inf
+    order = np.argsort(-need, kind="stable")
+    return np.sort(order[(wanted | (line.slopes != 0))[order]][:MAX_WIDTH])
+
+
+def _solve_exactly(
+    data: Data, intercept: bool, penalty: Penalty, line: Line, columns: Indices
+) -> tuple[Run, Floats]:
+    centre = data.moments.mean[np.append(columns, -1)] * intercept
+    root, own = square_root(select(data.rows, columns), centre, intercept), penalty[columns]
+    scale = np.sqrt(np.vecdot(root.T, root.T)[:-1] + own.l2)
+    scale[scale == 0] = 1
+    objective = Factored(
+        root[:, :-1] / scale,
+        root[:, -1],
+        Penalty(own.l1 / scale, own.l2 / scale**2, own.positive),
+        rounding_of(data.moments, through_means(data.moments, 0 * line.slopes, intercept)),
+    )
+    # Each step factorises the support afresh, so a large one gets fewer of them.
+    work = root.size * (int(np.count_nonzero(line.slopes)) + 1)
+    stop = Stop(TOLERANCE, min(10 * len(columns) + 100, max(2**38 // (work + 1), 30)))
+    run = minimise(objective, ActiveSet(), objective.at(line.slopes[columns] * scale), stop)
+    slopes = np.zeros(data.rows.width)
+    slopes[columns] = run.point.w / scale
+    return run, slopes
