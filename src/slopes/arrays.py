@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ Indices: TypeAlias = NDArray[np.intp]
 
 EPSILON = float(np.finfo(np.float64).eps)
 _DLPACK_CPU = 1
+_LIBRARIES = "pandas", "polars", "pyarrow", "dask", "dask_expr", "cupy", "torch"
 
 
 def namespace(array: Array) -> Any:
@@ -27,8 +29,18 @@ def namespace(array: Array) -> Any:
 
 
 def library(value: object) -> str:
-    """The name of the package that defines the type of `value`."""
-    return type(value).__module__.partition(".")[0]
+    """The name of the package that defines the type of `value`, or the type that it extends."""
+    return _library_of(type(value))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=256)
+def _library_of(kind: type) -> str:
+    packages = [base.__module__.partition(".")[0] for base in kind.__mro__]
+    return next((package for package in packages if package in _LIBRARIES), packages[0])
+
+
+def is_dask(value: object) -> bool:
+    return library(value) in ("dask", "dask_expr")
 
 
 def is_sparse(value: object) -> bool:

@@ -32,6 +32,8 @@ class Newton:
                     step = _step(objective, point, damping, fit_scale=False)
                 else:
                     step *= -0.9 * scale / step[-1]
+            if not np.isfinite(step).all():
+                return
             damping = max(damping / 30, 1e-10)
             for _ in range(40):
                 trial = objective.at(point.w + step, damping)
@@ -76,7 +78,9 @@ def _step(objective: Robust, point: CurvedPoint, damping: float, fit_scale: bool
     if isinstance(objective.metric.slopes, Deflated):
         scaling = Scaling.of(xx.diagonal() + softness * penalty.l2)
         metric = replace(objective.metric.slopes, scaling=scaling)
-    run = descend_bowl(bowl, penalty * softness, slopes, 0, reduction=1e-3, metric=metric)
+    # With few rows in the corner the bowl may have no bottom, so a rough step has to do.
+    steps = None if penalty.smooth else 20
+    run = descend_bowl(bowl, penalty * softness, slopes, 0, 1e-3, metric, steps)
     step[1:-1] = run.point.w - slopes
     step[-1] = fit_scale and -(gradient[-1] + xu @ step[1:-1]) / uu
     step[0] = intercept and -gradient[0] / moments.weight - centre @ step[1:]

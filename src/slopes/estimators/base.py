@@ -12,15 +12,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from slopes.arrays import Array, Floats, namespace
-from slopes.errors import InputError
+from slopes.errors import InputError, listed
 from slopes.estimators.inputs import Inputs, checked_for_prediction
 from slopes.inference.sandwich import Errors
 from slopes.intake.matrices import ArrayDesign, column_names
 from slopes.intake.options import Options
-from slopes.model.conclude import coefficients, conclude
-from slopes.model.examine import examine
+from slopes.model.conclude import coefficients
 from slopes.model.forecast_arrays import forecast_arrays
+from slopes.model.model import Model
 from slopes.model.predictor import Predictor
+from slopes.model.route import fit_data
 from slopes.objectives.losses import Squared
 from slopes.rows.line import Line
 from slopes.selection.folds import mean_errors
@@ -97,26 +98,15 @@ class LinearModel(RegressorMixin, BaseEstimator):
             options, goal = self._described(k), replace(self._goal(data, k), minimum_norm=False)
             if not options.penalty:
                 goal = replace(goal, penalty=goal.penalty * 0)
-            solution = solve(data, goal)
-            theirs = mean_errors(data, [solution.line], Squared())[0]
-            shift = sum(origin * own.slopes[j] for j, origin in inputs.origins.items())
-            ours = mean_errors(data, [replace(own, level=own.level + shift)], Squared())[0]
-            if (
-                abs(ours - theirs)
-                > 1e-3 * theirs + 1e-9 * data.moments.squares[-1] / data.moments.weight
-            ):
-                raise InputError(
-                    "summary needs the same X, y and sample_weight that fit was given."
-                )
             name = "y" if len(targets) == 1 else f"y{k + 1}"
             design = ArrayDesign(
                 data.rows.width, self.fit_intercept, column_names(X), inputs.origins, name
             )
-            evidence = examine(data, goal, solution, design, Errors(options.errors))
-            model = conclude(
-                design, options, data.moments, solution, evidence, {}, options.strength
-            )
-            texts.append(model.summary())
+            errors = Errors(options.errors)
+            fitted = fit_data(data, goal, design, options, errors, {}, options.strength)
+            shift = sum(origin * own.slopes[j] for j, origin in inputs.origins.items())
+            _check_same_rows(data, replace(own, level=own.level + shift), fitted.solution.line)
+            texts.append(_beside_own(fitted.model, own, data).summary())
         return "\n\n".join(texts)
 
     def __sklearn_tags__(self) -> Any:
@@ -124,6 +114,31 @@ class LinearModel(RegressorMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.target_tags.multi_output = self._several_targets
         return tags
+
+
+def _check_same_rows(data: Data, own: Line, refitted: Line) -> None:
+    ours, theirs = (mean_errors(data, [line], Squared())[0] for line in (own, refitted))
+    if abs(ours - theirs) > 1e-3 * theirs + 1e-9 * data.moments.squares[-1] / data.moments.weight:
+        raise InputError("summary needs the same X, y and sample_weight that fit was given.")
+
+
+def _beside_own(model: Model, own: Line, data: Data) -> Model:
+    """The model, with a warning first if its coefficients are not the estimator's."""
+    shown, spread = model.estimates[1:], np.sqrt(data.moments.squares)
+    differ = np.abs(shown - own.slopes) * spread[:-1] > 1e-9 * spread[-1]
+    differ &= ~np.isclose(shown, own.slopes, rtol=1e-4, atol=0)
+    if not differ.any():
+        return model
+    names = listed([model.design.names[j] for j in np.flatnonzero(differ)], 3)
+    if model.predictor.row_space is not None:
+        cause = (
+            "Some columns can be computed from others. coef_ shares their effect out among them; "
+            "here the repeats are dropped, so that the rest can have standard errors."
+        )
+    else:
+        cause = "These are of the exact fit, with no penalty but any that is named above."
+    warning = f"The coefficients of {names} are not those in coef_. {cause}"
+    return replace(model, warnings=(warning, *model.warnings))
 
 
 def keep(estimator: LinearModel, arguments: dict[str, Any]) -> None:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,7 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
 
-from slopes.arrays import Array, Floats, namespace, on_host
+from slopes.arrays import Floats, on_host
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
@@ -22,9 +20,9 @@ from slopes.estimators.squares import Ridge, duality_gaps, elastic_goal, penalis
 from slopes.intake.matrices import as_matrix
 from slopes.intake.options import Options, check_range
 from slopes.moments.gather import MAX_WIDTH
-from slopes.rows.block import Block
 from slopes.rows.matrix import Mixed
-from slopes.selection.leave_one_out import ridge_residuals
+from slopes.selection.folds import Fold
+from slopes.selection.leave_one_out import leave_one_out
 from slopes.selection.paths import flattening_strength, heldout_errors
 from slopes.solvers.problem import Data, Goal
 
@@ -176,29 +174,33 @@ class RidgeCV(LinearModel):
             return inputs.targets(inputs.wide), search.cv_results_["mean_test_score"][None]
         targets, scores = [], []
         for data, folds in (folds_for(one, self.cv) for one in inputs.each_target()):
-            r2 = []
-            for fold in folds:
-                goal, test = ridge_goal(fold.train, 1, self.fit_intercept), fold.test.moments
-                variance = test.squares[-1] / test.weight
-                r2.append(1 - heldout_errors([fold], goal, alphas)[:, 0] / (variance or 1))
             targets.append(data)
-            scores.append(np.mean(r2, axis=0))
+            scores.append(self._mean_r2(data, folds, alphas))
         return targets, np.array(scores)
+
+    def _mean_r2(self, data: Data, folds: list[Fold], alphas: Floats) -> Floats:
+        """A fold whose target is constant scores 0, unless all are: then R² is of the whole."""
+        errors = np.column_stack(
+            [heldout_errors([f], ridge_goal(f.train, 1, self.fit_intercept), alphas) for f in folds]
+        )
+        variances = np.array([f.test.moments.squares[-1] / f.test.moments.weight for f in folds])
+        if not variances.any():
+            variances += data.moments.squares[-1] / data.moments.weight
+        unexplained = np.divide(errors, variances, out=1.0 * (errors > 0), where=variances > 0)
+        return 1 - unexplained.mean(axis=1)
 
     def _leave_one_out(self, inputs: Inputs, alphas: Floats) -> tuple[list[Data], Floats]:
         targets = inputs.targets(inputs.wide)
         narrow = _rotated(inputs).targets(wide=False) if inputs.wide else targets
-        finders = [
-            (data.rows, ridge_residuals(data, self.fit_intercept, alphas)) for data in narrow
-        ]
-        if self.scoring is None and not self.store_cv_results:
-            sums = [rows.reduce(partial(_sum_of_squares, find)) for rows, find in finders]
-            return targets, -np.array(sums) / inputs.X.shape[0]
+        by_row = self.scoring is not None or self.store_cv_results
+        heldout = [leave_one_out(data, self.fit_intercept, alphas, by_row) for data in narrow]
+        if not by_row:
+            return targets, -np.array([own.squares for own in heldout]) / inputs.X.shape[0]
 
         weights = np.ones(inputs.X.shape[0]) if inputs.weights is None else on_host(inputs.weights)
         residuals = np.zeros((len(weights), len(targets), len(alphas)))
-        for k, (rows, find) in enumerate(finders):
-            residuals[weights > 0, k] = np.vstack(rows.reduce(partial(_by_row, find)))
+        for k, own in enumerate(heldout):
+            residuals[weights > 0, k] = own.residuals
         y = on_host(inputs.y).reshape(len(weights), -1)
         if self.scoring is None:
             results = weights[:, None, None] * residuals**2
@@ -226,14 +228,6 @@ class RidgeCV(LinearModel):
         return penalised("ridge", self._alpha(target))
 
 
-def _sum_of_squares(residuals: Callable[[Block], Array], block: Block) -> Floats:
-    return on_host(namespace(block.y).sum(block.weighted(residuals(block) ** 2), axis=1))
-
-
-def _by_row(residuals: Callable[[Block], Array], block: Block) -> list[Floats]:
-    return [on_host(residuals(block)).T]
-
-
 class _Echo(RegressorMixin, BaseEstimator):
     """Lets a scorer, which wants an estimator, score predictions that are already made."""
 
@@ -248,7 +242,9 @@ def _rotated(inputs: Inputs) -> Inputs:
             f"With over {MAX_WIDTH:,} rows and columns, RidgeCV needs folds: pass cv=5."
         )
     X = as_matrix(inputs.X, inputs.origins)
-    dense = on_host(X.dense.values if isinstance(X, Mixed) else X.values)
-    gram = dense @ dense.T + ((X.sparse @ X.sparse.T).toarray() if isinstance(X, Mixed) else 0)
-    values, vectors = np.linalg.eigh(gram)
-    return replace(inputs, X=vectors * np.sqrt(np.maximum(values, 0)), origins={})
+    if isinstance(X, Mixed):
+        values, vectors = np.linalg.eigh((X.sparse @ X.sparse.T).toarray())
+        columns = np.hstack([X.dense.values, vectors * np.sqrt(np.maximum(values, 0))])
+    else:
+        columns = on_host(X.values)
+    return replace(inputs, X=np.asarray(np.linalg.qr(columns.T, mode="r")).T, origins={})

@@ -10,14 +10,17 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from slopes.arrays import Array, is_foreign, library, on_host
+from slopes.arrays import Array, is_dask, is_foreign, library, on_host
 from slopes.errors import InputError
 from slopes.forks import check_not_stranded
 from slopes.intake.matrices import Origins, as_array, as_inputs, origins_of, rows_from
+from slopes.intake.options import check_flag
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows
 from slopes.solvers.problem import Data
+
+_FLAGS = "fit_intercept", "positive", "copy_X", "warm_start", "store_cv_results", "alpha_per_target"
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,10 @@ class Inputs:
     @classmethod
     def of(cls, estimator: Any, X: Any, y: Any, weights: Any, reset: bool = True) -> Inputs:
         check_not_stranded(X)
-        if _is_plain(X, 2) and _is_plain(y, 1):
+        for name in _FLAGS:
+            if type(value := getattr(estimator, name, True)) is not bool:
+                check_flag(name, value)
+        if (_is_plain(X, 2) and _is_plain(y, 1)) or is_dask(X):
             check_features(estimator, X, reset)
             X, y = as_inputs(X), as_array(y, "y")
         else:
@@ -92,11 +98,13 @@ def _is_plain(values: Any, axes: int) -> bool:
     if library(values) == "pandas" and getattr(values, "ndim", 0) == axes and values.size:
         kinds = values.dtypes.to_numpy() if axes == 2 else [values.dtype]
         return all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in kinds)
-    return (is_foreign(values) or library(values) == "dask") and values.ndim in (axes, 2)
+    return (is_foreign(values) or is_dask(values)) and values.ndim in (axes, 2)
 
 
 def check_features(estimator: Any, X: Any, reset: bool) -> None:
     """Record the number and names of the columns or, unless `reset`, compare them."""
+    if is_dask(X):  # scikit-learn would compute it to learn its length.
+        X = X.head(0, compute=True) if hasattr(X, "columns") else np.empty((0, X.shape[-1]))
     if type(X) is np.ndarray and not hasattr(estimator, "feature_names_in_"):
         if reset:
             estimator.n_features_in_ = X.shape[1]

@@ -150,6 +150,10 @@ class Design(msgspec.Struct, frozen=True, dict=True, tag="formula", tag_field="k
             start += spans[-1].size
         return spans
 
+    def has_every_level(self, span: Span) -> bool:
+        """Whether the term's columns add up to the product of its quantities, or to 1."""
+        return all(own == self.levels[source] for source, own in span.levels.items())
+
     def _needs_every_level(self, source: str, rest: frozenset[Factor]) -> bool:
         """Beside an unpenalised intercept, either of two levels is as good a baseline."""
         harmless = 2 if self.intercept and not rest else 1
@@ -188,9 +192,7 @@ class Design(msgspec.Struct, frozen=True, dict=True, tag="formula", tag_field="k
     @cached_property
     def names(self) -> tuple[str, ...]:
         def name(factor: Factor, levels: dict[str, str]) -> str:
-            if not factor.power:
-                return f"{label(factor.source)}[{levels[factor.source]}]"
-            return label(factor.source) + (f"^{factor.power}" if factor.power > 1 else "")
+            return factor.name if factor.power else f"{factor.name}[{levels[factor.source]}]"
 
         return distinct(
             [":".join(name(f, levels) for f in term) for term, levels in self.columns()]

@@ -16,6 +16,7 @@ from slopes.formula.expression import (
     check_arithmetic,
     columns_in,
     from_tokens,
+    label,
     tree,
     written,
 )
@@ -43,6 +44,10 @@ class Factor:
 
     source: str
     power: int | None = 1
+
+    @property
+    def name(self) -> str:
+        return label(self.source) + (f"^{self.power}" if (self.power or 0) > 1 else "")
 
 
 Term: TypeAlias = tuple[Factor, ...]

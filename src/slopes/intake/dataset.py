@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from slopes.arrays import library
+from slopes.arrays import is_dask
 from slopes.columns import Account, Field
 from slopes.errors import InputError, counted
 from slopes.formula.design import Coder, Design, in_order
@@ -37,10 +37,6 @@ def table_of(data: Any, options: Options, expect: Sequence[str] = ()) -> Any:
         return nullcontext(data)
     reading = {name: getattr(options, name) for name in READING}
     return open_table(data, expect=expect, conventions=options.conventions, **reading)
-
-
-def is_dask(data: object) -> bool:
-    return library(data) in ("dask", "dask_expr")
 
 
 def encode(design: Design, groups: tuple[str, Coder] | None, part: Prepared) -> Block:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
@@ -11,7 +12,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from slopes.arrays import Array, Indices, adopt, beside, is_foreign, is_sparse, library, on_host
+from slopes.arrays import (
+    Array,
+    Indices,
+    adopt,
+    beside,
+    is_dask,
+    is_foreign,
+    is_sparse,
+    library,
+    on_host,
+)
 from slopes.columns import Field, Place
 from slopes.errors import InputError, listed
 from slopes.forks import check_not_stranded
@@ -69,11 +80,20 @@ class ArrayDesign(msgspec.Struct, frozen=True, dict=True, tag="arrays", tag_fiel
     def aligned(self, X: Any) -> Any:
         """New inputs with their columns in the model's order."""
         check_not_stranded(X)
+        X = _as_frame(X)
         given = column_names(X)
         if self.columns and given and given != self.columns:
-            if lacking := [name for name in self.columns if name not in given]:
+            places = {name: j for j, name in enumerate(given)}
+            counts = Counter(given) | Counter(self.columns)
+            if repeated := [name for name in dict.fromkeys(self.columns) if counts[name] > 1]:
+                raise InputError(
+                    f"More than one column is called {listed(repeated)}, so they cannot be matched "
+                    "by name. Give the columns in the order that the model was fitted to."
+                )
+            if lacking := [name for name in self.columns if name not in places]:
                 raise InputError(f"X lacks {listed(lacking)}, which the model was fitted to.")
-            X = X[[X.columns[given.index(name)] for name in self.columns]]
+            labels = list(X.columns)
+            X = X[[labels[places[name]] for name in self.columns]]
         X = as_inputs(X)
         if X.shape[1] != self.width:
             raise InputError(f"X has {X.shape[1]} columns, but the model has {self.width}.")
@@ -81,16 +101,27 @@ class ArrayDesign(msgspec.Struct, frozen=True, dict=True, tag="arrays", tag_fiel
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
-    if library(X) in ("pandas", "polars") and hasattr(X, "columns"):
+    if library(X) == "pyarrow":
+        return tuple(X.column_names) if hasattr(X, "column_names") else None
+    if (library(X) in ("pandas", "polars") or is_dask(X)) and hasattr(X, "columns"):
         return tuple(map(str, X.columns))
     return None
+
+
+def _as_frame(X: Any) -> Any:
+    """An Arrow table as a Polars frame, which shares its memory. Anything else as it is."""
+    if library(X) == "pyarrow" and column_names(X) is not None:
+        import polars as pl
+
+        return pl.DataFrame(X)
+    return X
 
 
 def as_inputs(X: Any) -> Any:
     """X with two axes: a frame, a sparse matrix, or an array of real numbers."""
     check_not_stranded(X)
-    if column_names(X) is not None or is_sparse(X):
-        return X
+    if (column_names(X) is not None and not is_dask(X)) or is_sparse(X):
+        return _as_frame(X)
     X = as_array(X, "X")
     if X.ndim not in (1, 2):
         raise InputError(f"X must be rows by columns, but it has {X.ndim} axes.")
@@ -100,8 +131,10 @@ def as_inputs(X: Any) -> Any:
 def as_array(values: Any, name: str) -> Array:
     if type(values) is np.ndarray and values.dtype.kind in "fiu":
         return values
-    if is_foreign(values) or library(values) == "dask":
+    if is_foreign(values):
         return adopt(values)
+    if is_dask(values):
+        return _as_dask_array(values, name)
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
@@ -114,6 +147,19 @@ def as_array(values: Any, name: str) -> Array:
         raise InputError(
             f"{name} must hold real numbers: {error}. For text, dates or gaps, use slopes.fit."
         ) from None
+
+
+def _as_dask_array(values: Any, name: str) -> Array:
+    """An array, frame or series as an array whose chunks are of known sizes."""
+    for kind in values.dtypes if hasattr(values, "columns") else [values.dtype]:
+        if kind.kind not in "fiub":
+            raise InputError(
+                f"{name} must hold real numbers: its type is {kind}. For text, dates or gaps, use "
+                "slopes.fit."
+            )
+    if hasattr(values, "to_dask_array"):
+        return values.astype(np.float64).to_dask_array(lengths=True)
+    return values.copy().compute_chunk_sizes() if np.isnan(values.shape).any() else values
 
 
 def origins_of(X: Any) -> Origins:
@@ -148,15 +194,22 @@ def as_matrix(X: Any, origins: Origins) -> Matrix:
 
 
 def check_paired(*inputs: Any) -> None:
-    """Refuse pandas objects whose rows are labelled differently."""
-    indexes = [
-        item.index for item in inputs if library(item) == "pandas" and hasattr(item, "index")
-    ]
-    if any(not index.equals(indexes[0]) and len(index) == len(indexes[0]) for index in indexes[1:]):
+    """Refuse pandas or Dask frames and series whose rows are labelled differently."""
+    labelled = (item for item in inputs if library(item) == "pandas" or is_dask(item))
+    indexes = [item.index for item in labelled if hasattr(item, "index")]
+    if any(_differ(indexes[0], index) for index in indexes[1:]):
         raise InputError(
             "The indexes of X, y and the weights differ, so their rows may not belong together. "
             "Align them, as in y.loc[X.index], or pass .to_numpy() to pair them by position."
         )
+
+
+def _differ(*indexes: Any) -> bool:
+    """Whether two indexes of one length differ. Other lengths have a message of their own."""
+    if not any(map(is_dask, indexes)):
+        return len(indexes[0]) == len(indexes[1]) and not indexes[0].equals(indexes[1])
+    a, b = (i.to_dask_array(lengths=True) if is_dask(i) else i.to_numpy() for i in indexes)
+    return a.shape == b.shape and bool((a != b).any())
 
 
 def rows_from(
@@ -169,6 +222,7 @@ def rows_from(
             raise InputError(f"X has {X.shape[0]} rows, but {name} has the shape {values.shape}.")
     if library(X) == "dask":
         return _partitioned(X, y, weights, clusters)
+    y, weights = (values.compute() if is_dask(values) else values for values in (y, weights))
     block = _block(origins, 0, X.shape[0], (X, y, weights, clusters))
     rows = hold(block)
     if isinstance(block.X, Mixed):  # A slice's size goes by its entries, not by its width.
@@ -218,8 +272,6 @@ def _partitioned(X: Any, y: Any, weights: Any, clusters: Any) -> Rows:
     import dask
     import dask.array
 
-    if np.isnan(X.shape[0]):
-        raise InputError("The sizes of X's chunks are unknown. Call X.compute_chunk_sizes() first.")
     sizes = X.chunks[0]
     pieces = [
         [None] * len(sizes)

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, fields, replace
 from math import inf, isfinite
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Self
+
+import numpy as np
 
 from slopes.columns import Convention
 from slopes.errors import InputError, near_match, quoted
@@ -24,6 +26,12 @@ def check_choice(name: str, value: object, choices: Collection[str | None]) -> N
             f"{name} cannot be {quoted(value)}.{near_match(str(value), words)} "
             f"The choices are {', '.join(words)}."
         )
+
+
+def check_flag(name: str, value: object) -> None:
+    """Refuse what is not true or false. The text "False", for one, would count as true."""
+    if not (isinstance(value, Integral | np.bool_) and value in (0, 1)):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
 
 
 def check_range(name: str, value: Any, low: float, high: float = inf, closed: bool = False) -> None:

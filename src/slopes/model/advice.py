@@ -2,27 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from slopes.descent.loop import Status
 from slopes.errors import counted, listed, quoted
 from slopes.formula.design import Design
 from slopes.formula.expression import Name, label, tree, written
 from slopes.inference.diagnostics import near_duplicates, spread_ratio
 from slopes.intake.options import Options
 from slopes.model.evidence import AnyDesign, Evidence
+from slopes.model.identify import Identification
 from slopes.moments.moments import Moments
 from slopes.moments.wide import AnyMoments
 from slopes.solvers.problem import Solution
 
 
 def advise(
-    design: AnyDesign, options: Options, moments: AnyMoments, solution: Solution, evidence: Evidence
+    design: AnyDesign,
+    options: Options,
+    moments: AnyMoments,
+    solution: Solution,
+    evidence: Evidence,
+    found: Identification,
 ) -> tuple[str, ...]:
     return (
         *_on_descent(options, solution),
-        *_on_rank(design, options, moments, solution, evidence),
+        *_on_rank(design, options, moments, evidence),
+        *on_unidentified(design, found),
+        *_on_dropped(design, found),
+        *_on_width(design, options, moments),
         *_on_rows(design, options, moments, solution, evidence),
         *_on_columns(design, options, moments, solution, evidence),
     )
@@ -32,6 +42,12 @@ def _on_descent(options: Options, solution: Solution) -> Iterator[str]:
     if not solution.converged:
         run = solution.runs[-1]
         remedy = "Use fewer terms, or add a ridge penalty."
+        if run.status is Status.UNCERTIFIED:
+            yield (
+                "Perhaps not at the minimum: too many columns are nearly the same for descent to "
+                f"show it. Subtract a round number from any column far from zero. {remedy}"
+            )
+            return
         yield (
             f"Not at the minimum: descent {run.status} after {counted(solution.steps, 'step')}, at "
             f"optimality {run.point.optimality:.1e}. "
@@ -40,7 +56,7 @@ def _on_descent(options: Options, solution: Solution) -> Iterator[str]:
 
 
 def _on_rank(
-    design: AnyDesign, options: Options, moments: AnyMoments, solution: Solution, evidence: Evidence
+    design: AnyDesign, options: Options, moments: AnyMoments, evidence: Evidence
 ) -> Iterator[str]:
     if not moments.squares[-1]:
         yield f"{quoted(design.target)} is the same in every row. Check the column and the filter."
@@ -55,25 +71,63 @@ def _on_rank(
             f"Many values of {quoted(design.target)} lie exactly on the fit, so this loss can give "
             "no standard errors. With few rows or many ties, use squared loss."
         )
-    redundant = solution.whitening.redundant if solution.whitening else {}
-    repeats = {j: np.setdiff1d(np.flatnonzero(mix), j) for j, mix in redundant.items()}
-    constant = [design.names[j] for j, others in repeats.items() if not len(others)]
-    if not isinstance(moments, Moments):
-        constant = [design.names[j] for j in np.flatnonzero(moments.squares[:-1] == 0)]
+
+
+def on_unidentified(design: AnyDesign, found: Identification) -> Iterator[str]:
+    for columns, partners in found.absorbed.items():
+        term = listed(_terms_of(design, columns))
+        yield (
+            f"{term} is not identified, and has no estimate: it can be computed from "
+            f"{listed(_terms_of(design, partners))}, whose coefficients include its effect. "
+            "Leave out one or the other."
+        )
+    if found.confounded:
+        names = ["Intercept"] * found.intercept_confounded + [
+            design.names[j] for j in found.confounded
+        ]
+        yield (
+            f"{listed(names)} are not identified, and have no estimates: some combinations of "
+            f"{listed(_terms_of(design, found.confounded))} have too few rows, or none, to "
+            "tell them apart. Merge levels, or use fewer terms."
+        )
+
+
+def _on_dropped(design: AnyDesign, found: Identification) -> Iterator[str]:
+    def named(columns: Iterable[int]) -> list[str]:
+        return [design.names[j] for j in columns]
+
+    if found.repeats:
+        originals = sorted({int(j) for partners in found.repeats.values() for j in partners})
+        yield (
+            f"Dropped {listed(named(found.repeats))}, which can be computed from "
+            f"{listed(named(originals))}. Keep only the ones you want to read."
+        )
+    if found.sharing:
+        yield (
+            f"{listed(named(found.sharing))} can be computed from one another, so other "
+            "coefficients would fit as well. Use fewer terms, or a penalty."
+        )
+    for name in named(found.baselines):
+        yield f"Dropped {quoted(name)}: it is the baseline of the other combinations in its term."
+    constant = named(found.constant)
     if isinstance(design, Design):
         constant += [label(source) for source, levels in design.levels.items() if len(levels) == 1]
-    if repeated := [j for j, others in repeats.items() if len(others)]:
-        originals = sorted({int(k) for j in repeated for k in repeats[j]})
-        yield (
-            f"Dropped {listed([design.names[j] for j in repeated])}, which can be computed from "
-            f"{listed([design.names[j] for j in originals])}. Keep only the ones you want to read."
-        )
     if constant:
         yield f"Dropped {listed(constant)}: the same in every row used. Leave such terms out."
+
+
+def _terms_of(design: AnyDesign, columns: Iterable[int]) -> list[str]:
+    assert isinstance(design, Design)
+    wanted = set(columns)
+    spans = (span for span in design.spans if not wanted.isdisjoint(span.columns))
+    return [":".join(factor.name for factor in span.term) for span in spans]
+
+
+def _on_width(design: AnyDesign, options: Options, moments: AnyMoments) -> Iterator[str]:
     if not isinstance(moments, Moments) and not options.penalty:
         yield (
-            f"With {design.width:,} columns, repeats among them are not looked for, and only a few "
-            "numeric terms can have standard errors. Merge rare categories to get all of them."
+            f"With {design.width:,} columns, only a few numeric terms can have standard errors. "
+            "Merge rare categories to get all of them."
         )
 
 

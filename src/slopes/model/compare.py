@@ -17,17 +17,17 @@ from slopes.formula.design import Design
 from slopes.formula.expression import tree, written
 from slopes.inference.audit import ALONE
 from slopes.inference.leverage import Basis
+from slopes.inference.null_space import NullSpace, RowSpace
 from slopes.inference.sandwich import Errors
 from slopes.intake.dataset import Dataset, encode, open_dataset
 from slopes.intake.options import ROW_CHOICE, Options, check_range
 from slopes.intake.recipe import Prepared
 from slopes.intake.scene import scene_of
 from slopes.model.comparison import Candidate, Comparison
-from slopes.model.conclude import conclude
-from slopes.model.examine import examine
 from slopes.model.model import Model
 from slopes.model.penalties import cross_validate, goal_for
 from slopes.model.predictor import own_units
+from slopes.model.route import fit_data
 from slopes.moments.gather import moments_of
 from slopes.moments.moments import Moments
 from slopes.objectives.losses import Loss
@@ -36,7 +36,7 @@ from slopes.rows.line import Line
 from slopes.rows.matrix import Dense
 from slopes.rows.source import Source, grain_for
 from slopes.selection.folds import fold_of, split
-from slopes.solvers.problem import Data
+from slopes.solvers.problem import Data, Goal
 from slopes.solvers.solve import solve
 
 MAX_FOLDS = 100
@@ -80,29 +80,37 @@ def compare(
 
 
 @dataclass(frozen=True)
+class _Trained:
+    """The fit without one fold."""
+
+    line: Line
+    row_space: RowSpace | None
+    mean: float
+    """Of the target. Nothing better is known of a row that is off the others' space."""
+
+    @classmethod
+    def on(cls, data: Data, goal: Goal) -> _Trained:
+        solution = solve(data, goal)
+        null = NullSpace.of(data.moments, goal, solution)
+        return cls(solution.line, null.row_space() if null else None, float(data.moments.mean[-1]))
+
+
+@dataclass(frozen=True)
 class _Entrant:
     model: Model
     design: Design
     parameters: float
     cost: float
     basis: Basis | None
-    folds: list[Line]
-    """The fit without each fold. With none, each row is held out through its leverage."""
+    folds: list[_Trained]
+    """With none, each row is held out through its leverage."""
 
     def predictions(self, part: Prepared) -> tuple[Floats, Floats, Floats]:
         """The target, the fit to all the rows, and the fit without the row, in the own units."""
         block, predictor = encode(self.design, None, part), self.model.predictor
         fitted = predictor.line.predict(block.X)
         if self.folds:
-            anchor = predictor.line.anchor
-            levels = np.array(
-                [line.level + (anchor - line.anchor) @ line.slopes for line in self.folds]
-            )
-            fold = fold_of(block.positions, len(self.folds))
-            every = block.X.times(np.array([line.slopes for line in self.folds]).T, anchor)
-            heldout = every.ravel().take(np.arange(len(fold)) * len(levels) + fold) + levels.take(
-                fold
-            )
+            heldout = self._by_folds(block)
         else:
             assert self.basis is not None and self.model.moments is not None
             leverage = block.weighted(self.basis.leverage(block.X))
@@ -112,30 +120,39 @@ class _Entrant:
         smeared = (own_units(self.design, values, predictor.smear) for values in (fitted, heldout))
         return undo(tree(self.design.formula.target), block.y), *smeared  # type: ignore[return-value]
 
+    def _by_folds(self, block: Block) -> Floats:
+        anchor, lines = self.model.predictor.line.anchor, [fold.line for fold in self.folds]
+        levels = np.array([line.level + (anchor - line.anchor) @ line.slopes for line in lines])
+        fold = fold_of(block.positions, len(lines))
+        every = block.X.times(np.array([line.slopes for line in lines]).T, anchor)
+        heldout = every.ravel().take(np.arange(len(fold)) * len(lines) + fold) + levels.take(fold)
+        for k, trained in enumerate(self.folds):
+            if trained.row_space is not None:
+                rows = np.flatnonzero(fold == k)
+                heldout[rows[trained.row_space.outside(block.X[rows])]] = trained.mean
+        return heldout
+
 
 def _enter(dataset: Dataset, number: int, folds: int | str) -> _Entrant:
     options = dataset.options
     design = dataset.design(number, raw_powers=options.penalty is not None)
     rows, strength = dataset.rows(design), options.strength
     if options.penalty and strength is None:
-        strength = cross_validate(rows, options, design.intercept)[1]
+        strength = cross_validate(rows, options, design)[1]
     data, parts = split(rows, folds) if isinstance(folds, int) else (Data.read(rows), {})
     if data.wide and not parts:
         raise InputError(
             "There are too many columns to leave out each row. Give a number of folds."
         )
-    goal = goal_for(data, options, design.intercept, strength)
-    solution = solve(data, goal)
-    evidence = examine(data, goal, solution, design, Errors("classical"))
-    model = conclude(
-        design, options, data.moments, solution, evidence, dataset.census.dropped, strength
-    ).after(dataset.account)
+    goal = goal_for(data, options, design, strength)
+    dropped = dataset.census.dropped
+    fitted = fit_data(data, goal, design, options, Errors("classical"), dropped, strength)
+    whole = _Trained(fitted.solution.line, None, 0.0)
     count = folds if isinstance(folds, int) else 0
-    lines = [
-        solve(parts[k].train, goal).line if k in parts else solution.line for k in range(count)
-    ]
+    trained = [_Trained.on(parts[k].train, goal) if k in parts else whole for k in range(count)]
+    model, evidence = fitted.model.after(dataset.account), fitted.evidence
     cost = evidence.squares / (2 * data.moments.squares[-1] or 1)
-    return _Entrant(model, design, evidence.parameters, float(cost), evidence.basis, lines)
+    return _Entrant(model, design, evidence.parameters, float(cost), evidence.basis, trained)
 
 
 def _score(entrants: list[_Entrant], loss: Loss, part: Prepared) -> Moments:

@@ -14,7 +14,8 @@ from slopes.formula.design import Design
 from slopes.inference.intervals import Calibration, calibrate
 from slopes.intake.options import Options
 from slopes.model.advice import advise
-from slopes.model.evidence import AnyDesign, Evidence
+from slopes.model.evidence import AnyDesign, Evidence, holds_constant
+from slopes.model.identify import Identification
 from slopes.model.model import Model, Outcome, Quality
 from slopes.model.predictor import Predictor, smearing
 from slopes.moments.moments import Moments
@@ -31,18 +32,21 @@ def conclude(
     moments: AnyMoments,
     solution: Solution,
     evidence: Evidence,
+    found: Identification,
     dropped: Mapping[str, int],
     strength: float | None = None,
 ) -> Model:
     count, weight = int(moments.count), float(moments.weight)
     freedom = count - evidence.parameters
-    total = moments.squares[-1] + (0 if design.intercept else weight * moments.mean[-1] ** 2)
+    centred = holds_constant(design, moments)
+    total = moments.squares[-1] + (0 if centred else weight * moments.mean[-1] ** 2)
     unexplained = float(evidence.squares / total) if total else 1.0
     quality = Quality(
         1 - unexplained,
-        1 - unexplained * (count - design.intercept) / freedom if freedom >= 1 else None,
+        1 - unexplained * (count - centred) / freedom if freedom >= 1 else None,
         float(np.sqrt(evidence.squares / weight)),
         None if evidence.heldout is None else float(np.sqrt(evidence.heldout)),
+        centred and not design.intercept,
     )
     calibration, sample = None, evidence.sample
     if sample is not None and len(sample.informative) >= min(
@@ -59,14 +63,15 @@ def conclude(
     root = None if evidence.basis is None else evidence.basis.root * np.sqrt(weight / count)
     smear = 0.0 if options.loss == "quantile" else smearing(design, sample, quality.rmse)
     estimates = coefficients(design, solution.line)
-    redundant = list(solution.whitening.redundant if solution.whitening else ())
+    redundant = found.dropped
     if isinstance(design, Design) and design.formula.every_level:
-        estimates, redundant = against_baselines(design, estimates), baseline_columns(design)
+        estimates = against_baselines(design, estimates)
+        redundant = tuple(sorted({*redundant, *baseline_columns(design)}))
     updatable = isinstance(moments, Moments) and options.loss == "squared"
     return Model(
         design,
         options.lasting,
-        Predictor(replace(solution.line, low=None), root, calibration, smear),
+        Predictor(replace(solution.line, low=None), root, calibration, smear, found.row_space),
         estimates,
         tuple(j for j in redundant if estimates[j + 1] == 0),
         evidence.uncertainty,
@@ -74,11 +79,11 @@ def conclude(
         _outcome(solution, weight),
         count,
         dict(dropped),
-        advise(design, options, moments, solution, evidence),
+        advise(design, options, moments, solution, evidence, found),
         None if strength is None else float(strength),
         solution.scale,
         replace(moments, count=count, weight=weight) if updatable else None,  # type: ignore[arg-type]
-    )
+    ).without_estimates(found.unidentified)
 
 
 def coefficients(design: AnyDesign, line: Line) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any
 from slopes.descent.verdict import Terrain
 from slopes.errors import InputError
 from slopes.intake.dataset import open_dataset
-from slopes.intake.options import ROW_CHOICE, Options, check_choice, check_range
+from slopes.intake.options import ROW_CHOICE, Options, check_choice, check_flag, check_range
 from slopes.intake.scene import scene_of
 from slopes.model.lesson import Descent, Lesson
 from slopes.objectives.losses import Squared
@@ -59,6 +59,9 @@ def descend(
     methods = [method] if isinstance(method, str) else list(method) or ["gd"]
     for name in methods:
         check_choice("method", name, METHODS)
+    check_flag("raw", raw)
+    if isinstance(ladder, str):
+        check_flag("ladder", ladder)
     check_choice("cost", cost, ("half-mse", "mse"))
     check_range("steps", steps, 0, MAX_STEPS, closed=True)
     check_range("start", start, -1e100, 1e100, closed=True)

@@ -13,12 +13,11 @@ from slopes.inference.leverage import Basis
 from slopes.inference.sandwich import (
     Errors,
     derivatives,
-    overall_f,
     sandwich,
     standard_errors,
     whitened_layer,
 )
-from slopes.model.evidence import AnyDesign, Evidence, Uncertainty, reported
+from slopes.model.evidence import AnyDesign, Evidence, Uncertainty, reported, tested_slopes
 from slopes.model.examine_wide import examine_wide
 from slopes.moments.moments import Moments
 from slopes.moments.whiten import Whitening, whiten
@@ -37,7 +36,7 @@ def examine(
     if squares is None:
         squares = float(mean_errors(data, [line], Squared())[0] * moments.weight)
     if not isinstance(moments, Moments):
-        return examine_wide(data, goal, line, design, errors, squares)
+        return examine_wide(data, goal, solution, design, errors, squares)
 
     if goal.penalty.absent:
         whitening = _accurate_whitening(data, moments, goal, solution)
@@ -65,10 +64,9 @@ def examine(
 
     covariance = _covariance(evidence, audit, findings, freedom)
     covariance *= errors.small_sample(moments.count, freedom)
-    slopes = (moments.normal_equations(goal.intercept)[0] @ line.slopes) @ whitening.root
     stderr = standard_errors(reported(design, line.anchor, root), covariance)
-    f = overall_f(slopes, covariance[1:, 1:])
-    uncertainty = Uncertainty(errors.kind, stderr, errors.freedom(freedom), f, len(slopes))
+    f, tested = tested_slopes(design, moments, whitening, line.slopes, covariance[1:, 1:])
+    uncertainty = Uncertainty(errors.kind, stderr, errors.freedom(freedom), f, tested)
     curved = None
     if data.whole and squares > 1e-20 * moments.squares[-1]:
         curved = curved_column(data.sample, moments, line, design.dense)

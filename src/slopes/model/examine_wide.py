@@ -11,16 +11,18 @@ from slopes.descent.bowls import descend_bowl
 from slopes.descent.loop import Status
 from slopes.inference.audit import Audit
 from slopes.inference.leverage import Basis
+from slopes.inference.null_space import NullSpace
 from slopes.inference.sandwich import Errors, standard_errors, whitened_layer
 from slopes.model.evidence import AnyDesign, Evidence, Uncertainty, reported
 from slopes.objectives.losses import Squared
+from slopes.objectives.point import Metric
 from slopes.objectives.quadratic import Bowl
 from slopes.rows.block import Block, settled
 from slopes.rows.line import Line
 from slopes.rows.matrix import Dense
 from slopes.rows.source import SAMPLE_ROWS
 from slopes.selection.folds import only
-from slopes.solvers.problem import Data, Goal
+from slopes.solvers.problem import Data, Goal, Solution
 from slopes.solvers.solve import solve
 
 FEW_TERMS = 32
@@ -28,25 +30,31 @@ FEW_TERMS = 32
 
 
 def examine_wide(
-    data: Data, goal: Goal, line: Line, design: AnyDesign, errors: Errors, squares: float
+    data: Data, goal: Goal, solution: Solution, design: AnyDesign, errors: Errors, squares: float
 ) -> Evidence:
-    count, few = data.moments.count, len(design.dense) <= FEW_TERMS
+    line, count, few = solution.line, data.moments.count, len(design.dense) <= FEW_TERMS
     evidence = Evidence(
         squares, min(goal.intercept + int(np.count_nonzero(line.slopes)), count), None
     )
     if count >= 20:  # Refit without a tenth of the rows, and try that fit on them.
         most = only(data.rows, 0, 10, inside=False)
-        trial = solve(Data.read(settled(most) if few else most, wide=True), goal).line
-        audit = Audit(trial, None, Errors("classical"), keep=10 * SAMPLE_ROWS / count)
-        totals, _, sample, _, _ = only(data.rows, 0, 10, inside=True).reduce(audit)
-        evidence = replace(evidence, heldout=totals.squares / totals.weight, sample=sample)
+        train = Data.read(settled(most) if few else most, wide=True)
+        test = only(data.rows, 0, 10, inside=True)
+        trial = solve(train, replace(goal, rough=True))
+        if unknown := NullSpace.of(train.moments, goal, trial):
+            test = test.map(unknown.row_space().inside)
+        audit = Audit(trial.line, None, Errors("classical"), keep=10 * SAMPLE_ROWS / count)
+        if findings := test.reduce(audit):
+            totals, _, sample, _, _ = findings
+            evidence = replace(evidence, heldout=totals.squares / totals.weight, sample=sample)
 
-    columns, freedom = (
-        design.dense[data.moments.squares[design.dense] > 0],
-        count - evidence.parameters,
-    )
+    columns, freedom = design.dense, count - evidence.parameters
+    if null := NullSpace.of(data.moments, goal, solution):
+        columns = np.setdiff1d(columns[~null.touched[columns]], null.constant)
     plain = goal.penalty.absent and isinstance(goal.loss, Squared)
-    inverse = _inverse_columns(data, goal, columns) if plain and few and freedom else None
+    if not (plain and few and freedom and solution.converged):
+        return evidence
+    inverse = _inverse_columns(data, goal, columns, solution.metric)
     if inverse is None:
         return evidence
     errors = Errors("hc1") if errors.kind == "robust" else errors
@@ -63,11 +71,13 @@ def examine_wide(
     return replace(evidence, uncertainty=Uncertainty(errors.kind, stderr, errors.freedom(freedom)))
 
 
-def _inverse_columns(data: Data, goal: Goal, columns: Indices) -> Floats | None:
+def _inverse_columns(
+    data: Data, goal: Goal, columns: Indices, metric: Metric | None
+) -> Floats | None:
     """Some columns of (XᵀX)⁻¹, or None if there are none to be had."""
     hessian, width = Bowl.of(data.moments, goal.intercept).hessian, data.rows.width
     bowls = (Bowl(hessian, -np.eye(1, width, j)[0], 1 / hessian.diagonal()[j]) for j in columns)
-    runs = [descend_bowl(bowl, goal.penalty, np.zeros(width), 1e-6) for bowl in bowls]
+    runs = [descend_bowl(bowl, goal.penalty, np.zeros(width), 0, 1e-7, metric) for bowl in bowls]
     if runs and all(run.status is Status.CONVERGED for run in runs):
         return np.array([run.point.w for run in runs]).T
     return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from math import inf
 from typing import Any
 
 import msgspec
@@ -17,7 +18,7 @@ from slopes.inference.intervals import PROBABILITIES
 from slopes.inputs import note_input
 from slopes.model.groups import Groups
 from slopes.model.model import Model
-from slopes.model.version_1 import conventions_for, with_conventions
+from slopes.model.version_1 import conventions_for, migrated
 from slopes.output import replacing
 from slopes.paths import expanded, near_file
 
@@ -105,7 +106,7 @@ def _array(kind: type, value: Any) -> Any:
 def _checked(content: _File, version: int) -> Model | Groups:
     if content.model is not None:
         _check(content.model)
-        return with_conventions(content.model, {}) if version == 1 else content.model
+        return migrated(content.model, {}) if version == 1 else content.model
     _require(content.groups and content.groups.models, "it holds no model")
     assert content.groups is not None
     formulas = set()
@@ -116,7 +117,7 @@ def _checked(content: _File, version: int) -> Model | Groups:
     groups = content.groups
     if version == 1:
         own = conventions_for({groups.by: groups.models})
-        groups.models = {name: with_conventions(m, own) for name, m in groups.models.items()}
+        groups.models = {name: migrated(m, own) for name, m in groups.models.items()}
     return Groups.of(**msgspec.structs.asdict(groups))
 
 
@@ -131,14 +132,18 @@ def _check(model: Model) -> None:
     if isinstance(design, Design):
         _check_design(design)
     width = design.width
-    _require(0 <= width <= 100 * MAX_COLUMNS and model.rows_used > 0, "a count is out of range")
+    _require(
+        0 <= width <= 100 * MAX_COLUMNS and 0 < model.rows_used < 2**63, "a count is out of range"
+    )
     shapes: list[tuple[Any, tuple[int, ...]]] = [
-        (model.estimates, (width + 1,)),
+        (np.where(np.isnan(model.estimates), 0, model.estimates), (width + 1,)),
         (predictor.line.slopes, (width,)),
     ]
     shapes += [(predictor.line.anchor, (width,)), (model.history, model.history.shape[:1] or (0,))]
     if predictor.root is not None:
         shapes.append((predictor.root, (width + 1, max(predictor.root.shape[-1:] or (1,)) or 1)))
+    if space := predictor.row_space:
+        shapes += [(space.centre, (width,)), (space.normals, (width, space.normals.shape[-1]))]
     if calibration := predictor.calibration:
         knots = calibration.knots.size or 1
         shapes += [
@@ -149,8 +154,11 @@ def _check(model: Model) -> None:
     if moments := model.moments:
         shapes += [(moments.origin, (width + 1,)), (moments.offset, (width + 1,))]
         shapes.append((moments.cross, (width + 1, width + 1)))
-        sound = moments.count == model.rows_used and isinstance(moments.weight, float | int)
-        _require(sound and moments.weight > 0, "the moments' counts are wrong")
+        sound = type(moments.count) is int and isinstance(moments.weight, float | int)
+        sound = sound and moments.count == model.rows_used and 0 < moments.weight < inf
+        # A whole number past 2⁶³ is none that was written, and NumPy cannot compute with it.
+        sound = sound and (isinstance(moments.weight, float) or moments.weight < 2**63)
+        _require(sound, "the moments' counts are wrong")
     for array, shape in shapes:
         _require(
             array.shape == shape and np.isfinite(array).all(),

@@ -22,15 +22,13 @@ from slopes.intake.matrices import (
     origins_of,
     rows_from,
 )
-from slopes.intake.options import Options
-from slopes.model.conclude import conclude
+from slopes.intake.options import Options, check_flag
 from slopes.model.evidence import AnyDesign
-from slopes.model.examine import examine
 from slopes.model.model import Model
 from slopes.model.penalties import cross_validate, goal_for
+from slopes.model.route import fit_data
 from slopes.rows.block import Rows
 from slopes.solvers.problem import Data
-from slopes.solvers.solve import solve
 
 _FOR_ARRAYS = ("loss", "quantile", "penalty", "strength", "l1_ratio", "errors", "method", "device")
 
@@ -103,13 +101,13 @@ def fit_arrays(
     of a table. A NaN is refused, with its place.
     """
     parsed = Options.parse(options, _FOR_ARRAYS)
+    check_flag("intercept", intercept)
     check_paired(X, y, weights, cluster)
+    columns = column_names(X)
     X, weights = as_inputs(X), None if weights is None else as_array(weights, "weights")
     if not X.shape[1] and not intercept:
         raise InputError("X has no columns and there is no intercept, so there is nothing to fit.")
-    design = ArrayDesign(
-        X.shape[1], bool(intercept), column_names(X), origins_of(X) if intercept else {}
-    )
+    design = ArrayDesign(X.shape[1], bool(intercept), columns, origins_of(X) if intercept else {})
     codes = clusters = None
     if cluster is not None:
         parsed = replace(parsed, cluster="cluster")
@@ -150,15 +148,12 @@ def fit_rows(
     clusters: int | None,
     read: Callable[[], Data],
 ) -> Model:
-    """The one route: gather the moments, descend, go over the rows again, and conclude."""
+    """Gather the moments, choose the strength if need be, and fit."""
     errors = Errors(options.errors) if clusters is None else Errors.clustered(clusters, rows.width)
     strength = options.strength
     if options.penalty and options.strength is None:
-        data, strength = cross_validate(rows, options, design.intercept)
+        data, strength = cross_validate(rows, options, design)
     else:
         data = read()
-    goal = goal_for(data, options, design.intercept, strength)
-    solution = solve(data, goal)
-    with data.calm():
-        evidence = examine(data, goal, solution, design, errors)
-        return conclude(design, options, data.moments, solution, evidence, dropped, strength)
+    goal = goal_for(data, options, design, strength)
+    return fit_data(data, goal, design, options, errors, dropped, strength).model

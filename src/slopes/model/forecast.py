@@ -11,15 +11,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slopes.arrays import Array, Indices
+from slopes.arrays import Array, Indices, is_dask
 from slopes.columns import Batch, Field, Labels, Place
 from slopes.errors import SlopesWarning, counted, quoted
 from slopes.formula.design import Design
 from slopes.formula.expression import label
-from slopes.intake.dataset import is_dask, table_of
+from slopes.intake.dataset import table_of
 from slopes.intake.options import Options
 from slopes.intake.recipe import gaps, quantities, text_field
 from slopes.model.predictor import Columns, Predictor, in_slices, own_units
+
+UNIDENTIFIED = "No prediction for a combination of values that the training rows say nothing about"
 
 
 @dataclass
@@ -64,6 +66,8 @@ def forecast_batch(
         return predictor.columns(design.encode(own_numbers, own_codes, len(unusable[rows])), level)
 
     columns = in_slices(work, len(batch), len(design.spans))
+    if predictor.row_space is not None:
+        notes.add(UNIDENTIFIED, np.isnan(columns["prediction"]) & ~unusable, batch.place)
     columns["prediction"] = own_units(design, columns["prediction"], predictor.smear)
     if level is not None:
         ends = [own_units(design, columns[end], 0) for end in ("lower", "upper")]

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from slopes.arrays import Floats, beside, is_foreign, library, namespace, on_host
-from slopes.errors import InputError
+from slopes.columns import Place
+from slopes.errors import InputError, SlopesWarning
 from slopes.intake.matrices import ArrayDesign, as_matrix
+from slopes.model.forecast import UNIDENTIFIED, Notes
 from slopes.model.predictor import Columns, Predictor, in_slices
-from slopes.rows.matrix import Dense
+from slopes.rows.matrix import Dense, Matrix
 from slopes.rows.source import grain_for
 
 
@@ -41,9 +44,21 @@ def forecast_arrays(
         columns = in_slices(lambda rows: predictor.columns(matrix[rows], level), *matrix.shape)
     xp = namespace(columns["prediction"])
     if not xp.all(finite := xp.isfinite(columns["prediction"])):
-        raise InputError(f"X contains NaN or infinity, first at row {on_host(finite).argmin()}.")
+        _explain(predictor, matrix, on_host(finite) == 0)
     return (
         {name: beside(values, data) for name, values in columns.items()}
         if is_foreign(data)
         else columns
     )
+
+
+def _explain(predictor: Predictor, X: Matrix, blank: Any) -> None:
+    """Refuse the rows that have no prediction if X is at fault, and otherwise warn of them."""
+    rows = np.flatnonzero(blank)
+    with np.errstate(all="ignore"):
+        faulty = rows[~np.isfinite(on_host(predictor.line.predict(X[rows])))]
+    if len(faulty):
+        raise InputError(f"X contains NaN or infinity, first at row {faulty[0]}.")
+    notes = Notes()
+    notes.add(UNIDENTIFIED, blank, Place(range(len(blank))))
+    warnings.warn(notes.messages()[0], SlopesWarning, stacklevel=5)

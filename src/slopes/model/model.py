@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from math import isnan
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,6 +41,8 @@ class Quality:
     adjusted_r2: float | None
     rmse: float
     heldout_rmse: float | None
+    implied_constant: bool = False
+    """Whether, with no intercept, the columns add up to one, so that R² is about the mean."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,10 @@ class Model:
     options: Options
     predictor: Predictor
     estimates: Floats
-    """The intercept, which is 0 if there is none, and then each column's coefficient."""
+    """The intercept, which is 0 if there is none, and then each column's coefficient.
+
+    It is NaN where the rows do not identify it.
+    """
     redundant: tuple[int, ...]
     uncertainty: Uncertainty | None
     quality: Quality
@@ -88,21 +95,38 @@ class Model:
             warnings=account.warnings + self.warnings,
         )
 
+    def without_estimates(self, unidentified: Sequence[int]) -> Model:
+        """This model with NaN for some of its `estimates`. Its predictions are the same."""
+        if not unidentified:
+            return self
+        blank = np.zeros(len(self.estimates))
+        blank[list(unidentified)] = np.nan
+        sure = self.uncertainty and replace(
+            self.uncertainty, stderr=self.uncertainty.stderr + blank
+        )
+        return replace(self, estimates=self.estimates + blank, uncertainty=sure)
+
     def by_term(self, values: Floats) -> dict[str, float]:
         """Name one value for each of `estimates`, leaving out those that were not fitted."""
         absent = {j + 1 for j in self.redundant} | (set() if self.design.intercept else {0})
         pairs = enumerate(zip(("Intercept", *self.design.names), values.tolist(), strict=True))
-        return {name: value for k, (name, value) in pairs if k not in absent and value == value}
+        return {name: value for k, (name, value) in pairs if k not in absent}
+
+    def _where_known(self, values: Floats) -> dict[str, float]:
+        return {name: value for name, value in self.by_term(values).items() if not isnan(value)}
 
     @property
     def coef(self) -> dict[str, float]:
-        """The coefficients by term: "Intercept" first, then in the formula's order."""
+        """The coefficients by term: "Intercept" first, then in the formula's order.
+
+        One that the rows do not identify is NaN, and has no standard error.
+        """
         return self.by_term(self.estimates)
 
     @property
     def stderr(self) -> dict[str, float]:
         """The standard errors. A penalised fit has none."""
-        return self.by_term(self.uncertainty.stderr) if self.uncertainty else {}
+        return self._where_known(self.uncertainty.stderr) if self.uncertainty else {}
 
     @property
     def tvalue(self) -> dict[str, float]:
@@ -111,7 +135,8 @@ class Model:
             return {}
         with np.errstate(all="ignore"):
             stderr = self.uncertainty.stderr
-            return self.by_term(np.where(self.estimates == 0, 0 * stderr, self.estimates / stderr))
+            t = np.where(self.estimates == 0, 0 * stderr, self.estimates / stderr)
+        return self._where_known(t)
 
     @property
     def pvalue(self) -> dict[str, float]:
@@ -141,7 +166,7 @@ class Model:
 
     @property
     def r2(self) -> float:
-        """The share of the target's variation explained: about zero, if there is no intercept."""
+        """The share of the target's variation explained: about zero, if the fit has no constant."""
         return self.quality.r2
 
     @property
@@ -171,7 +196,8 @@ class Model:
     def predict(self, data: Any, **reading: Any) -> Array:
         """The prediction for each row, in the target's own units.
 
-        A row with a missing value or an unseen category gets NaN, and a `SlopesWarning` says so.
+        A row gets NaN if it has a missing value, an unseen category, or a combination of values
+        that the training rows say nothing about. A `SlopesWarning` says so.
         `reading` takes `missing`, `sheet`, `decimal`, `dates` and `encoding`, as `fit` does.
         """
         return self._forecast(data, None, reading)["prediction"]

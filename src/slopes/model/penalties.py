@@ -6,7 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from slopes.formula.design import Design
 from slopes.intake.options import Options
+from slopes.model.evidence import AnyDesign
 from slopes.objectives.penalty import Penalty
 from slopes.rows.block import Rows
 from slopes.selection.folds import split
@@ -16,24 +18,25 @@ from slopes.solvers.problem import Data, Goal
 FOLDS = 10
 
 
-def goal_for(data: Data, options: Options, intercept: bool, strength: float | None) -> Goal:
+def goal_for(data: Data, options: Options, design: AnyDesign, strength: float | None) -> Goal:
     """The penalty falls on the slopes of the z-scored columns.
 
     Its ridge part is divided by the target's spread wherever it is added to something linear in the
     target, so that the balance between the two does not depend on the target's units.
     """
-    moments = data.moments
+    moments, intercept = data.moments, design.intercept
     variance = moments.squares / moments.weight + (0 if intercept else moments.mean**2)
     spread, share = np.sqrt(variance), options.lasso_share
     unit = 1.0 if options.loss == "squared" and share == 0 else spread[-1] or 1.0
     penalty = Penalty(share * spread[:-1], (1 - share) * variance[:-1] / unit) * (strength or 0.0)
-    return Goal(penalty, options.objective, intercept, options.method)
+    named = isinstance(design, Design) and len(design.dense) < design.width
+    return Goal(penalty, options.objective, intercept, options.method, any_order=named)
 
 
-def cross_validate(rows: Rows, options: Options, intercept: bool) -> tuple[Data, float]:
+def cross_validate(rows: Rows, options: Options, design: AnyDesign) -> tuple[Data, float]:
     """The rows with their moments, and the strength with the least held-out error."""
     data, folds = split(rows, FOLDS)
-    goal = replace(goal_for(data, options, intercept, 1.0), method="auto")
+    goal = replace(goal_for(data, options, design, 1.0), method="auto")
     quick = options.loss == "squared" and not data.wide
     if not options.lasso_share:
         strongest, decades = 1e3, 5 if data.wide else 9

@@ -8,13 +8,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from slopes.arrays import Array, Floats, beside, on_host
+from slopes.arrays import Array, Floats, beside, namespace, on_host
 from slopes.formula.arithmetic import own_quantity, undo
 from slopes.formula.design import Design
 from slopes.formula.expression import Call, tree, walk
 from slopes.inference.audit import Residuals
 from slopes.inference.intervals import Calibration
 from slopes.inference.leverage import Basis
+from slopes.inference.null_space import RowSpace
 from slopes.model.evidence import AnyDesign
 from slopes.rows.line import Line
 from slopes.rows.matrix import Matrix
@@ -34,10 +35,14 @@ class Predictor:
     calibration: Calibration | None = None
     smear: float = 0.0
     """A transformed target is undone at the fit ± this, and the two are averaged."""
+    row_space: RowSpace | None = None
+    """Where some columns always went together, the rows for which there is a prediction."""
 
     def columns(self, X: Matrix, level: float | None) -> dict[str, Array]:
         """On the scale of the fit."""
         fitted = self.line.predict(X)
+        if self.row_space is not None:
+            fitted = namespace(fitted).where(self.row_space.outside(X), np.nan, fitted)
         if level is None:
             return {"prediction": fitted}
         assert self.calibration is not None

@@ -17,12 +17,19 @@ from slopes.errors import InputError
 from slopes.formula.design import Design
 from slopes.inference.audit import ALONE, Residuals
 from slopes.inference.leverage import Basis
-from slopes.inference.sandwich import Errors, overall_f, standard_errors
+from slopes.inference.sandwich import Errors, standard_errors
 from slopes.intake.dataset import Dataset
 from slopes.intake.options import Options
 from slopes.model.conclude import conclude
-from slopes.model.evidence import Evidence, Uncertainty, reported
+from slopes.model.evidence import (
+    Evidence,
+    Uncertainty,
+    levels_make_constant,
+    reported,
+    tested_slopes,
+)
 from slopes.model.groups import Figures
+from slopes.model.identify import Identification
 from slopes.model.model import Model
 from slopes.moments.grouped import for_groups, grouped_leverage, grouped_moments, grouped_products
 from slopes.moments.moments import Moments
@@ -70,6 +77,10 @@ class Stack:
         whitening = factor(bowl.hessian, 1e-13 * squares)
         sound = varies.all(axis=1) & (whitening.inflation.max(axis=1) < 1e4)
         sound &= moments.count > design.width + design.intercept
+        if not (design.intercept or levels_make_constant(design)):
+            # A group whose columns may add up to a constant has its R² about the mean.
+            centred = factor(moments.cross[:, :-1, :-1], 1e-13 * moments.squares[:, :-1])
+            sound &= (centred.inflation < 1e9).all(axis=1) & moments.squares[:, :-1].all(axis=1)
         whitening = Whitening(whitening.root * sound[:, None, None], whitening.inflation)
 
         objective = Quadratic(bowl, whitening)
@@ -157,7 +168,9 @@ class Stack:
         at, design = np.flatnonzero(self.sound), self.design
         fitted = np.column_stack([self.centre[:, -1], self.run.point.w])[..., None]
         coef = reported(design, self.centre[:, :-1], fitted)[at, not design.intercept :, 0]
-        total = self.moments.normal_equations(design.intercept)[2][at]
+        total = self.moments.normal_equations(design.intercept or levels_make_constant(design))[2][
+            at
+        ]
         r2 = 1 - np.divide(self.findings[0][0, at], total, out=np.ones(len(at)), where=total > 0)
         terms = ["Intercept", *design.names][not design.intercept :]
         stderr = self.stderr[at, not design.intercept :]
@@ -186,9 +199,11 @@ class Stack:
         solution = Solution(line, (Run(own, Status.CONVERGED, self.run.steps, trace),), whitening)
 
         squares, heldout, _ = self.findings[0][:, k]
-        f = overall_f(-bowl.slope @ whitening.root, self.covariance[k, 1:, 1:])
+        test = tested_slopes(
+            self.design, moments, whitening, line.slopes, self.covariance[k, 1:, 1:]
+        )
         uncertainty = Uncertainty(
-            self.options.errors, self.stderr[k], float(self.freedom[k]), f, self.design.width
+            self.options.errors, self.stderr[k], float(self.freedom[k]), *test
         )
         evidence = Evidence(
             float(squares),
@@ -198,4 +213,6 @@ class Stack:
             float(heldout / moments.weight),
             samples[starts[k] : starts[k + 1]],
         )
-        return conclude(self.design, self.options, moments, solution, evidence, {})
+        return conclude(
+            self.design, self.options, moments, solution, evidence, Identification(), {}
+        )

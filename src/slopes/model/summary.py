@@ -56,7 +56,7 @@ def coefficient_cells(model: Model, names: Sequence[str]) -> list[list[str]]:
         if name in stderr:
             interval = " to ".join(number(end, 4) for end in bounds[name])
             rest = [number(stderr[name], 4), number(t[name], 3), probability(p[name]), interval]
-        rows.append([name, number(coef[name]), *rest])
+        rows.append([name, number(coef[name]) or "not identified", *rest])
     return rows if stderr else [row[:2] for row in rows]
 
 
@@ -67,7 +67,8 @@ def facts(model: Model) -> list[str]:
 
 
 def _quality(model: Model) -> Iterator[str]:
-    about = "" if model.design.intercept else " (about zero: no intercept)"
+    centred = model.design.intercept or model.quality.implied_constant
+    about = "" if centred else " (about zero: no intercept)"
     adjusted = "" if model.adjusted_r2 is None else f", adjusted {model.adjusted_r2:.4f}"
     yield f"R² {model.r2:.4f}{about}{adjusted}."
     heldout = "" if model.heldout_rmse is None else f", held out {number(model.heldout_rmse, 4)}"

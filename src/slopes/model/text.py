@@ -54,7 +54,11 @@ def equation(target: str, coef: Mapping[str, float], limit: int = 6, digits: int
     text, shown = "", [(name, value) for name, value in coef.items() if value or len(coef) < limit]
     for name, value in shown[:limit]:
         sign = (" - " if value < 0 else " + ") if text else "-" * (value < 0)
-        text += sign + number(abs(value), digits) + ("" if name == "Intercept" else f" × {name}")
+        text += (
+            sign
+            + (number(abs(value), digits) or "?")
+            + ("" if name == "Intercept" else f" × {name}")
+        )
     return f"{target} = {text or 0}" + (
         f" + … ({len(shown) - limit:,} more)" if len(shown) > limit else ""
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from math import isfinite
 from typing import Any
 
 import msgspec
@@ -17,17 +18,15 @@ from slopes.intake.matrices import check_paired, rows_from
 from slopes.intake.options import READING
 from slopes.intake.recipe import Census
 from slopes.intake.recoding import recoded
-from slopes.model.conclude import conclude
 from slopes.model.evidence import AnyDesign
-from slopes.model.examine import examine
 from slopes.model.fit import as_target
 from slopes.model.model import Model
 from slopes.model.penalties import goal_for
+from slopes.model.route import fit_data
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
 from slopes.rows.block import Rows
 from slopes.solvers.problem import Data
-from slopes.solvers.solve import solve
 
 _UPDATED = (
     "After an update the standard errors and intervals are classical: they take the noise to be "
@@ -93,16 +92,17 @@ def _refit(
     assert isinstance(added, Moments)
     data = Data(rows, old + added, whole=False)
     options = replace(model.options, errors="classical", cluster=None, method="auto")
-    goal = goal_for(data, options, design.intercept, model.strength)
-    solution = solve(data, goal)
-    lost = {design.names[j] for j in solution.whitening.redundant} if solution.whitening else set()
-    if solution.rounding > 1e-7 or lost & set(model.coef):
+    goal = goal_for(data, options, design, model.strength)
+    dropped = Counter(model.dropped) + Counter(dropped)
+    fitted = fit_data(data, goal, design, options, Errors("classical"), dropped, model.strength)
+    solution, updated = fitted.solution, fitted.model
+    redundant = solution.whitening.redundant if solution.whitening else {}
+    known = {name for name, value in model.coef.items() if isfinite(value)}
+    lost = {design.names[j] for j in design.dense if j in redundant}
+    if solution.rounding > 1e-7 or lost & known:
         raise InputError(
             "The terms are so alike that an update would lose digits without the earlier rows. "
             "Fit all the rows afresh, or subtract a round number from any column far from zero."
         )
-    evidence = examine(data, goal, solution, design, Errors("classical"))
-    dropped = Counter(model.dropped) + Counter(dropped)
-    updated = conclude(design, options, data.moments, solution, evidence, dropped, model.strength)
     warnings = _UPDATED_PENALTY if options.penalty else _UPDATED, *updated.warnings
     return replace(updated, warnings=warnings, skipped=model.skipped, notes=model.notes)

@@ -1,4 +1,4 @@
-"""How a model read its labels when its file was written in version 1, which does not record it."""
+"""What version 1 of the model file does not record, worked out from what it does."""
 
 from __future__ import annotations
 
@@ -7,8 +7,12 @@ from dataclasses import replace
 
 from slopes.columns import Convention
 from slopes.formula.design import Design
+from slopes.inference.null_space import NullSpace
 from slopes.intake.recipe import text_field
+from slopes.model.advice import on_unidentified
+from slopes.model.identify import Identification, by_algebra, with_overlap, with_terms_left_out
 from slopes.model.model import Model
+from slopes.moments.whiten import whiten
 from slopes.tables import MARKERS
 
 
@@ -20,7 +24,35 @@ def conventions_for(levels: Mapping[str, Collection[str]]) -> dict[str, Conventi
     }
 
 
-def with_conventions(model: Model, of_groups: Mapping[str, Convention]) -> Model:
+def migrated(model: Model, of_groups: Mapping[str, Convention]) -> Model:
+    return _with_identification(_with_conventions(model, of_groups))
+
+
+def _with_identification(model: Model) -> Model:
+    """The moments, where they were kept, show what a fit that dropped columns cannot say."""
+    design, moments = model.design, model.moments
+    if not model.redundant or moments is None or model.options.penalty:
+        return model
+    whitening = whiten(moments, None, design.intercept)
+    null = NullSpace.of_whitening(moments, design.intercept, whitening)
+    if null is None or set(whitening.redundant) != set(model.redundant):
+        return model
+    predictor = replace(model.predictor, row_space=null.row_space())
+    found = Identification()
+    if isinstance(design, Design) and design.levels:
+        found = with_terms_left_out(found, design, null, by_algebra)
+        if not set(found.left_out) <= set(model.redundant):  # Other columns went in their place.
+            found = Identification()
+        found = with_overlap(found, design, null.without(found.left_out))
+    warnings = on_unidentified(design, found)
+    redundant = tuple(j for j in model.redundant if j + 1 not in found.unidentified)
+    model = replace(model, predictor=predictor, redundant=redundant)
+    return replace(
+        model.without_estimates(found.unidentified), warnings=(*warnings, *model.warnings)
+    )
+
+
+def _with_conventions(model: Model, of_groups: Mapping[str, Convention]) -> Model:
     if not isinstance(model.design, Design):
         return model
     levels = {text_field(source).name: own for source, own in model.design.levels.items()}

@@ -70,6 +70,13 @@ class Moments:
         cross = self.cross[np.ix_(columns, columns)]
         return Moments(self.count, self.weight, self.origin[columns], self.offset[columns], cross)
 
+    def scaled(self, factors: Floats) -> Moments:
+        """The moments of the columns, each times its factor."""
+        origin, offset = self.origin * factors, self.offset * factors
+        return Moments(
+            self.count, self.weight, origin, offset, self.cross * outer(factors, factors)
+        )
+
     def about(self, point: Floats) -> Floats:
         """Σ weight (z − point)(z − point)ᵀ"""
         gap = (self.origin - point) + self.offset

@@ -6,39 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopes.arrays import EPSILON, Floats, Indices, on_host
+from slopes.arrays import EPSILON, Floats, Indices
 from slopes.moments.whiten import REDUNDANT
 from slopes.objectives.penalty import Penalty
 from slopes.objectives.point import Point
-from slopes.rows.block import Block, Rows
-
-
-@dataclass(frozen=True)
-class _Triangle:
-    """The R of a QR factorisation of some rows. Those of two sets of rows merge."""
-
-    R: Floats
-
-    @classmethod
-    def of(cls, rows: Floats) -> _Triangle:
-        return cls(np.asarray(np.linalg.qr(rows, mode="r")))
-
-    def __add__(self, other: _Triangle) -> _Triangle:
-        return _Triangle.of(np.vstack([self.R, other.R]))
-
-
-def square_root(rows: Rows, centre: Floats, intercept: bool) -> Floats:
-    """A few rows of (inputs, target) whose products are the moments. `centre` is near the mean."""
-
-    def triangle(block: Block) -> _Triangle:
-        columns = [on_host(block.X.minus(centre[:-1])), on_host(block.y) - centre[-1]]
-        values = np.column_stack([np.ones((len(block), int(intercept))), *columns])
-        if block.weights is not None:
-            values *= np.sqrt(on_host(block.weights))[:, None]
-        return _Triangle.of(values)
-
-    R = rows.cut(max(rows.densely_cut().grain, min(2 * rows.width, 4096))).reduce(triangle).R
-    return R[1:, 1:] if intercept else R
 
 
 @dataclass(slots=True)

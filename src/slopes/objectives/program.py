@@ -43,7 +43,7 @@ class Program:
         return self.quantile - w.slack[0]
 
     def start(self) -> Iterate:
-        margin = np.median(np.abs(self.y)) + 1e-3 * self.size / len(self.y)
+        margin = np.abs(self.y).mean() + 1e-3 * self.size / len(self.y)
         parts = np.maximum([self.y, -self.y], 0) + margin
         slack = np.repeat([[self.quantile], [1 - self.quantile]], len(self.y), axis=1)
         return Iterate(np.zeros(self.X.shape[1]), parts, slack)

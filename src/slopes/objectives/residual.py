@@ -39,7 +39,7 @@ def rounding_of(moments: AnyMoments, line: Line) -> float:
     """The length of the error that rounding leaves in the weighted residuals of this line."""
     away = moments.mean - np.append(line.anchor, 0)
     sizes = np.sqrt(moments.squares + moments.weight * away**2) * np.append(line.slopes, 1)
-    return 2 * EPSILON * float(np.linalg.norm(sizes))
+    return 8 * EPSILON * float(np.linalg.norm(sizes))
 
 
 @dataclass(slots=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from math import expm1, log
+from math import expm1, isnan, log
 
 from slopes.columns import Field
 from slopes.formula.design import Design
@@ -31,7 +31,8 @@ def meanings(model: Model, names: list[str]) -> list[str]:
     else:
         for name in set(names) - {"Intercept"}:
             sentences[name] = f"Each extra unit of {name} {_moves(design.target, coef[name])}."
-    return [sentences[name] for name in names]
+    unknown = "The rows cannot tell its effect from that of other terms."
+    return [unknown if isnan(coef[name]) else sentences[name] for name in names]
 
 
 def _columns(term: Term) -> list[str]:

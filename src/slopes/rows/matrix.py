@@ -34,6 +34,10 @@ class Dense:
             return Dense(self.values[:, columns])
         return Dense(namespace(self.values).take(self.values, beside(columns, self.values), axis=1))
 
+    def scaled(self, factors: Floats) -> Dense:
+        """Each column times its factor."""
+        return Dense(widened(self.values) * beside(factors, self.values))
+
     def minus(self, anchor: Floats | None = None) -> Array:
         """X − anchor, as a float64 array that must not be written to."""
         if anchor is None or not anchor.any():
@@ -92,6 +96,12 @@ class Mixed:
         at = np.flatnonzero(np.isin(columns, self.at))
         dense = self.dense.select(np.searchsorted(self.at, columns[at]))
         return Mixed(self.sparse[:, columns], dense, at)
+
+    def scaled(self, factors: Floats) -> Mixed:
+        sparse = self.sparse
+        entries = sparse.data * factors[sparse.indices], sparse.indices, sparse.indptr
+        dense = self.dense.scaled(factors[self.at])
+        return Mixed(type(sparse)(entries, shape=sparse.shape), dense, self.at)
 
     def minus(self, anchor: Floats | None = None) -> Floats:
         values = self.sparse.toarray()

@@ -16,6 +16,7 @@ from slopes.rows.line import Line
 from slopes.selection.folds import Fold, mean_errors
 from slopes.solvers.problem import Data, Goal
 from slopes.solvers.solve import solve
+from slopes.solvers.ties import shortest_tie
 
 PATH_TOLERANCE = 1e-6
 """The fits on a path only choose a strength. The fit at that strength is done in full."""
@@ -49,7 +50,10 @@ def path(data: Data, goal: Goal, strengths: Floats) -> list[Line]:
     else:
         slopes, w = np.empty((len(strengths), data.rows.width)), np.zeros(data.rows.width)
         for k, strength in enumerate(strengths):
-            slopes[k] = w = descend_bowl(bowl, penalty * strength, w, PATH_TOLERANCE).point.w
+            point = descend_bowl(bowl, penalty * strength, w, PATH_TOLERANCE).point
+            slopes[k] = w = point.w
+            if goal.breaks_ties:
+                slopes[k] = shortest_tie(bowl, penalty * strength, w, -point.gradient)
     flat = through_means(data.moments, np.zeros(data.rows.width), goal.intercept)
     levels = flat.level - slopes @ (data.moments.mean[:-1] - flat.anchor) * goal.intercept
     return [Line(flat.anchor, *fit) for fit in zip(levels.tolist(), slopes, strict=True)]

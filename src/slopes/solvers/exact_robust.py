@@ -72,6 +72,8 @@ class FewRows:
         run = run or _descend(program)
 
         change = basis @ run.point.w.line
+        if not (program.y.any() or program.slope.any()):  # The cost was zero to begin with.
+            change[:] = 0
         slopes = slopes + change[1:]
         reach = penalty.l1 + np.abs(self.rows[:, columns + 1]).sum(axis=0)
         slopes[(penalty.l1 > 0) & (np.abs(slopes) * reach < ENOUGH * program.size)] = 0

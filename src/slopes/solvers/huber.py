@@ -42,7 +42,8 @@ def fit_huber(
     residual = np.abs(line.residual(sample))
     scale = max(np.median(residual) or residual.mean(), 1e3 * objective.resolution)
     start = objective.at(np.concatenate([[line.level], line.slopes, [scale]]), damping=0.01)
-    run = minimise(objective, Newton(damping=0.01), start, Stop(TOLERANCE, 500))
+    with np.errstate(all="ignore"):  # A step that overflows is not taken.
+        run = minimise(objective, Newton(damping=0.01), start, Stop(TOLERANCE, 60 if held else 500))
     point = run.point
     assert isinstance(point, CurvedPoint)
     solution = Solution(objective.line(point.w), (run,), scale=float(point.w[-1]))

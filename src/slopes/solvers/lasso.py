@@ -9,9 +9,10 @@ from slopes.descent.active_set import ActiveSet
 from slopes.descent.bowls import TOLERANCE, descend_bowl
 from slopes.descent.loop import Run, Status, Stop, minimise
 from slopes.moments.gather import MAX_WIDTH
+from slopes.moments.triangle import triangle_of
 from slopes.moments.whiten import Scaling, factor
 from slopes.moments.wide import RowProducts, through_means
-from slopes.objectives.factored import Factored, square_root
+from slopes.objectives.factored import Factored
 from slopes.objectives.penalty import Penalty
 from slopes.objectives.quadratic import Bowl, Kinked
 from slopes.objectives.residual import bowl_at, rounding_of
@@ -94,7 +95,8 @@ def _solve_exactly(
     data: Data, intercept: bool, penalty: Penalty, line: Line, columns: Indices
 ) -> tuple[Run, Floats]:
     centre = data.moments.mean[np.append(columns, -1)] * intercept
-    root, own = square_root(select(data.rows, columns), centre, intercept), penalty[columns]
+    root, own = triangle_of(select(data.rows, columns), centre, intercept), penalty[columns]
+    root = root[1:, 1:] if intercept else root
     scale = np.sqrt(np.vecdot(root.T, root.T)[:-1] + own.l2)
     scale[scale == 0] = 1
     objective = Factored(

@@ -18,10 +18,10 @@ from slopes.moments.whiten import Whitening
 from slopes.moments.wide import AnyMoments, margins_of, widen
 from slopes.objectives.losses import Loss, Squared
 from slopes.objectives.penalty import Penalty
+from slopes.objectives.point import Metric
 from slopes.rows.block import Block, Rows, select
 from slopes.rows.line import Line
 from slopes.rows.threads import own_threads
-from slopes.solvers.conditioning import Conditioning
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,15 @@ class Data:
         with_target = np.append(columns, self.rows.width)
         return Data(select(self.rows, columns), self.moments.select(with_target))
 
+    def without(self, columns: Indices) -> Data:
+        """The same data with zeros in place of these columns."""
+        kept = np.ones(self.rows.width + 1)
+        kept[columns] = 0
+        rows = self.rows.map(lambda block: replace(block, X=block.X.scaled(kept[:-1])))
+        if isinstance(self.moments, Moments):
+            return Data(rows, self.moments.scaled(kept), self.whole)
+        return Data.read(rows, wide=True)
+
 
 def _tiny(values: Floats) -> Any:
     return (values != 0) & (np.abs(values) < 1e-140)
@@ -104,6 +113,13 @@ class Goal:
     """Of the equally good fits to redundant columns, take the shortest. Otherwise drop columns."""
     rough: bool = False
     """Whether the fit is only to be compared with others, so that a slow finish may be skipped."""
+    any_order: bool = False
+    """Whether new rows must get the same predictions in whatever order the columns come."""
+
+    @property
+    def breaks_ties(self) -> bool:
+        """Only a lasso with no ridge part has ties that the order of the columns would break."""
+        return self.any_order and not (self.penalty.smooth or self.penalty.l2.any())
 
 
 @dataclass(frozen=True)
@@ -120,8 +136,10 @@ class Solution:
     """What the runs' costs are multiplied by to give a weighted sum in the user's units."""
     rounding: float = 0.0
     """The estimated relative error of the coefficients, where no rows were there to remove it."""
-    conditioning: Conditioning | None = None
+    metric: Metric | None = None
     """What stands in for the whitening of wide data."""
+    null: Floats | None = None
+    """In wide data, a random change to the slopes that changes no fitted value, if there is one."""
 
     def uncertified(self) -> Solution:
         """The same, where its optimality cannot be trusted to show that it is at the minimum."""

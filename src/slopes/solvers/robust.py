@@ -92,7 +92,7 @@ def _descend(data: Data, goal: Goal, whitening: Whitening | None) -> Solution:
     else:
         certifiable = found is None or found.least_curvature > 0
         solution = fit_huber(objective, data, goal, line, sample, certifiable)
-    return replace(solution, whitening=whitening, conditioning=found)
+    return replace(solution, whitening=whitening, null=found.null if found else None)
 
 
 def _start(data: Data, goal: Goal, sample: Block) -> Line:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from slopes.moments.gather import MAX_WIDTH
+from slopes.moments.whiten import REDUNDANT
 from slopes.objectives.losses import Squared
 from slopes.objectives.penalty import Penalty
 from slopes.rows.block import collect, rebase
@@ -35,12 +36,22 @@ def solve_rotated(data: Data, goal: Goal, solve: Callable[[Data, Goal], Solution
     """
     moments, ridge = data.moments, goal.penalty.l2.max()
     centre = moments.mean[:-1] * goal.intercept
-    sizes = goal.penalty.l2 / ridge if ridge else moments.squares[:-1] ** (not goal.minimum_norm)
+    sizes = moments.normal_equations(goal.intercept)[0].diagonal()
+    if ridge:
+        sizes = goal.penalty.l2 / ridge
+    elif goal.minimum_norm:
+        sizes = np.ones(len(sizes))
     # In these units the penalty is the same on every slope, and so on any rotation of them.
     units = np.divide(1, np.sqrt(sizes), out=np.zeros(len(sizes)), where=sizes > 0)
-    basis = np.linalg.qr((collect(data.rows).X.minus(centre) * units).T)[0] * units[:, None]
+    span, R = np.linalg.qr((collect(data.rows).X.minus(centre) * units).T)
+    if not ridge:  # Nothing else would keep the fit out of directions that are only rounding.
+        turn, lengths, _ = np.linalg.svd(R)
+        span = span @ turn[:, lengths > REDUNDANT / 10 * np.linalg.norm(R, axis=1).max()]
+    basis = span * units[:, None]
 
     narrow = Data.read(rebase(data.rows, centre, basis))
     solution = solve(narrow, replace(goal, penalty=Penalty.uniform(basis.shape[1], l2=ridge)))
     line = Line(centre, solution.line.intercept, basis @ solution.line.slopes)
-    return replace(solution, line=line, whitening=None)
+    anywhere = np.random.default_rng(0).normal(size=len(units))
+    null = None if ridge else (anywhere - span @ (anywhere @ span)) * units
+    return replace(solution, line=line, whitening=None, null=null)

@@ -9,6 +9,7 @@ from slopes.solvers.robust import fit_robust
 from slopes.solvers.rotate import solve_rotated, worth_rotating
 from slopes.solvers.squares import fit_squares
 from slopes.solvers.textbook import fit_by_method
+from slopes.solvers.ties import with_shortest_tie
 from slopes.solvers.wide import fit_wide
 
 
@@ -20,7 +21,7 @@ def solve(data: Data, goal: Goal) -> Solution:
         if worth_rotating(data, goal):
             return solve_rotated(data, goal, solve)
         if not isinstance(goal.loss, Squared):
-            return fit_robust(data, goal)
+            return with_shortest_tie(data, goal, fit_robust(data, goal))
         if not goal.penalty.smooth:
-            return fit_lasso(data, goal)
+            return with_shortest_tie(data, goal, fit_lasso(data, goal))
         return fit_wide(data, goal) if data.wide else fit_squares(data, goal)

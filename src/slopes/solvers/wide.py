@@ -44,8 +44,9 @@ def fit_wide(data: Data, goal: Goal) -> Solution:
 
     line = through_means(moments, run.point.w, goal.intercept)
     assert isinstance(run.point, BasedPoint)
-    solution = Solution(line, (first, run), squares=2 * run.point.bowl.height, conditioning=found)
-    exact = np.sqrt(2 * run.point.cost) <= 8 * rounding_of(moments, line)
+    squares = 2 * run.point.bowl.height
+    solution = Solution(line, (first, run), squares=squares, metric=found.metric, null=found.null)
+    exact = np.sqrt(2 * run.point.cost) <= 2 * rounding_of(moments, line)
     return solution if certifiable or exact else solution.uncertified()
 
 
