@@ -169,3 +169,42 @@ def test_what_is_not_supported_is_refused_by_name(rows):
         ours.LassoCV().fit(*rows, groups=np.arange(90) % 3)
     with pytest.raises(InputError, match="alpha"):
         ours.Ridge(alpha=-1).fit(*rows)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1000])
+def test_ridge_cv_with_a_constant_fold(unit):
+    X, y = np.arange(9.0)[:, None], unit * np.array([0, 1, 2, 3, 4, 5, 6, 6, 6])
+    model, peer = ours.RidgeCV(cv=3).fit(X, y), theirs.RidgeCV(cv=3).fit(X, y)
+    assert model.alpha_ == peer.alpha_ == 0.1
+    assert model.best_score_ == pytest.approx(peer.best_score_)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("shape", [(10, 50), (10, 300), (12, 11), (40, 3)])
+def test_leaving_out_rows_that_all_but_fit_themselves(random, shape, intercept):
+    X, y = 1e6 * random.normal(size=shape), random.normal(size=shape[0])
+    X[1:, 0], weights = 0, random.uniform(0.5, 2, len(y))
+    refit = theirs.Ridge(0.1, fit_intercept=intercept, solver="svd")
+    residuals = [
+        y[i] - refit.fit(X[rest], y[rest], weights[rest]).predict(X[[i]])[0]
+        for i, rest in enumerate(~np.eye(len(y), dtype=bool))
+    ]
+    options = {"alphas": [0.1], "fit_intercept": intercept}
+    stored = ours.RidgeCV(**options, store_cv_results=True).fit(X, y, weights).cv_results_[:, 0]
+    assert_allclose(stored, weights * np.square(residuals), rtol=1e-6)
+    assert ours.RidgeCV(**options).fit(X, y, weights).best_score_ == pytest.approx(-stored.mean())
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+def test_text_is_not_taken_for_true(random, name):
+    X, y, kind = random.normal(size=(20, 2)), random.normal(size=20), getattr(ours, name)
+    for flag in {"fit_intercept", "positive", "alpha_per_target"} & set(kind().get_params()):
+        with pytest.raises(InputError, match=f"{flag} must be True or False"):
+            kind(**{flag: "False"}).fit(X, y)
+
+
+def test_a_summary_says_why_its_coefficients_are_not_the_estimators(random):
+    X, y = np.eye(3)[np.arange(30) % 3], random.normal(size=30)
+    assert "not those in coef_" in ours.LinearRegression().fit(X, y).summary(X, y)
+    for plain in ours.LinearRegression(), ours.HuberRegressor(), ours.Ridge():
+        assert "coef_" not in plain.fit(X[:, 1:], y).summary(X[:, 1:], y)

@@ -68,6 +68,7 @@ def test_files_of_version_1_open_whole(name):
         (lambda text: text.replace('"version":1', '"version":99'), "version 99"),
         (lambda text: text.replace('"source":"area"', '"source":"__import__(\'os\')"'), "damaged"),
         (lambda text: text.replace('"slopes":[', '"slopes":[1,'), "wrong size"),
+        (lambda text: text.replace('"weight":600.0', f'"weight":{10**30}'), "counts are wrong"),
         (lambda text: "[" * 100_000, "damaged"),
     ],
 )

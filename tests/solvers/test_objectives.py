@@ -283,3 +283,48 @@ def test_a_lasso_may_leave_nothing(random):
         "x1": 0,
         "x2": 0,
     }
+
+
+@pytest.mark.parametrize("copies", [1, 1001])
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_the_medians_of_groups_on_scales_far_apart(copies, unit):
+    x, y = np.tile([1, 1, 1, 0, 0, 0], copies), np.tile([0, 5e9, 6e9, 6, 7, 3], copies) * unit
+    model = slopes.fit_arrays(x, y, loss="quantile")
+    assert model.converged
+    assert model.coef == pytest.approx(
+        {"Intercept": 6 * unit, "x1": 4_999_999_994 * unit}, rel=1e-9
+    )
+
+
+def readings(random, groups):
+    """Five readings a second apart in each group, and the groups a year apart."""
+    g, second = np.divmod(np.arange(5 * groups), 5)
+    noise = 0.1 * random.normal(size=len(g))
+    return g, second, {"g": g, "t": 3.15e7 * g + second, "y": second + g % 7 + noise}
+
+
+@pytest.mark.parametrize("groups", [200, 2100])
+def test_a_column_that_a_category_all_but_determines(random, groups):
+    g, second, table = readings(random, groups)
+    within, y = second - 2, table["y"] - table["y"].reshape(-1, 5).mean(axis=1)[g]
+    slope = within @ y / (within @ within)
+    stderr = np.sqrt(((y - slope * within) ** 2).sum() / (4 * groups - 1) / (within @ within))
+    model = slopes.fit("y ~ t + C(g)", table, errors="classical")
+    assert model.converged and model.coef["t"] == pytest.approx(slope, rel=1e-5)
+    assert model.stderr["t"] == pytest.approx(stderr, rel=1e-3)
+    robust = slopes.fit("y ~ t + C(g)", table, loss="huber")
+    assert robust.converged and robust.coef["t"] == pytest.approx(1, abs=0.02)
+
+
+def test_the_same_through_an_estimator(random):
+    g, second, table = readings(random, 2100)
+    X = scipy.sparse.hstack([table["t"][:, None], scipy.sparse.eye_array(2100).tocsr()[g]])
+    with warnings.catch_warnings(action="error"):
+        model = ours.LinearRegression().fit(X, table["y"])
+    assert model.coef_[0] == pytest.approx((second - 2) @ table["y"] / 21_000, rel=1e-5)
+
+
+def test_too_many_flat_directions_are_not_called_converged(random):
+    _, _, table = readings(random, 1100)
+    model = slopes.fit("y ~ t*C(g)", table)
+    assert not model.converged and "minimum" in model.warnings[0]

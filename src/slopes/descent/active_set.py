@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slopes.arrays import Floats
 from slopes.objectives.factored import Factored, SupportPoint
 
 
@@ -24,3 +25,39 @@ class ActiveSet:
             if (w == point.w).all():
                 return
             yield (point := objective.at(w))
+
+
+def dual_start(objective: Factored) -> Floats:
+    """Slopes near the minimum, where every column has a ridge and there are few rows.
+
+    Thousands of slopes may be in use, too many to free one by one. But each is a function of the
+    residual, so Newton's steps are taken on that.
+    """
+    from scipy.optimize import brentq
+
+    A, penalty = objective.A, objective.penalty
+
+    def slopes_at(residual: Floats) -> Floats:
+        return -penalty.subgradient(np.zeros(A.shape[1]), -residual @ A) / penalty.l2
+
+    def mismatch(residual: Floats) -> Floats:
+        return residual + A @ slopes_at(residual) - objective.b
+
+    def rise(share: float, residual: Floats, step: Floats) -> float:
+        return float(mismatch(residual + share * step) @ step)
+
+    residual = np.zeros(len(A))
+    for _ in range(100):
+        used = slopes_at(residual) != 0
+        root = np.hstack([A[:, used] / np.sqrt(penalty.l2[used]), np.eye(len(A))])
+        turn, lengths, _ = np.linalg.svd(root, full_matrices=False)
+        step = -turn @ (mismatch(residual) @ turn / np.maximum(lengths, 1) ** 2)
+        if not rise(0, residual, step) < 0:
+            break
+        share = 1.0
+        if rise(1, residual, step) > 0:
+            share = brentq(rise, 0, 1, (residual, step), xtol=1e-300, disp=False)
+        residual = residual + share * step
+        if ((slopes_at(residual) != 0) == used).all():
+            break
+    return slopes_at(residual)

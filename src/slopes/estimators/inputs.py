@@ -13,7 +13,7 @@ from sklearn.utils.validation import validate_data
 from slopes.arrays import Array, is_dask, is_foreign, library, on_host
 from slopes.errors import InputError
 from slopes.forks import check_not_stranded
-from slopes.intake.matrices import Origins, as_array, as_inputs, origins_of, rows_from
+from slopes.intake.matrices import Origins, as_array, as_inputs, column_names, origins_of, rows_from
 from slopes.intake.options import check_flag
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
@@ -104,7 +104,7 @@ def _is_plain(values: Any, axes: int) -> bool:
 def check_features(estimator: Any, X: Any, reset: bool) -> None:
     """Record the number and names of the columns or, unless `reset`, compare them."""
     if is_dask(X):  # scikit-learn would compute it to learn its length.
-        X = X.head(0, compute=True) if hasattr(X, "columns") else np.empty((0, X.shape[-1]))
+        X = X.head(0) if column_names(X) else np.empty((0, X.shape[-1]))
     if type(X) is np.ndarray and not hasattr(estimator, "feature_names_in_"):
         if reset:
             estimator.n_features_in_ = X.shape[1]

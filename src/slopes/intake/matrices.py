@@ -151,7 +151,7 @@ def as_array(values: Any, name: str) -> Array:
 
 def _as_dask_array(values: Any, name: str) -> Array:
     """An array, frame or series as an array whose chunks are of known sizes."""
-    for kind in values.dtypes if hasattr(values, "columns") else [values.dtype]:
+    for kind in values.dtypes if values.ndim == 2 and column_names(values) else [values.dtype]:
         if kind.kind not in "fiub":
             raise InputError(
                 f"{name} must hold real numbers: its type is {kind}. For text, dates or gaps, use "

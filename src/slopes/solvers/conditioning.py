@@ -23,6 +23,8 @@ from slopes.objectives.quadratic import Bowl, Quadratic
 
 FLAT = 1e-8
 """A direction is flat if it curves by less than this share of what a single column does."""
+FIRM_RIDGE = 1e-10
+"""A ridge that gives this share of each column's curvature leaves nothing too flat to see."""
 GONE = 1e-5
 """Random slopes start at about 1 in each direction, and this small by chance once in 100,000."""
 MAX_DIRECTIONS = 64
@@ -43,7 +45,7 @@ def condition(hessian: RowProducts, ridge: Floats) -> Conditioning:
     squares = hessian.diagonal() + ridge
     metric = Deflated(Scaling.of(squares), np.empty((len(squares), 0)))
     from_ridge = float((ridge[squares > 0] / squares[squares > 0]).min(initial=1))
-    if from_ridge >= FLAT / 100:
+    if from_ridge >= FIRM_RIDGE:
         return Conditioning(metric, from_ridge)
 
     search, random = _Search(hessian, ridge, metric.scaling), np.random.default_rng(0)

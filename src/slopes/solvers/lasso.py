@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from slopes.arrays import Floats, Indices
-from slopes.descent.active_set import ActiveSet
+from slopes.descent.active_set import ActiveSet, dual_start
 from slopes.descent.bowls import TOLERANCE, descend_bowl
 from slopes.descent.loop import Run, Status, Stop, minimise
 from slopes.moments.gather import MAX_WIDTH
@@ -108,7 +108,10 @@ def _solve_exactly(
     # Each step factorises the support afresh, so a large one gets fewer of them.
     work = root.size * (int(np.count_nonzero(line.slopes)) + 1)
     stop = Stop(TOLERANCE, min(10 * len(columns) + 100, max(2**38 // (work + 1), 30)))
-    run = minimise(objective, ActiveSet(), objective.at(line.slopes[columns] * scale), stop)
+    start = line.slopes[columns] * scale
+    if 0 < len(root) < len(columns) and own.l2.all():
+        start = dual_start(objective)
+    run = minimise(objective, ActiveSet(), objective.at(start), stop)
     slopes = np.zeros(data.rows.width)
     slopes[columns] = run.point.w / scale
     return run, slopes

@@ -19,7 +19,7 @@ from slopes.objectives.quadratic import Bowl
 from slopes.objectives.robust import Robust
 from slopes.rows.block import Block, collect, rebase
 from slopes.rows.line import Line
-from slopes.solvers.conditioning import condition
+from slopes.solvers.conditioning import FIRM_RIDGE, condition
 from slopes.solvers.huber import fit_huber
 from slopes.solvers.problem import Data, Goal, Solution
 from slopes.solvers.quantile import fit_quantile
@@ -68,7 +68,11 @@ def _descend(data: Data, goal: Goal, whitening: Whitening | None) -> Solution:
     if not data.wide:
         of_slopes = whitening or factor(hessian, _FAINT_RIDGE * squares)
     elif goal.penalty.smooth:
-        found = condition(hessian, np.zeros(len(squares)))
+        # The loss curves by about 2/σ, and the ridge is set against that.
+        scale = np.median(np.abs(line.residual(sample)))
+        found = condition(hessian, goal.penalty.l2 * moments.weight * scale / 2)
+        if found.least_curvature < FIRM_RIDGE and not goal.penalty.absent:
+            found = condition(hessian, np.zeros(len(squares)))
         of_slopes = found.metric
     else:  # A lasso penalty is steeper than any direction that z-scoring hides.
         of_slopes = Scaling.of(squares)

@@ -40,7 +40,7 @@ def fit_wide(data: Data, goal: Goal) -> Solution:
     first = descend_bowl(bowl, penalty, start, tolerance / 3, metric=found.metric)
     objective = RowSquares(data.rows, moments, goal.intercept, found.metric, penalty.l2)
     rule = _Restarted(penalty, tolerance / 3)
-    run = minimise(objective, rule, objective.at(first.point.w), Stop(tolerance, 4))
+    run = minimise(objective, rule, objective.at(first.point.w), Stop(tolerance, 8))
 
     line = through_means(moments, run.point.w, goal.intercept)
     assert isinstance(run.point, BasedPoint)
@@ -59,7 +59,7 @@ class _Restarted:
 
     def steps(self, objective: RowSquares, point: BasedPoint) -> Iterator[BasedPoint]:
         while True:
-            reduction = self.tolerance / point.optimality
+            reduction = min(self.tolerance / point.optimality, 0.1)
             run = descend_bowl(point.bowl, self.penalty, point.w, 0, reduction, objective.metric)
             yield (point := objective.at(run.point.w))
 
