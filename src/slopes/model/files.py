@@ -11,6 +11,7 @@ import numpy as np
 
 from slopes.columns import Account
 from slopes.errors import InputError, quoted
+from slopes.formula.baselines import baseline_columns
 from slopes.formula.design import MAX_COLUMNS, Design
 from slopes.formula.expression import Name, check_arithmetic, columns_in, tree
 from slopes.formula.terms import MAX_DEGREE
@@ -168,7 +169,10 @@ def _check(model: Model) -> None:
         _require(
             sure.stderr.shape == (width + 1,) and sure.freedom > 0, "the standard errors are wrong"
         )
-    if not isinstance(design, Design):
+        _require(np.isnan(sure.stderr[np.isnan(model.estimates)]).all(), "an estimate is missing")
+    if isinstance(design, Design):
+        _require(set(baseline_columns(design)) <= set(model.redundant), "a baseline is reported")
+    else:
         named = design.columns is None or len(design.columns) == width
         _require(named and all(0 <= j < width for j in design.origins), "the columns do not agree")
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from slopes.arrays import EPSILON, Floats, Indices, beside, dot, namespace, on_host, times
+from slopes.errors import InputError
 from slopes.moments.gather import gather
 from slopes.moments.moments import Moments, outer
 from slopes.moments.wide import anchor_of
@@ -128,6 +129,8 @@ def _factor(H: Floats, ridge: Floats | float) -> tuple[Whitening, Floats]:
             break
         except np.linalg.LinAlgError:
             continue
+    else:
+        raise InputError("No rows could have these sums of products, so the model is damaged.")
     del unit, diagonal
     root = invert_lower(lower).swapaxes(-1, -2)
     inflation = np.vecdot(root, root)
