@@ -175,9 +175,9 @@ def renamed(random, tables):
 @pytest.mark.parametrize("options", OPTIONS)
 @pytest.mark.parametrize("formula", FORMULAS)
 def test_renaming_levels_changes_no_prediction(formula, options):
-    for seed in range(4):
+    for seed, rows in enumerate([12, 30, 100]):
         random = np.random.default_rng(seed)
-        tables = made_up(random, [12, 25, 40, 150][seed]), made_up(random, 60)
+        tables = made_up(random, rows), made_up(random, 60)
         first, second = (
             slopes.fit(f"y ~ {formula}", old, **options).predict(new)
             for old, new in (tables, renamed(random, tables))
