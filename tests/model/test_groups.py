@@ -44,7 +44,7 @@ def test_each_group_equals_statsmodels(rows, errors, kind):
 )
 def test_a_group_is_the_fit_to_its_own_rows_even_after_saving(houses, tmp_path, formula, options):
     houses["size"] = (
-        np.where(houses.district == "Meadows", houses.age % 2 + 1, houses.age % 3)
+        np.where(houses.district == "Meadows", houses.age % 2 * 2, houses.age % 3)
         .astype(str)
         .astype(object)
         + "L"

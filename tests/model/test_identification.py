@@ -234,7 +234,9 @@ def test_columns_that_make_up_a_constant_count_as_an_intercept(random, formula):
 def test_a_full_set_of_indicators_in_arrays_counts_as_an_intercept(random):
     g, y = np.arange(90) % 3, 10 + random.normal(size=90)
     model = slopes.fit_arrays(np.eye(3)[g], y, intercept=False)
-    assert model.r2 == pytest.approx(smf.ols("y ~ C(g)", {"y": y, "g": g}).fit().rsquared)
+    assert model.r2 == pytest.approx(
+        smf.ols("y ~ C(g)", pd.DataFrame({"y": y, "g": g})).fit().rsquared
+    )
 
 
 @pytest.mark.parametrize("options", [{}, {"loss": "huber"}, {"penalty": "ridge", "strength": 1e-9}])

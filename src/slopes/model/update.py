@@ -98,7 +98,7 @@ def _refit(
     solution, updated = fitted.solution, fitted.model
     redundant = solution.whitening.redundant if solution.whitening else {}
     known = {name for name, value in model.coef.items() if isfinite(value)}
-    lost = {design.names[j] for j in design.dense if j in redundant}
+    lost = {design.names[j] for j in redundant}
     if solution.rounding > 1e-7 or lost & known:
         raise InputError(
             "The terms are so alike that an update would lose digits without the earlier rows. "
