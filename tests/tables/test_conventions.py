@@ -83,6 +83,12 @@ def test_a_period_in_a_filter_is_all_of_it(where, rows):
     assert slopes.fit("y ~ 1", data, where=where).rows_used == rows
 
 
+def test_a_filter_that_compares_two_dates_in_quotes_is_refused():
+    data = {"d": ["2024-01-01", "2024-01-02"], "y": [1, 2]}
+    with pytest.raises(InputError, match="text with text"):
+        slopes.fit("y ~ 1", data, where="'2024-01-01' in ('2024-01-02', d)")
+
+
 def test_lengths_of_time_are_days(read, stored, filler):
     data = stored({"t": ["6:00:00", "30:00:00"] * filler, "y": [1, 2] * filler})
     assert read(data, "t")["t"] == [0.25, 1.25] * filler

@@ -143,6 +143,8 @@ def _of_dates(comparison: Call, fields: tuple[Field, ...]) -> Filter | Test:
     if function == "in" and others:
         tests = (_of_dates(Call("==", (subject, choice)), fields) for choice in others)
         return Filter("or", tuple(tests))
+    if not columns_in(comparison):
+        raise InputError(f"The condition on {quoted(fields[0].name)} compares text with text.")
     if isinstance(subject, str):
         return _of_dates(Call(_MIRRORED.get(function, function), (*others, subject)), fields)
     check_arithmetic(subject)
