@@ -28,7 +28,9 @@ class Newton:
             scale = point.w[-1]
             if step[-1] < -0.9 * scale:
                 # As σ nears 0 the loss grows a corner on which a poor line would be caught.
-                if point.line_optimality > 1e-3:
+                # Near rounding, only a line at its minimum bounds the excess cost by σ.
+                near_rounding = scale < 1e9 * point.rounding
+                if point.line_optimality > (1e-9 if near_rounding else 1e-3):
                     step = _step(objective, point, damping, fit_scale=False)
                 else:
                     step *= -0.9 * scale / step[-1]

@@ -16,7 +16,9 @@ from slopes.solvers.problem import Data, Goal, Solution
 
 TOLERANCE = 1e-9
 _RESOLVED = 1e-8
-"""Once a residual's rounding is this share of σ, the gradient no longer shows the minimum."""
+"""Once a residual's rounding is this share of σ, the loss is all but a corner."""
+_CORNERED_ROWS = 4000
+"""Newton's steps then end within about σ of the minimum. So few rows get the last digits too."""
 _HELD_CELLS = 2**23
 """The exact finish writes out the rows, so it is for data of up to so many numbers."""
 _FEW_ROWS = 64
@@ -51,11 +53,8 @@ def fit_huber(
         solution = solution.uncertified()
 
     free = np.count_nonzero((objective.sizes > 0) & (goal.penalty.l1 == 0) | (point.w[1:-1] != 0))
-    if (
-        (solution.converged and point.rounding <= _RESOLVED * point.w[-1])
-        or not held
-        or free > MAX_WIDTH
-    ):
+    cornered = point.rounding > _RESOLVED * point.w[-1] and count <= _CORNERED_ROWS
+    if (solution.converged and not cornered) or not held or free > MAX_WIDTH:
         return solution
     optimum, runs = near.finish(solution.line)
     return Solution(optimum.line, (run, *runs), scale=optimum.scale)
