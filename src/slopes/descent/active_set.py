@@ -36,9 +36,10 @@ def dual_start(objective: Factored) -> Floats:
     from scipy.optimize import brentq
 
     A, penalty = objective.A, objective.penalty
+    ridge = np.where(penalty.l2 > 0, penalty.l2, np.inf)  # Only a column of zeros has none.
 
     def slopes_at(residual: Floats) -> Floats:
-        return -penalty.subgradient(np.zeros(A.shape[1]), -residual @ A) / penalty.l2
+        return -penalty.subgradient(np.zeros(A.shape[1]), -residual @ A) / ridge
 
     def mismatch(residual: Floats) -> Floats:
         return residual + A @ slopes_at(residual) - objective.b
@@ -49,7 +50,7 @@ def dual_start(objective: Factored) -> Floats:
     residual = np.zeros(len(A))
     for _ in range(100):
         used = slopes_at(residual) != 0
-        root = np.hstack([A[:, used] / np.sqrt(penalty.l2[used]), np.eye(len(A))])
+        root = np.hstack([A[:, used] / np.sqrt(ridge[used]), np.eye(len(A))])
         turn, lengths, _ = np.linalg.svd(root, full_matrices=False)
         step = -turn @ (mismatch(residual) @ turn / np.maximum(lengths, 1) ** 2)
         if not rise(0, residual, step) < 0:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slopes.arrays import Floats
-from slopes.moments.whiten import Whitening, factor
+from slopes.moments.whiten import USABLE_INFLATION, Whitening, factor, invert_lower
 from slopes.objectives.point import Point
 from slopes.objectives.program import Iterate, Program
 
@@ -26,9 +26,7 @@ class InteriorPoint:
             w: Iterate = point.w
             ratio = w.parts / w.slack
             closeness = 1 / (ratio[0] + ratio[1] + program.corner)
-            scaled = program.X * np.sqrt(closeness)[:, None]
-            hessian = scaled.T @ scaled + program.ridge
-            metric = factor(hessian, 1e-14 * hessian.diagonal().max(initial=0))
+            metric = _metric(program.X * np.sqrt(closeness)[:, None], program.ridge)
 
             products = w.parts * w.slack
             bold, primal, dual = _towards(program, point, metric, closeness, -products)
@@ -42,6 +40,15 @@ class InteriorPoint:
             yield (point := program.at(Iterate(line, parts, w.slack + dual * step.slack)))
 
 
+def _metric(rows: Floats, ridge: Floats) -> Whitening:
+    """Where the optimum is not one point, the rows that it touches leave some direction flat."""
+    metric = factor(rows.T @ rows + ridge.T @ ridge)
+    if metric.inflation.max(initial=0) < USABLE_INFLATION:
+        return metric
+    R = np.asarray(np.linalg.qr(np.vstack([rows, ridge]), mode="r"))
+    return replace(metric, root=invert_lower(R.T).T)
+
+
 def _towards(
     program: Program, point: Point, metric: Whitening, closeness: Floats, aim: Floats
 ) -> tuple[Iterate, float, float]:
@@ -50,7 +57,11 @@ def _towards(
     wanted = aim / w.slack
     push = wanted[0] - wanted[1]
     line = -metric.solve(point.gradient + (closeness * push) @ program.X)
-    slack = closeness * (program.X @ line + push) * np.array([[1.0], [-1.0]])
+    fall = closeness * (program.X @ line + push)
+    # The closest rows magnify the rounding in that step. Solving for what is left removes it.
+    more = -metric.solve(point.gradient + fall @ program.X + program.ridge @ line @ program.ridge)
+    line, fall = line + more, fall + closeness * (program.X @ more)
+    slack = np.array([fall, -fall])
     parts = wanted - w.parts / w.slack * slack
     return Iterate(line, parts, slack), _room(w.parts, parts), _room(w.slack, slack)
 

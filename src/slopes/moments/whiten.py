@@ -15,6 +15,7 @@ from slopes.arrays import EPSILON, Floats, Indices, beside, dot, namespace, on_h
 from slopes.errors import InputError
 from slopes.moments.gather import gather
 from slopes.moments.moments import Moments, outer
+from slopes.moments.triangle import triangle_of
 from slopes.moments.wide import anchor_of
 from slopes.rows.block import Block, Rows, rebase
 from slopes.rows.source import grain_for
@@ -62,6 +63,11 @@ class Deflated:
 
     def norm(self, gradient: Floats) -> Floats:
         return np.hypot(self.scaling.norm(gradient), np.linalg.norm(gradient @ self.directions))
+
+    @property
+    def gain(self) -> float:
+        """How many times the norm may magnify the rounding of a z-scored gradient."""
+        return 1 + sum(map(self.scaling.length, self.directions.T))
 
 
 @dataclass(frozen=True)
@@ -170,11 +176,16 @@ def whiten(
     if rows is None or (apart and _confirmed(rest, rows, moments, intercept, ridge, noise * scale)):
         return rest
 
-    # Rows whitened by the rough factor have well-conditioned moments, which correct that factor.
-    root = whitening.root
-    rough = gather(rebase(rows, moments.mean[:-1] * intercept, root)).normal_equations(intercept)[0]
-    values, vectors = np.linalg.eigh(rough + (root.T * ridge) @ root)
-    basis, repeats = _orthogonalise((vectors * np.sqrt(np.abs(values))).T @ columns, noise)
+    root, centre = whitening.root, moments.mean * intercept
+    if whitening.inflation.max(initial=0) < 1e13 / len(H):
+        # Rows whitened by the rough factor have well-conditioned moments, which correct it.
+        rough = gather(rebase(rows, centre[:-1], root)).normal_equations(intercept)[0]
+        values, vectors = np.linalg.eigh(rough + (root.T * ridge) @ root)
+        columns = (vectors * np.sqrt(np.abs(values))).T @ columns
+    else:  # The rough factor is only rounding in its flattest directions.
+        exact = triangle_of(rows, centre, intercept)[int(intercept) :, int(intercept) : -1]
+        columns = np.vstack([exact, np.diag(np.sqrt(ridge))[ridge > 0]]) * ~constant / scale
+    basis, repeats = _orthogonalise(columns, noise)
     redundant = {j: _cleaned(mix) / scale for j, mix in repeats.items()}
     return Whitening(basis / scale[:, None], np.vecdot(basis, basis), redundant, from_rows=True)
 

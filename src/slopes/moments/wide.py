@@ -52,8 +52,11 @@ class WideMoments(Margins):
         if not intercept:
             away, squares = 0 * away, squares + self.weight * away**2
             with_target = with_target + self.weight * self.mean * self.mean[-1]
-        squares = np.where(squares > 4 * self.weight * (EPSILON * self.mean[:-1]) ** 2, squares, 0)
-        products = RowProducts(self.rows, anchor, away, squares, np.empty((0, len(anchor))))
+        rounding = 4 * self.weight * (EPSILON * self.mean[:-1]) ** 2
+        squares = np.where(squares > rounding, squares, 0)
+        products = RowProducts(
+            self.rows, anchor, away, squares, rounding, np.empty((0, len(anchor)))
+        )
         return products, with_target[:-1], float(with_target[-1])
 
 
@@ -66,6 +69,8 @@ class RowProducts:
     away: Floats
     """The centre c, less the anchor."""
     squares: Floats
+    rounding: Floats
+    """How much of each column's sum of squares may be the rounding of its values."""
     removed: Floats
 
     def dot(self, v: Floats) -> Floats:

@@ -11,6 +11,9 @@ from slopes.moments.whiten import REDUNDANT
 from slopes.objectives.penalty import Penalty
 from slopes.objectives.point import Point
 
+_LEVEL = REDUNDANT / 10
+"""A mix of the columns that is no longer than this is taken to change nothing."""
+
 
 @dataclass(slots=True)
 class SupportPoint(Point):
@@ -57,13 +60,16 @@ class Factored:
     def _towards_minimum(
         self, w: Floats, residual: Floats, support: Indices, signs: Floats
     ) -> tuple[Floats, Floats, Floats]:
-        """The QR factors of the support's columns, and the step to its minimum, times R.
+        """Factors Q R of the support's columns, and the step to its minimum, times R.
 
-        A faint brake keeps the step finite along a direction that changes no fitted value.
+        A direction that changes no fitted value is followed only for the sake of the penalty.
         """
         penalty = self.penalty[support]
-        brake = np.sqrt(penalty.l2 + (REDUNDANT / 10) ** 2)
-        Q, R = np.linalg.qr(np.vstack([self.A[:, support], np.diag(brake)]))
+        Q, R = np.linalg.qr(np.vstack([self.A[:, support], np.diag(np.sqrt(penalty.l2))]))
+        if np.abs(R.diagonal()).min(initial=1) < 1e-8:
+            turn, lengths, directions = np.linalg.svd(R)
+            Q = Q @ turn * (lengths > _LEVEL)
+            R = np.maximum(lengths, _LEVEL)[:, None] * directions
         shrink = penalty.l2 * w[support] + penalty.l1 * signs
         return Q, R, residual @ Q[: len(residual)] - np.linalg.solve(R.T, shrink)
 

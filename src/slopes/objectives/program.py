@@ -24,7 +24,7 @@ class Iterate(NamedTuple):
 
 @dataclass(frozen=True)
 class Program:
-    """Σ quantile loss(y − X w) + ½ wᵀ ridge w + slope · w, for a few rows held in memory.
+    """Σ quantile loss(y − X w) + ½ ‖ridge w‖² + slope · w, for a few rows held in memory.
 
     The gradient is that of the Lagrangian. Optimality is the duality gap, relative to `size`.
     """
@@ -49,16 +49,17 @@ class Program:
         return Iterate(np.zeros(self.X.shape[1]), parts, slack)
 
     def at(self, w: Iterate) -> Point:
-        shrink, scores = self.ridge @ w.line, self.scores(w)
+        shrink, scores = self.ridge @ w.line @ self.ridge, self.scores(w)
         gradient = shrink + self.slope - scores @ self.X
         above, below = w.parts.sum(axis=1)
         cost = self.quantile * above + (1 - self.quantile) * below
         cost += (self.corner * scores) @ scores / 2
         # The gap bounds the excess cost only while the scores balance.
         imbalance = np.abs(gradient / self._reach).max(initial=0)
-        optimality = float(max(np.vdot(w.parts, w.slack) / self.size, 1e-4 * imbalance))
+        optimality = float(max(np.vdot(w.parts, w.slack) / self.size, 1e-2 * imbalance))
         return Point(w, cost + (shrink / 2 + self.slope) @ w.line, gradient, optimality)
 
     @cached_property
     def _reach(self) -> Floats:
-        return np.abs(self.X).sum(axis=0) + np.sqrt(self.ridge.diagonal() * self.size) + 1e-300
+        shrinks = np.linalg.norm(self.ridge, axis=0) * np.sqrt(self.size)
+        return np.abs(self.X).sum(axis=0) + shrinks + 1e-300

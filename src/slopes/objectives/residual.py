@@ -12,8 +12,9 @@ from functools import partial
 import numpy as np
 
 from slopes.arrays import EPSILON, Floats, namespace
+from slopes.moments.whiten import Deflated
 from slopes.moments.wide import AnyMoments, through_means
-from slopes.objectives.point import Metric, Point
+from slopes.objectives.point import Point
 from slopes.objectives.quadratic import Bowl
 from slopes.rows.block import Block, Rows
 from slopes.rows.line import Line
@@ -57,13 +58,15 @@ class RowSquares:
     rows: Rows
     moments: AnyMoments
     intercept: bool
-    metric: Metric
+    metric: Deflated
     ridge: Floats
 
     def at(self, w: Floats) -> BasedPoint:
         line = through_means(self.moments, w, self.intercept)
         bowl = bowl_at(self.rows, self.moments, self.intercept, line)
         cost, gradient = bowl.height + (self.ridge * w) @ w / 2, bowl.slope + self.ridge * w
-        unexplained = float(self.metric.norm(gradient)) - rounding_of(self.moments, line)
-        optimality = unexplained / np.sqrt(2 * cost) if unexplained > 0 and cost else 0.0
+        length = np.sqrt(2 * cost)
+        rounding = rounding_of(self.moments, line) + 8 * EPSILON * self.metric.gain * length
+        unexplained = float(self.metric.norm(gradient)) - rounding
+        optimality = unexplained / length if unexplained > 0 and cost else 0.0
         return BasedPoint(w, cost, gradient, optimality, bowl)

@@ -117,7 +117,10 @@ class _UntilFlat(Quadratic):
         length = self.metric.length(point.w)
         if length <= GONE:
             return _Left.NOTHING
-        if 2 * point.cost <= (REDUNDANT * length) ** 2:
+        if (
+            2 * point.cost
+            <= (REDUNDANT * length) ** 2 + 4 * self.bowl.hessian.rounding @ point.w**2
+        ):
             return _Left.NULL
         flat = self.metric.norm(point.gradient) ** 2 <= FLAT * 2 * point.cost
         return _Left.FLAT if flat else _Left.CURVED

@@ -97,9 +97,10 @@ class FewRows:
         X, y = np.vstack([X, kinks, -kinks]), np.concatenate([y, -at, at])
 
         basis = _whitening_basis(np.vstack([X, each * np.sqrt(penalty.l2 * size)[:, None]]))
-        shrink = basis[1:].T * penalty.l2
+        root = np.sqrt(penalty.l2)
+        ridge, slope = (basis[1:] * root[:, None])[root > 0], penalty.l2 * slopes @ basis[1:]
         quantile = self.loss.quantile if isinstance(self.loss, Quantile) else 0.5
-        return Program(X @ basis, y, quantile, shrink @ basis[1:], shrink @ slopes, size), basis
+        return Program(X @ basis, y, quantile, ridge, slope, size), basis
 
 
 def _whitening_basis(X: Floats) -> Floats:

@@ -23,13 +23,20 @@ from slopes.solvers.problem import Data, Goal, Solution
 
 _CANCELLED = 1e-5
 """A cost under this share of the sums that it is the difference of has too few digits to go by."""
+_FEW_ROWS = 32
+"""An elastic net on so few rows may use thousands of columns, which sweeps are slow to settle."""
 
 
 def fit_lasso(data: Data, goal: Goal) -> Solution:
     """Descend on the moments and, where they cannot vouch for the result, go on from the rows."""
     moments, penalty = data.moments, goal.penalty * data.moments.weight
     objective = Kinked(Bowl.of(moments, goal.intercept), penalty)
-    runs = [descend_bowl(objective.bowl, penalty, np.zeros(data.rows.width))]
+    zero = np.zeros(data.rows.width)
+    if data.rows.width > MAX_WIDTH and moments.count <= _FEW_ROWS and penalty.l2.any():
+        start = descend_bowl(objective.bowl, penalty, zero, tolerance=np.inf)
+        flat = through_means(moments, zero, goal.intercept)
+        return _finish(data, goal.intercept, penalty, flat, [start])
+    runs = [descend_bowl(objective.bowl, penalty, zero)]
     line = through_means(moments, runs[0].point.w, goal.intercept)
     if not data.whole:
         return Solution(line, tuple(runs))
@@ -109,7 +116,7 @@ def _solve_exactly(
     work = root.size * (int(np.count_nonzero(line.slopes)) + 1)
     stop = Stop(TOLERANCE, min(10 * len(columns) + 100, max(2**38 // (work + 1), 30)))
     start = line.slopes[columns] * scale
-    if 0 < len(root) < len(columns) and own.l2.all():
+    if 0 < len(root) < len(columns) and own.l2[root[:, :-1].any(axis=0)].all():
         start = dual_start(objective)
     run = minimise(objective, ActiveSet(), objective.at(start), stop)
     slopes = np.zeros(data.rows.width)

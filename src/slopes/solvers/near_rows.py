@@ -80,7 +80,8 @@ class NearRows:
                 continue
 
             rows = np.vstack([*near, far[far[:, 0] > 0]])
-            size = objective.weight * max(typical, 1e-6 * objective.resolution / EPSILON)
+            size = min(objective.weight * typical, float(np.abs(rows[:, -1]).sum()))
+            size = max(size, objective.weight * 1e-6 * objective.resolution / EPSILON)
             intercept = objective.metric.inverse_weight > 0
             optimum = FewRows(rows, line, self.loss, objective.penalty, intercept, size).solve()
             tried.append(optimum)

@@ -22,7 +22,7 @@ def fit_quantile(
     near_share = (np.sqrt(count * width) + 10 * width + 100) / count
     runs: list[Run] = []
     share = min(0.2, loss.quantile, 1 - loss.quantile)
-    while near_share < MOST_ROWS:
+    while near_share < MOST_ROWS and data.moments.squares[-1]:
         band = near.band(line, max(share, 2 * near_share))
         start = objective.at(np.concatenate([[line.level], line.slopes, [band]]), damping=0.001)
         # Rounding the corner moves the minimum by about this much, so more care is wasted.
