@@ -258,4 +258,9 @@ def _orthogonalise(columns: Floats, noise: Floats) -> tuple[Floats, dict[int, Fl
                 take_out(slice(before), left, recipe)
             directions[rank], recipes[rank] = left / length, recipe / length
             rank += 1
-    return recipes[:rank].T, vanishing
+    basis = recipes[:rank].T
+    if np.abs(basis).max(initial=0) > 1e6:  # Large recipes that cancel leave their rounding behind.
+        Q, R = np.linalg.qr(columns @ basis)
+        basis = basis @ invert_lower(R.T).T
+        vanishing = {j: mix - basis @ (columns @ mix @ Q) for j, mix in vanishing.items()}
+    return basis, vanishing
