@@ -224,3 +224,7 @@ def test_rows_of_a_wide_table_are_judged_by_all_of_their_cells(read, sheet):
     header, row = ",".join(f"c{k}" for k in range(50)), ",".join(["49"] * 50)
     lines = [header, row, "," * 49, row, header, row, "," * 49 + "7", row]
     assert read(sheet(lines), "c49")["c49"] == [49, 49, 49, 7, 49]
+
+
+def test_a_row_that_starts_like_compressed_data_is_read(read, save, filler):
+    assert read(save("term,y\n" + "x^2,1\n" * filler))["term"] == ["x^2"] * filler

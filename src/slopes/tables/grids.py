@@ -35,7 +35,8 @@ QUOTED_NA = "NA "
 _CELLS_PER_BYTE = 8
 _FREE_CELLS = 1 << 22
 """Short rows are filled out with missing cells, and these two limit how many that may make."""
-_POLARS_FAILS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_POLARS_FAILS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+"""The last comes from trying to unzip text that starts like zlib data, as "x^2" does."""
 
 
 @dataclass(frozen=True)
