@@ -226,5 +226,6 @@ def test_rows_of_a_wide_table_are_judged_by_all_of_their_cells(read, sheet):
     assert read(sheet(lines), "c49")["c49"] == [49, 49, 49, 7, 49]
 
 
-def test_a_row_that_starts_like_compressed_data_is_read(read, save, filler):
-    assert read(save("term,y\n" + "x^2,1\n" * filler))["term"] == ["x^2"] * filler
+@pytest.mark.parametrize("label", ["x^2", "x\u0680"])
+def test_a_row_that_starts_like_compressed_data_is_read(read, save, filler, label):
+    assert read(save("term,y\n" + f"{label},1\n" * filler))["term"] == [label] * filler

@@ -36,7 +36,7 @@ _CELLS_PER_BYTE = 8
 _FREE_CELLS = 1 << 22
 """Short rows are filled out with missing cells, and these two limit how many that may make."""
 _POLARS_FAILS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
-"""The last comes from trying to unzip text that starts like zlib data, as "x^2" does."""
+"""The last comes from trying to unzip text that happens to start like zlib data."""
 
 
 @dataclass(frozen=True)
