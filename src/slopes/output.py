@@ -90,9 +90,8 @@ def _draft_for(target: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-            if (
-                unnamed
-            ):  # Python follows the link only if given a folder; an absolute path ignores it.
+            if unnamed:
+                # Python follows the link only if given a folder; an absolute path ignores it.
                 os.link(f"{_DESCRIPTORS}/{file.fileno()}", draft, src_dir_fd=file.fileno())
         draft.replace(target)
     finally:
