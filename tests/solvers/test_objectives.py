@@ -7,6 +7,7 @@ import pytest
 import scipy.optimize
 import scipy.sparse
 from numpy.testing import assert_allclose
+from reference import Problem, excess
 from sklearn import linear_model as theirs
 
 import slopes
@@ -328,3 +329,18 @@ def test_too_many_flat_directions_are_not_called_converged(random):
     _, _, table = readings(random, 1100)
     model = slopes.fit("y ~ t*C(g)", table)
     assert not model.converged and "minimum" in model.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("columns", "y", "strength"),
+    [
+        ([[1, 0, 2, 2, 2], [2, 0, 2, 2, 2], [2, 1, 1, 2, 2]], [8, 0, 0, 7, 3], 1e-4),
+        ([[2, 1, 0, 1, 2], [1, 2, 0, 0, 2], [1, 2, 1, 1, 2]], [4, 3, 1, 6, 4], 1),
+    ],
+)
+def test_a_small_penalised_quantile_fit_at_its_optimum_says_so(columns, y, strength):
+    X, y = np.array(columns, dtype=float).T, np.array(y, dtype=float)
+    model = slopes.fit_arrays(X, y, loss="quantile", penalty="ridge", strength=strength)
+    ridge = strength * X.var(axis=0) / y.std()
+    problem = Problem(X, y, np.ones(5), True, "quantile", 0.5, 0 * ridge, ridge)
+    assert model.converged and excess(problem, model.estimates) <= 1
