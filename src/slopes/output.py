@@ -13,13 +13,17 @@ from typing import BinaryIO
 
 from slopes.errors import InputError, quoted
 from slopes.inputs import Role, forget_path, role_of
-from slopes.paths import descriptor_at, expanded
+from slopes.paths import descriptor_at, expanded, regular_file
 
+_TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".jsonl")
 _DESCRIPTORS = "/proc/self/fd"
 
 
 def check_output(
-    path: str | os.PathLike[str], may_replace: Role | None = None, called: str | None = None
+    path: str | os.PathLike[str],
+    may_replace: Role | None = None,
+    called: str | None = None,
+    is_table: bool = False,
 ) -> Path:
     """The path, once it is known to be one that can be written without loss."""
     target = expanded(path)
@@ -29,12 +33,23 @@ def check_output(
                 f"Cannot write {quoted(path, 200)}: there is no such folder, or it is one."
             )
         role = role_of(target)
+    if role is None and not is_table and _holds_table(target):
+        # Another library may have read it, and handed us the frame.
+        raise InputError(
+            f"{called or 'This'} would overwrite the table {quoted(path, 200)}. "
+            "Give it another name."
+        )
     if role is not None and role != may_replace:
         raise InputError(
             f"{called or 'This'} would overwrite the {role} {quoted(path, 200)}. "
             "Give it another name."
         )
     return target
+
+
+def _holds_table(target: Path) -> bool:
+    status, suffix = regular_file(target), Path(os.path.realpath(target)).suffix.lower()
+    return status is not None and status.st_size > 0 and suffix in _TABLES
 
 
 def _has_place(target: Path) -> bool:
@@ -47,9 +62,11 @@ def _has_place(target: Path) -> bool:
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str], may_replace: Role | None = None) -> Iterator[BinaryIO]:
+def replacing(
+    path: str | os.PathLike[str], may_replace: Role | None = None, is_table: bool = False
+) -> Iterator[BinaryIO]:
     """Open a draft beside `path`, which takes its place only if the block ends normally."""
-    target = check_output(path, may_replace)
+    target = check_output(path, may_replace, is_table=is_table)
     with _writing(path):
         if (descriptor := descriptor_at(target)) is not None:
             for stream in filter(None, (sys.stdout, sys.stderr)):

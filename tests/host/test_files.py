@@ -53,7 +53,6 @@ def test_data_is_known_after_a_move_or_an_edit_but_not_once_it_is_gone(monkeypat
             model.save(path)
     data.unlink()
     model.save(data)
-    model.save(data)
     assert slopes.load(data).coef == model.coef
 
 
@@ -85,3 +84,12 @@ os.fsync = lambda _: signal.raise_signal(signal.SIGTERM)
 slopes.fit("price ~ area", "data.csv").save("m.json")"""
     assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == -signal.SIGTERM
     assert os.listdir() == ["data.csv"]
+
+
+def test_a_table_that_another_library_read_is_not_replaced(tmp_path, houses):
+    houses.to_csv(path := tmp_path / "houses.csv")
+    before, model = path.read_bytes(), slopes.fit("price ~ area", houses)
+    for write in model.save, lambda path: model.report(path, houses):
+        with pytest.raises(slopes.InputError, match="overwrite the table"):
+            write(path)
+    assert path.read_bytes() == before

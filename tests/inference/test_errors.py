@@ -90,3 +90,14 @@ def test_a_bad_weight_is_refused_with_its_row(houses, bad):
         slopes.fit("price ~ area", houses, weights="w")
     with pytest.raises(slopes.InputError, match="row 41"):
         slopes.fit_arrays(houses.area, houses.price, houses.w)
+
+
+@pytest.mark.parametrize("loss", ["huber", "quantile"])
+def test_a_small_category_with_no_row_near_the_line_spoils_no_other_error(random, loss):
+    x, g = random.normal(size=62), np.repeat(["a", "b", "c"], [30, 30, 2])
+    y = x + 0.1 * random.normal(size=62) + np.append(np.zeros(60), [-4, 4])
+    table = {"x": x, "g": g, "y": y}
+    stderr = slopes.fit("y ~ x + g", table, loss=loss).stderr
+    without = slopes.fit("y ~ x + g", table, loss=loss, where="g != 'c'").stderr
+    assert stderr["g[b]"] == pytest.approx(without["g[b]"], rel=0.3)
+    assert 4 < stderr["g[c]"] < 100

@@ -4,6 +4,7 @@ import dask.array
 import dask.dataframe
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
@@ -24,7 +25,7 @@ def as_dask(frame):
     return dask.dataframe.from_pandas(frame, npartitions=3)
 
 
-KINDS = [Frame, pa.table, pa.record_batch, as_dask]
+KINDS = [Frame, pa.table, pa.record_batch, pl.LazyFrame, as_dask]
 
 
 @pytest.fixture

@@ -151,7 +151,7 @@ FORMULAS = ["x + g + h", "g*h", "x*g + k", "g:h + k", "g + h - 1", "g*h*k", "x:g
 OPTIONS = [
     {},
     {"loss": "huber"},
-    {"loss": "quantile", "quantile": 0.37},
+    {"loss": "quantile"},
     {"penalty": "ridge"},
     {"penalty": "ridge", "strength": 0.3, "loss": "huber"},
     {"penalty": "elasticnet", "strength": 0.1},
@@ -249,7 +249,7 @@ def test_all_groups_share_one_baseline(random, options):
     blank = np.nan
     expected = [[0, 1, 10, 20, 30], [blank, 1, blank, blank, blank], [0, 1, 10, blank, 30]]
     assert_allclose(shown, expected, atol=0.01)
-    assert "h[h0]" in groups["g1"].warnings[0]
+    assert "h[h0]" in groups["g1"].warnings[0] and "Baseline" not in groups["g1"].summary()
     assert_allclose(groups.predict(table), table.y, atol=0.01)
 
 
@@ -257,3 +257,15 @@ def test_a_page_says_what_is_not_identified(random, tmp_path):
     table = panel(random, 12)
     slopes.fit("y ~ sex + x + C(person)", table).report(tmp_path / "page.html", table)
     assert "cannot tell its effect" in (tmp_path / "page.html").read_text()
+
+
+def test_a_descent_says_that_its_minimum_is_a_valley(random):
+    text = " ".join(slopes.descend("y ~ sex + C(person)", panel(random, 6)).explanation())
+    assert '"sex[m]"' in text and "not identified" in text
+
+
+def test_rows_rounded_to_float32_are_still_predicted(random):
+    X = 1000 + random.normal(size=(50, 3))
+    X[:, 2] = X[:, 0] + X[:, 1]
+    predicted = slopes.fit_arrays(X, X[:, 0]).predict(X.astype(np.float32))
+    assert_allclose(predicted, X[:, 0], rtol=1e-6)

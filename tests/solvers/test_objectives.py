@@ -344,3 +344,15 @@ def test_a_small_penalised_quantile_fit_at_its_optimum_says_so(columns, y, stren
     ridge = strength * X.var(axis=0) / y.std()
     problem = Problem(X, y, np.ones(5), True, "quantile", 0.5, 0 * ridge, ridge)
     assert model.converged and excess(problem, model.estimates) <= 1
+
+
+@pytest.mark.parametrize("strength", [1e-10, 1e-12])
+def test_a_faint_lasso_on_such_a_column(random, strength):
+    g, _, table = readings(random, 20)
+    model = slopes.fit("y ~ t + C(g)", table, penalty="lasso", strength=strength)
+    X, line = np.column_stack([table["t"], np.eye(20)[g]]), model.predictor.line
+    l1 = strength * X.std(axis=0)
+    problem = Problem(X, table["y"], np.ones(100), True, "squared", 0.5, l1, 0 * l1)
+    assert model.converged and excess(problem, np.append(line.intercept, line.slopes)) <= 1
+    residual = table["y"] - model.predict(table)
+    assert model.rmse == pytest.approx(np.sqrt(np.mean(residual**2)), rel=1e-5)

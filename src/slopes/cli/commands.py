@@ -171,7 +171,9 @@ def predict(
     with (
         progress_bar() if output or not standard_output().isatty() else nullcontext(),
         table_of(file, fitted.options.reading(options), [field.name for field in fields]) as table,
-        replacing(output) if output else nullcontext(standard_output().buffer) as out,
+        replacing(output, is_table=True)
+        if output
+        else nullcontext(standard_output().buffer) as out,
     ):
         write_predictions(table, fields, forecast, out)
         out.flush()

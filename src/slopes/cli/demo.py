@@ -21,10 +21,10 @@ def walk_through(output: Path | None) -> str:
         forget_inputs()
         lines = [list(houses), *zip(*houses.values(), strict=True)]
         text = "".join(",".join(map(str, line)) + "\n" for line in lines).encode()
-        target = check_output(output)
+        target = check_output(output, is_table=True)
         if target.is_file() and target.read_bytes().split() != text.split():
             raise InputError(f"{quoted(output, 200)} holds other data. Give another name.")
-        with replacing(output) as file:
+        with replacing(output, is_table=True) as file:
             file.write(text)
 
     model = slopes.fit(FORMULA, houses)

@@ -24,7 +24,7 @@ def check_outputs(arguments: dict[str, Any]) -> None:
             f"Standard output would be written into the {role}. Redirect it elsewhere."
         )
     for name, path in named.items():
-        check_output(path, "model" if name == "save" else None, called=f"--{name}")
+        check_output(path, "model" if name == "save" else None, f"--{name}", name == "output")
         _check_suffix(name, path)
     _check_distinct(named)
 

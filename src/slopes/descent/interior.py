@@ -21,6 +21,9 @@ class InteriorPoint:
     at one small value. It is a whitened step, weighted towards the rows that the line will touch.
     """
 
+    enough: float
+    """From this optimality down, a step that does not help shows that only rounding is left."""
+
     def steps(self, program: Program, point: Point) -> Iterator[Point]:
         while np.vdot(point.w.parts, point.w.slack) > 1e-20 * program.size:
             w: Iterate = point.w
@@ -37,7 +40,10 @@ class InteriorPoint:
             if program.ridge.any() or np.any(program.corner):  # These tie the line to the scores.
                 primal = dual = min(primal, dual)
             line, parts = w.line + primal * step.line, w.parts + primal * step.parts
-            yield (point := program.at(Iterate(line, parts, w.slack + dual * step.slack)))
+            trial = program.at(Iterate(line, parts, w.slack + dual * step.slack))
+            if point.optimality <= self.enough and not trial.optimality < point.optimality:
+                return
+            yield (point := trial)
 
 
 def _metric(rows: Floats, ridge: Floats) -> Whitening:

@@ -9,7 +9,7 @@ import numpy as np
 
 from slopes.arrays import Array, Floats, Indices, namespace, on_host, pick, widened
 from slopes.inference.leverage import Basis
-from slopes.inference.sandwich import Errors
+from slopes.inference.sandwich import Curvature, Errors
 from slopes.moments.gather import moments_of
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block
@@ -90,8 +90,8 @@ class Audit:
     rebase: bool = False
     """Whether to whiten the rows before multiplying them, as ill-conditioned ones need."""
     score: Callable[[Array], Array] = widened
-    curvature: Callable[[Array], Array] | None = None
-    """The loss's first and second derivatives at a residual. The defaults are squared loss's."""
+    curvature: Curvature | None = None
+    """The loss's first and second derivatives. The defaults are squared loss's."""
     pooled: float = 0.0
     """The mean of weight × score², which stands in for that of a row that fits itself."""
 
@@ -126,15 +126,27 @@ class Audit:
 
         rows = sampled(block.positions, self.keep) if self.keep < 1 else slice(None)
         y, kept, own = (on_host(pick(values, rows)) for values in (block.y, residual, leverage))
-        layers = self._layers(block, basis, residual, inflate, alone) if basis else (None, None)
+        layers = (
+            self._layers(block, basis, residual, leverage, inflate, alone)
+            if basis
+            else (None, None)
+        )
         return totals, influence, Residuals(y - kept, kept, own), *layers
 
     def _layers(
-        self, block: Block, basis: Basis, residual: Array, inflate: Array, alone: Array | None
+        self,
+        block: Block,
+        basis: Basis,
+        residual: Array,
+        leverage: Array,
+        inflate: Array,
+        alone: Array | None,
     ) -> tuple[Moments | Floats | None, Moments | None]:
         xp, bread = namespace(residual), None
         if self.curvature is not None:
-            bread = moments_of(replace(block, weights=block.weighted(self.curvature(residual))))
+            bread = moments_of(
+                replace(block, weights=block.weighted(self.curvature(residual, leverage)))
+            )
         if self.errors.kind == "classical":
             return None, bread
         score = block.weighted(self.score(residual))

@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from slopes.arrays import Array, Floats, Indices, namespace, on_host
+from slopes.arrays import Array, Floats, Indices, beside, namespace, on_host
 from slopes.moments.whiten import Whitening
 from slopes.moments.wide import AnyMoments
 from slopes.rows.block import Block
-from slopes.rows.matrix import Matrix
+from slopes.rows.matrix import Dense, Matrix
 from slopes.solvers.problem import Goal, Solution
 
 NEGLIGIBLE = 1e-7
@@ -33,7 +33,10 @@ class RowSpace:
 
     def outside(self, X: Matrix) -> Array:
         along = X.times(self.normals, self.centre)
-        return namespace(along).any(abs(along) > 1, axis=1)
+        xp, limit = namespace(along), np.ones(along.shape[1])
+        if isinstance(X, Dense) and X.values.dtype == xp.float32:
+            limit += np.finfo(np.float32).eps * (np.abs(self.centre) @ np.abs(self.normals))
+        return xp.any(abs(along) > beside(limit, along), axis=1)
 
     def inside(self, block: Block) -> Block:
         return block.where(on_host(self.outside(block.X)) == 0)

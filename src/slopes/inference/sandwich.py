@@ -17,6 +17,8 @@ from slopes.moments.whiten import factor
 from slopes.objectives.losses import Huber, Quantile
 
 Derivative = Callable[[Array], Array]
+Curvature = Callable[[Array, Array], Array]
+"""The second derivative for each row, from its residual and its leverage."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Errors:
 
 def derivatives(
     loss: Huber | Quantile, scale: float | None, residuals: Floats, count: int, resolution: float
-) -> tuple[Derivative, Derivative] | None:
+) -> tuple[Derivative, Curvature] | None:
     """A robust loss's first derivative at a residual, and its second, which is never quite zero.
 
     There are none where so many rows lie on the line that the loss has a sharp corner there.
@@ -60,9 +62,10 @@ def derivatives(
         edge = loss.epsilon * scale
         if edge <= sharp:
             return None
-        return (
+        return _never_flat(
             lambda r: namespace(r).clip(r, -edge, edge),
-            lambda r: namespace(r).clip(edge / abs(r), max=1.0) ** 64 + 1e-12,
+            lambda r: namespace(r).clip(edge / abs(r), max=1.0) ** 64,
+            1.0,
         )
     # The corner's curvature is the density of the residuals at 0. Estimate it by Powell's kernel,
     # with Hall and Sheather's bandwidth.
@@ -74,12 +77,27 @@ def derivatives(
     width = float(high - low) / 2
     if width <= sharp:
         return None
-    return (
+    peak = normal.pdf(0) / width
+    return _never_flat(
         lambda r: q - namespace(r).astype(r < -sharp, namespace(r).float64),
-        lambda r: (
-            (namespace(r).exp(-((r / width) ** 2) / 2) + 1e-12) / (width * 2.5066282746310002)
-        ),
+        lambda r: peak * namespace(r).exp(-((r / width) ** 2) / 2),
+        peak,
     )
+
+
+def _never_flat(first: Derivative, second: Derivative, peak: float) -> tuple[Derivative, Curvature]:
+    """A small category may have no row near the line, and so no curvature to be judged by.
+
+    So a row of high leverage is lent some of the slope from the line to its own score. That share
+    vanishes as rows are added. The last floor keeps rounding out of the other coefficients' errors.
+    """
+
+    def curvature(residual: Array, leverage: Array) -> Array:
+        xp, pull = namespace(residual), abs(first(residual))
+        secant = pull / (abs(residual) + pull / peak + 1e-300)
+        return xp.clip(xp.maximum(second(residual), leverage**2 * secant), min=1e-5 * peak)
+
+    return first, curvature
 
 
 def whitened_layer(layer: Moments | Floats, basis: Basis) -> Floats:

@@ -101,15 +101,19 @@ class ArrayDesign(msgspec.Struct, frozen=True, dict=True, tag="arrays", tag_fiel
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
+    if library(X) == "polars" and hasattr(X, "collect_schema"):
+        return tuple(X.collect_schema())
     if library(X) == "pyarrow":
         return tuple(X.column_names) if hasattr(X, "column_names") else None
-    if (library(X) in ("pandas", "polars") or is_dask(X)) and hasattr(X, "columns"):
+    if (library(X) == "pandas" or is_dask(X)) and hasattr(X, "columns"):
         return tuple(map(str, X.columns))
     return None
 
 
 def _as_frame(X: Any) -> Any:
-    """An Arrow table as a Polars frame, which shares its memory. Anything else as it is."""
+    """An Arrow table or a lazy frame as a Polars frame. Anything else as it is."""
+    if library(X) == "polars" and hasattr(X, "collect"):
+        return X.collect()
     if library(X) == "pyarrow" and column_names(X) is not None:
         import polars as pl
 

@@ -14,6 +14,7 @@ from slopes.inference.diagnostics import near_duplicates, spread_ratio
 from slopes.intake.options import Options
 from slopes.model.evidence import AnyDesign, Evidence
 from slopes.model.identify import Identification
+from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
 from slopes.moments.wide import AnyMoments
 from slopes.solvers.problem import Solution
@@ -109,7 +110,10 @@ def _on_dropped(design: AnyDesign, found: Identification) -> Iterator[str]:
         )
     for name in named(found.baselines):
         yield f"Dropped {quoted(name)}: it is the baseline of the other combinations in its term."
-    constant = named(found.constant)
+    numeric = set(design.dense.tolist())
+    if empty := named(j for j in found.constant if j not in numeric):
+        yield f"Dropped {listed(empty)}: no row has such a combination, so it has no estimate."
+    constant = named(j for j in found.constant if j in numeric)
     if isinstance(design, Design):
         constant += [label(source) for source, levels in design.levels.items() if len(levels) == 1]
     if constant:
@@ -127,7 +131,7 @@ def _on_width(design: AnyDesign, options: Options, moments: AnyMoments) -> Itera
     if not isinstance(moments, Moments) and not options.penalty:
         yield (
             f"With {design.width:,} columns, only a few numeric terms can have standard errors. "
-            "Merge rare categories to get all of them."
+            f"With {MAX_WIDTH:,} or fewer, all of them would."
         )
 
 

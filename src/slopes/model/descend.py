@@ -7,8 +7,11 @@ from dataclasses import replace
 from math import inf
 from typing import Any
 
+import numpy as np
+
 from slopes.descent.verdict import Terrain
 from slopes.errors import InputError
+from slopes.inference.null_space import NullSpace
 from slopes.intake.dataset import open_dataset
 from slopes.intake.options import ROW_CHOICE, Options, check_choice, check_flag, check_range
 from slopes.intake.scene import scene_of
@@ -80,7 +83,9 @@ def descend(
         design = dataset.design(raw_powers=True)
         rows = dataset.data(design, dataset.rows(design))
         book = Textbook.of(rows, design.intercept, raw, gain=2 if cost == "mse" else 1)
-        best = solve(rows, Goal(Penalty.uniform(design.width), intercept=design.intercept))
+        goal = Goal(Penalty.uniform(design.width), intercept=design.intercept)
+        best = solve(rows, goal)
+        null = NullSpace.of(rows.moments, goal, best)
         squares = mean_errors(rows, [best.line], Squared())[0]
         squares = squares if best.squares is None else best.squares / rows.moments.weight
         minimum = float(book.gain * squares / (2 * book.scale[-1] ** 2))
@@ -97,6 +102,7 @@ def descend(
             scene_of(dataset, 2000),
             dict(dataset.census.dropped),
             dataset.account,
+            tuple(np.flatnonzero(null.touched).tolist()) if null else (),
             raw,
             start,
             int(steps),

@@ -23,6 +23,7 @@ from slopes.moments.moments import Moments
 from slopes.moments.whiten import Whitening, whiten
 from slopes.objectives.losses import Squared
 from slopes.rows.block import collect
+from slopes.rows.line import Line
 from slopes.rows.source import SAMPLE_ROWS
 from slopes.selection.folds import mean_errors
 from slopes.solvers.problem import Data, Goal, Solution
@@ -34,7 +35,7 @@ def examine(
 ) -> Evidence:
     moments, line, squares = data.moments, solution.line, solution.squares
     if squares is None:
-        squares = float(mean_errors(data, [line], Squared())[0] * moments.weight)
+        squares = _sum_of_squares(data, line)
     if not isinstance(moments, Moments):
         return examine_wide(data, goal, solution, design, errors, squares)
 
@@ -71,6 +72,16 @@ def examine(
     if data.whole and squares > 1e-20 * moments.squares[-1]:
         curved = curved_column(data.sample, moments, line, design.dense)
     return replace(evidence, uncertainty=uncertainty, curved=curved)
+
+
+def _sum_of_squares(data: Data, line: Line) -> float:
+    """From the moments, unless it is so small a difference of them as to have lost its digits."""
+    moments = data.moments
+    squares = float(mean_errors(data, [line], Squared())[0] * moments.weight)
+    sums = moments.squares @ np.append(line.slopes, 1) ** 2
+    if data.whole and squares < 1e-7 * sums:
+        return data.rows.reduce(lambda block: block.total(line.residual(block) ** 2))
+    return squares
 
 
 def _accurate_whitening(data: Data, moments: Moments, goal: Goal, solution: Solution) -> Whitening:
@@ -116,9 +127,7 @@ def _audited(
     evidence: Evidence, audit: Audit, data: Data, solution: Solution
 ) -> tuple[Evidence, Findings]:
     moments, squares = data.moments, evidence.squares
-    # Taken from the moments, a very small sum of squares has lost digits to cancellation.
-    cancelled = solution.squares is None and squares < 1e-5 * moments.squares[-1]
-    everything = audit.errors.kind != "classical" or cancelled or audit.curvature is not None
+    everything = audit.errors.kind != "classical" or audit.curvature is not None
     rows = data.rows if everything else data.sample
     grain = max(rows.grain, 2 * rows.width, 4 * audit.errors.clusters)
     rows = rows.densely_cut() if audit.rebase else rows.cut(grain)

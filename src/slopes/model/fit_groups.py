@@ -11,15 +11,14 @@ from typing import Any
 import numpy as np
 
 from slopes.arrays import Indices, runs_of
-from slopes.errors import InputError, counted, listed, quoted
-from slopes.formula.baselines import tied_to_baselines
-from slopes.formula.design import Coder, Design
+from slopes.errors import InputError, counted, quoted
+from slopes.formula.design import Coder
 from slopes.formula.expression import label
 from slopes.intake.dataset import Dataset, open_dataset
 from slopes.intake.options import Options
 from slopes.intake.recipe import Census, Prepared, census_of
 from slopes.model.fit import fit_dataset
-from slopes.model.groups import Figures, Groups
+from slopes.model.groups import Figures, Groups, against_common_baselines
 from slopes.model.model import Model
 from slopes.model.stack import Stack, stackable
 from slopes.rows.source import Held, Source
@@ -50,7 +49,7 @@ def fit_groups(formula: str, data: Any, by: str, **options: Any) -> Groups:
         models: dict[str, Model] = {}
         for name, part in _separately(dataset, names, counts, ~stacked & (counts >= needed)):
             try:
-                models[name] = _against_common_baselines(fit_dataset(part), design)
+                models[name] = against_common_baselines(fit_dataset(part), design.levels)
             except InputError as error:
                 skipped[name] = str(error).rstrip(".")
 
@@ -76,22 +75,6 @@ def fit_groups(formula: str, data: Any, by: str, **options: Any) -> Groups:
     return Groups(
         column, fitted, skipped, dict(dropped), dataset.account, tuple(figures), make, models
     )
-
-
-def _against_common_baselines(model: Model, common: Design) -> Model:
-    """A group that lacks a category's baseline has no estimates of what is measured from it."""
-    own = model.design
-    assert isinstance(own, Design)
-    lacking = {s: levels[0] for s, levels in common.levels.items() if own.levels[s][0] != levels[0]}
-    tied = tied_to_baselines(own, lacking) if lacking else []
-    if not tied:
-        return model
-    baselines = listed([f"{label(source)}[{level}]" for source, level in lacking.items()])
-    warning = (
-        f"This group has no row at the baseline {baselines}, so what is measured from it has no "
-        "estimate. Its predictions are not affected."
-    )
-    return replace(model.without_estimates(tied), warnings=(warning, *model.warnings))
 
 
 def _codes(dataset: Dataset, names: tuple[str, ...]) -> Source[tuple[Prepared, Indices]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,9 @@ import numpy as np
 from slopes.arrays import Floats, runs_of
 from slopes.columns import Account, Batch, Field, Labels
 from slopes.errors import counted, listed, quoted
-from slopes.formula.design import Coder
+from slopes.formula.baselines import tied_to_baselines
+from slopes.formula.design import Coder, Design
+from slopes.formula.expression import label
 from slopes.intake.options import Options, check_range
 from slopes.intake.recipe import gaps
 from slopes.model.forecast import Notes, forecast_table
@@ -26,6 +28,22 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_SHOWN = 200
+
+
+def against_common_baselines(model: Model, common: Mapping[str, tuple[str, ...]]) -> Model:
+    """A group that lacks a category's baseline has no estimates of what is measured from it."""
+    own = model.design
+    assert isinstance(own, Design)
+    lacking = {s: levels[0] for s, levels in common.items() if own.levels[s][0] != levels[0]}
+    tied = tied_to_baselines(own, lacking) if lacking else []
+    if not tied:
+        return model
+    baselines = listed([f"{label(source)}[{level}]" for source, level in lacking.items()])
+    warning = (
+        f"This group has no row at the baseline {baselines}, so what is measured from it has no "
+        "estimate. Its predictions are not affected."
+    )
+    return replace(model.without_estimates(tied), warnings=(warning, *model.warnings))
 
 
 @dataclass(frozen=True)
@@ -76,7 +94,12 @@ class Groups(Mapping[str, Model]):
         dropped: dict[str, int],
         account: Account,
     ) -> Groups:
-        figures = (Figures.of(models),)
+        levels: dict[str, tuple[str, ...]] = {}
+        for model in models.values():
+            assert isinstance(model.design, Design)
+            levels = model.design.levels_with(levels or model.design.levels)
+        shown = {name: against_common_baselines(model, levels) for name, model in models.items()}
+        figures = (Figures.of(shown),)
         return cls(by, tuple(models), skipped, dropped, account, figures, models.__getitem__)
 
     @cached_property
@@ -197,6 +220,12 @@ class Groups(Mapping[str, Model]):
             reasons.setdefault(reason, []).append(name)
         return reasons
 
+    @property
+    def note_on_blanks(self) -> str:
+        if not np.isnan(self.figures.coef).any():
+            return ""
+        return "A blank is a term that a group's rows do not identify, or whose baseline they lack."
+
     def summary(self) -> str:
         """A line for each group, and the groups that were skipped."""
         figures, shown = self.figures, 4
@@ -206,6 +235,7 @@ class Groups(Mapping[str, Model]):
         whole = len(self) <= MAX_SHOWN and len(figures.terms) <= shown
         more = "" if whole else " This is part of the table: see --json, or .table()."
         lines.append(f"{counted(len(self), 'group')} fitted. ± is one standard error.{more}")
+        lines += wrapped(self.note_on_blanks)
         for reason, names in list(self.skipped_by_reason.items())[:10]:
             lines += wrapped(
                 f"Skipped {counted(len(names), 'group')} ({reason}): {listed(names, 40)}."

@@ -14,7 +14,7 @@ from slopes.arrays import Floats, Indices
 from slopes.columns import Account
 from slopes.descent.loop import Status, Stop, minimise
 from slopes.descent.verdict import Terrain, Verdict, judge
-from slopes.errors import counted
+from slopes.errors import counted, listed
 from slopes.formula.design import Design
 from slopes.intake.scene import Scene
 from slopes.model.conclude import coefficients
@@ -49,6 +49,8 @@ class Lesson:
     scene: Scene
     dropped: dict[str, int]
     account: Account
+    overlapping: tuple[int, ...]
+    """The columns that can be computed from one another."""
     raw: bool
     start: float
     steps: int
@@ -140,6 +142,12 @@ class Descent:
                 f"The bowl is {number(curvatures[-1] / curvatures[0], 2)} times steeper across "
                 "than along: the steep direction limits the rate, and the flat one sets the pace. "
                 + ("Z-scoring makes it rounder." if lesson.raw else "Its terms are much alike.")
+            )
+        if lesson.overlapping:
+            yield (
+                f"{listed([lesson.design.names[j] for j in lesson.overlapping])} are not "
+                "identified: some can be computed from the others, so the minimum is a valley. "
+                "Their values are one point in it, and another start would end at another."
             )
         if lesson.stop_below is not None and lesson.stop_below <= self.minimum:
             yield (

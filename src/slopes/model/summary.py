@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from slopes.errors import counted, listed
 from slopes.formula.arithmetic import own_quantity
+from slopes.formula.baselines import tied_to_baselines
 from slopes.formula.design import Design
 from slopes.formula.expression import Name, label, tree, written
-from slopes.model.evidence import AnyDesign
 from slopes.model.model import Model
 from slopes.model.text import equation, number, probability, rows_line, shortened, table, wrapped
 
@@ -62,7 +64,7 @@ def coefficient_cells(model: Model, names: Sequence[str]) -> list[list[str]]:
 
 def facts(model: Model) -> list[str]:
     """A paragraph on how good the fit is, one on how it was made, and the notes on reading."""
-    method = [*_method(model), *_reading(model.design)]
+    method = [*_method(model), *_reading(model)]
     return [" ".join(_quality(model)), " ".join(method), *model.notes]
 
 
@@ -96,8 +98,9 @@ def _method(model: Model) -> Iterator[str]:
         yield f"Weighted by {options.weights}."
 
 
-def _reading(design: AnyDesign) -> Iterator[str]:
+def _reading(model: Model) -> Iterator[str]:
     """What must be known to read the coefficients."""
+    design = model.design
     if not isinstance(design, Design):
         return
     if not isinstance(target := tree(design.formula.target), Name):
@@ -106,6 +109,9 @@ def _reading(design: AnyDesign) -> Iterator[str]:
         yield f"{listed(dates)}: time in days since 1970-01-01."
     kept = (pair for span in design.with_baselines.spans for pair in span.levels.items())
     reduced = dict.fromkeys(source for source, own in kept if own != design.levels[source])
+    if np.isnan(model.estimates).any():  # A baseline with nothing measured from it is not named.
+        tied = {source: tied_to_baselines(design, [source]) for source in reduced}
+        reduced = {s: None for s in reduced if not np.isnan(model.estimates[tied[s]]).all()}
     if baselines := [f"{label(source)}[{design.levels[source][0]}]" for source in reduced]:
         yield f"Baseline: {listed(baselines, 3)}."
 

@@ -44,12 +44,11 @@ def _with_identification(model: Model) -> Model:
         if not set(found.left_out) <= set(model.redundant):  # Other columns went in their place.
             found = Identification()
         found = with_overlap(found, design, null.without(found.left_out))
-    warnings = on_unidentified(design, found)
+    warnings = list(on_unidentified(design, found))
+    warnings += [old for old in model.warnings if not (warnings and "can be computed from" in old)]
     redundant = tuple(j for j in model.redundant if j + 1 not in found.unidentified)
     model = replace(model, predictor=predictor, redundant=redundant)
-    return replace(
-        model.without_estimates(found.unidentified), warnings=(*warnings, *model.warnings)
-    )
+    return replace(model.without_estimates(found.unidentified), warnings=tuple(warnings))
 
 
 def _with_conventions(model: Model, of_groups: Mapping[str, Convention]) -> Model:

@@ -130,7 +130,7 @@ def of_groups(groups: Groups) -> Digest:
         first_of(len(rows), len(groups), "group"),
         first_of(len(terms), len(figures.terms), "term"),
     )
-    note = " ".join(["± is one standard error.", *filter(None, cuts)])
+    note = " ".join(["± is one standard error.", *filter(None, (groups.note_on_blanks, *cuts))])
     tables, reasons = [Table("The groups", head, rows, note)], groups.skipped_by_reason
     if skipped := [[reason, listed(names, 40)] for reason, names in reasons.items()][:MAX_TERMS]:
         note = first_of(len(skipped), len(reasons), "reason")

@@ -87,6 +87,8 @@ def _effect(model: Model, sample: Sample, x: Variable) -> Panel:
 
     caption = f"About {LEVEL:.0%} of new rows should fall in the interval." * ("lower" in curve)
     cut = f" ({len(x.levels)} commonest)" if np.isnan(x.values).any() else ""
+    if np.isfinite(curve["prediction"]).sum() < min(2, len(grid)):
+        cut = ": not identified"
     title = f"Effect of {x.name}" if sample.input_count > 1 else f"{target.name} against {x.name}"
     return Panel(title + cut, caption * (sample.input_count <= 1), draw)
 

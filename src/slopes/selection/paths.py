@@ -53,7 +53,8 @@ def path(data: Data, goal: Goal, strengths: Floats) -> list[Line]:
             point = descend_bowl(bowl, penalty * strength, w, PATH_TOLERANCE).point
             slopes[k] = w = point.w
             if goal.breaks_ties:
-                slopes[k] = shortest_tie(bowl, penalty * strength, w, -point.gradient)
+                own = replace(goal, penalty=goal.penalty * strength, rough=True)
+                slopes[k] = shortest_tie(data, own, w, -point.gradient)
     flat = through_means(data.moments, np.zeros(data.rows.width), goal.intercept)
     levels = flat.level - slopes @ (data.moments.mean[:-1] - flat.anchor) * goal.intercept
     return [Line(flat.anchor, *fit) for fit in zip(levels.tolist(), slopes, strict=True)]

@@ -113,12 +113,9 @@ def _whitening_basis(X: Floats) -> Floats:
 
 
 def _descend(program: Program) -> Run:
-    start = program.at(program.start())
-    run = minimise(program, InteriorPoint(), start, Stop(GAP, 200))
-    least = min(point.optimality for point in run.trace.points.values())
-    if run.status is not Status.CONVERGED and least <= ENOUGH:
-        return minimise(program, InteriorPoint(), start, Stop(least, 200))
-    return run
+    with np.errstate(all="ignore"):  # A step that overflows ends the run.
+        run = minimise(program, InteriorPoint(ENOUGH), program.at(program.start()), Stop(GAP, 200))
+    return replace(run, status=Status.CONVERGED) if run.point.optimality <= ENOUGH else run
 
 
 def _with_scale(program: Program, weights: Floats, epsilon: float) -> tuple[float, Run]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from slopes.arrays import Floats, Indices
+from slopes.arrays import EPSILON, Floats, Indices
 from slopes.descent.active_set import ActiveSet, dual_start
 from slopes.descent.bowls import TOLERANCE, descend_bowl
 from slopes.descent.loop import Run, Status, Stop, minimise
@@ -38,10 +38,11 @@ def fit_lasso(data: Data, goal: Goal) -> Solution:
         return _finish(data, goal.intercept, penalty, flat, [start])
     runs = [descend_bowl(objective.bowl, penalty, zero)]
     line = through_means(moments, runs[0].point.w, goal.intercept)
-    if not data.whole:
-        return Solution(line, tuple(runs))
-
     sums = 2 * objective.bowl.height + objective.squares @ line.slopes**2
+    if not data.whole:
+        rounding = float(EPSILON * sums / (2 * objective.bowl.height or 1))
+        return Solution(line, tuple(runs), rounding=rounding)
+
     vouched = runs[0].status is Status.CONVERGED and _vouches(objective)
     if vouched and runs[0].point.cost < _CANCELLED * sums:
         objective = Kinked(bowl_at(data.rows, moments, goal.intercept, line), penalty)

@@ -8,12 +8,11 @@ import numpy as np
 
 from slopes.arrays import Floats, namespace
 from slopes.moments.gather import MAX_WIDTH
-from slopes.moments.whiten import factor
-from slopes.moments.wide import RowProducts
+from slopes.moments.moments import Moments
+from slopes.moments.whiten import whiten
 from slopes.objectives.losses import Huber, Quantile
-from slopes.objectives.penalty import Penalty
 from slopes.objectives.quadratic import Bowl
-from slopes.rows.block import Block
+from slopes.rows.block import Block, select
 from slopes.solvers.problem import Data, Goal, Solution
 
 _FIRM = 1e7
@@ -40,30 +39,34 @@ def with_shortest_tie(data: Data, goal: Goal, solution: Solution) -> Solution:
 
     bowl = Bowl.of(data.moments, goal.intercept)
     pull = data.rows.reduce(pull_of) if isinstance(goal.loss, Huber) else -bowl.at(line.slopes)[1]
-    slopes = shortest_tie(bowl, goal.penalty * data.moments.weight, line.slopes, pull)
+    slopes = shortest_tie(data, goal, line.slopes, pull)
     level = line.level - float(away @ (slopes - line.slopes))
     return replace(solution, line=replace(line, level=level, slopes=slopes))
 
 
-def shortest_tie(bowl: Bowl, penalty: Penalty, slopes: Floats, pull: Floats) -> Floats:
+def shortest_tie(data: Data, goal: Goal, slopes: Floats, pull: Floats) -> Floats:
     """`pull` is minus the loss's gradient. A slope can leave 0 only where it meets the penalty."""
-    l1 = penalty.l1
+    l1 = goal.penalty.l1 * data.moments.weight
     taut = np.flatnonzero(((slopes != 0) | (np.abs(pull) > (1 - 1e-5) * l1)) & (l1 > 0))
     if not 1 < len(taut) <= MAX_WIDTH:
         return slopes
-    H = bowl.hessian
-    H = H.block(taut) if isinstance(H, RowProducts) else H[np.ix_(taut, taut)]
-    if factor(H).inflation.max() < 1e10:
+    few = Data.read(select(data.rows, taut)) if data.wide else data.select(taut)
+    assert isinstance(few.moments, Moments)
+    rows = few.rows if data.whole and not goal.rough else None
+    mixes = list(whiten(few.moments, rows, goal.intercept).redundant.values())
+    xx, _, yy = few.moments.normal_equations(goal.intercept)
+    # Between large slopes that nearly cancel, even the rounding of a move would be felt.
+    if not mixes or xx.diagonal() @ slopes[taut] ** 2 > 1e8 * yy:
         return slopes
 
     from scipy.optimize import nnls
 
     # In these units each slope is positive, and the penalty is their sum.
     units = np.sign(np.where(slopes != 0, slopes, pull))[taut] / l1[taut]
-    values, vectors = np.linalg.eigh(H * np.outer(units, units))
-    held = _FIRM * np.vstack([vectors[:, values > 1e-13 * values[-1]].T, np.ones(len(taut))])
+    felt = np.linalg.qr((mixes / units).T, mode="complete")[0][:, len(mixes) :]
+    held = _FIRM * np.vstack([felt.T, np.ones(len(taut))])
     wanted = np.append(held @ (slopes[taut] / units), np.zeros(len(taut)))
     sizes = nnls(np.vstack([held, np.eye(len(taut))]), wanted, maxiter=30 * len(taut))[0]
     shortest = slopes.copy()
-    shortest[taut] = np.where(sizes > 1e-9 * sizes.max(), sizes * units, 0)
+    shortest[taut] = np.where(sizes > 1e-12 * sizes.max(), sizes * units, 0)
     return shortest

@@ -1,0 +1,81 @@
+"""Choosing among the minima of a robust loss, which is level between rows on opposite sides.
+
+Any value between the two rows of a small category fits them equally well. Where descent stops in
+that stretch depends on rounding, and so on the order of the columns. The least squares do not.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopes.arrays import Floats, beside, on_host
+from slopes.moments.gather import gather
+from slopes.moments.whiten import whiten
+from slopes.objectives.losses import Huber, Quantile
+from slopes.rows.block import Block, collect
+from slopes.rows.source import grain_for
+from slopes.solvers.problem import Data, Goal, Solution
+
+_ON_THE_LINE = 1e-8
+"""Under quantile loss, a residual under this share of a typical one is taken to be zero."""
+
+
+def with_least_squares_on_plateau(data: Data, goal: Goal, solution: Solution) -> Solution:
+    """Of the lines with the same loss, the one with the least sum of squared residuals."""
+    if not (goal.any_order and goal.penalty.absent and solution.whitening and solution.converged):
+        return solution
+    line = solution.line
+    if isinstance(goal.loss, Huber):
+        assert solution.scale is not None
+        edge, tilt = goal.loss.epsilon * solution.scale, 0.0
+        reach = (1 - 1e-6) * edge
+    else:
+        assert isinstance(goal.loss, Quantile)
+        edge, tilt = 0.0, 2 * goal.loss.quantile - 1
+        reach = _ON_THE_LINE * np.quantile(np.abs(line.residual(collect(data.sample))), 0.9)
+
+    # The loss is straight at every other row, so only these can hold the line where it is.
+    holding = data.rows.map(lambda block: block.where(abs(line.residual(block)) <= reach))
+    if (moments := gather(holding)) is None:
+        return solution
+    loose = whiten(moments, holding, goal.intercept).redundant
+    if len(loose) <= len(solution.whitening.redundant):
+        return solution
+    directions = np.array(list(loose.values())).T
+    levels = (line.anchor - moments.mean[:-1]) @ directions * goal.intercept
+    rounding = 1e-9 * np.sqrt(data.moments.squares[:-1] / data.moments.weight) @ abs(directions)
+
+    def moved_rows(block: Block) -> list[Floats]:
+        moves = on_host(block.X.times(directions, line.anchor) + beside(levels, block.y))
+        weights = on_host(block.weighted(0 * line.residual(block) + 1))
+        rows = np.column_stack([weights, on_host(line.residual(block)), moves])
+        return [rows[(np.abs(moves) > rounding).any(axis=1) & (np.abs(rows[:, 1]) > reach)]]
+
+    rows = np.vstack(data.rows.cut(grain_for(len(loose) + 2)).reduce(moved_rows))
+    weights, residual, moves = rows[:, 0], rows[:, 1], rows[:, 2:]
+    if not len(rows):
+        return solution
+    step = _least_squares_within(moves * (np.abs(moves) > rounding), residual, weights, edge)
+    gain = weights * (np.sign(residual) + tilt) * (moves @ step)
+    if not abs(gain.sum()) <= 1e-8 * np.abs(gain).sum():  # It was a slope, not a plateau.
+        return solution
+    level, slopes = line.level + float(levels @ step), line.slopes + directions @ step
+    return replace(solution, line=replace(line, level=level, slopes=slopes))
+
+
+def _least_squares_within(X: Floats, y: Floats, weights: Floats, edge: float) -> Floats:
+    """Least squares that brings no residual nearer to zero than `edge` (Lawson and Hanson)."""
+    from scipy.optimize import nnls
+
+    root, unit = np.sqrt(weights / weights.mean()), np.abs(y).max()
+    scale = np.linalg.norm(X, axis=0) + ~X.any(axis=0)
+    basis, lengths, turn = np.linalg.svd(X * root[:, None] / scale, full_matrices=False)
+    kept = lengths > 1e-9 * lengths[0]
+    free, inward = (root * y / unit) @ basis[:, kept], basis[:, kept] * (np.sign(y) / root)[:, None]
+    # The shortest retreat from the free minimum is a multiple of a non-negative fit's residual.
+    limits = np.vstack([-inward.T, inward @ free - np.maximum(np.abs(y) - edge, 0) / unit])
+    last = np.eye(len(limits))[-1]
+    left = limits @ nnls(limits, last, maxiter=30 * len(y))[0] - last
+    return unit * ((free - left[:-1] / left[-1]) / lengths[kept]) @ turn[kept] / scale
