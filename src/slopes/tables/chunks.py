@@ -6,7 +6,7 @@ import codecs
 import re
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,10 @@ class Chunk:
         """The lines. A stray byte spoils only its own cell."""
         return self.data.decode(errors="replace")
 
+    @cached_property
+    def has_quotes(self) -> bool:
+        return b'"' in self.data
+
     def count(self, character: str) -> int:
         """How often an ASCII character occurs. NumPy is quicker at this than `bytes.count`."""
         return sum(int(np.count_nonzero(piece == ord(character))) for piece in self._pieces())
@@ -70,19 +74,17 @@ class Chunk:
     def has_on_each_line(self, count: int, character: str) -> bool:
         """Whether each line that ends holds an ASCII character exactly so many times."""
         ends, marks = self._bits("\n"), self._bits(character)
-        surplus = np.bitwise_count(marks) - count * np.bitwise_count(ends).astype(np.int64)
-        words = np.flatnonzero(ends != 0)
-        ends, marks, left = ends[words], marks[words], surplus.cumsum()[words]
-        # Each round takes the first line end that is left in each word. What the word holds after
-        # it must be all that is left over from the lines so far.
+        surplus = np.bitwise_count(marks) - np.bitwise_count(ends) * np.int32(count)
+        ahead = surplus.cumsum(dtype=np.int32) - surplus
+        # Each round takes the first line end that is left in each word, where none may be ahead.
         while len(ends):
-            later = ~(ends ^ (ends - 1))
-            ends = ends & later
-            own = np.bitwise_count(marks & later) - count * np.bitwise_count(ends).astype(np.int64)
-            if (own != left).any():
+            ahead -= count
+            upto = ends ^ (ends - 1)
+            if ((ahead + np.bitwise_count(marks & upto) != 0) & (ends != 0)).any():
                 return False
+            ends &= ~upto
             more = np.flatnonzero(ends != 0)
-            ends, marks, left = ends[more], marks[more], left[more]
+            ends, marks, ahead = ends[more], marks[more], ahead[more]
         return True
 
     def _bits(self, character: str) -> NDArray[np.uint64]:

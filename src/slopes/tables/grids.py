@@ -49,23 +49,14 @@ class Parser:
     def wanted_columns(self, chunk: Chunk, marks: Marks) -> Grid | None:
         """The quickest route, for a chunk in which every line is one whole row."""
         dialect = self.dialect
-        # Polars does not notice surplus cells when it skips columns, so they are counted here.
-        lines, surplus = divmod(chunk.count(dialect.separator), max(dialect.width - 1, 1))
-        if not marks or surplus or not lines or not dialect.suits_polars:
+        if not marks or not dialect.suits_polars or dialect.width == 1:
             return None
-        if b'"' in chunk.data and lines != len(chunk.lines(0)):
-            return None
-        last = [] if dialect.layout.profile.ends_with_gaps else [dialect.width - 1]
-        spots = sorted({*marks, *range(dialect.filled, dialect.width), *last})
+        spots = sorted({*marks, *range(dialect.filled, dialect.width)})
         with suppress(*_POLARS_FAILS):
             marked = chunk if dialect.quoted.isdisjoint(marks) else self._marked(chunk)
-            cells = self._read_csv(marked.data, marks, spots)
-            if cells.height != lines or not self._margin_is_empty(cells):
-                return None
-            # If no row lacks its last cell, none is short, and so by the count none is long.
-            full = spots[-1] == dialect.width - 1 and not cells.to_series(-1).has_nulls()
-            if full or self._has_whole_rows(chunk):
-                return Grid(cells, range(lines), lines)
+            cells = self._read_csv(marked.data, marks, spots, chunk.has_quotes)
+            if self._margin_is_empty(cells) and self._has_whole_rows(chunk, cells):
+                return Grid(cells, range(cells.height), cells.height)
         return None
 
     def all_columns(self, chunk: Chunk, marks: Marks) -> Grid | None:
@@ -188,9 +179,16 @@ class Parser:
         starts = chunk.data.startswith(cell.encode())
         return starts or chunk.holds(separator + cell) or chunk.holds("\n" + cell)
 
-    def _has_whole_rows(self, chunk: Chunk) -> bool:
-        even = chunk.has_on_each_line(self.dialect.width - 1, self.dialect.separator)
-        return even and not self._quotes_separator(chunk)
+    def _has_whole_rows(self, chunk: Chunk, cells: pl.DataFrame) -> bool:
+        """Polars notices a surplus cell only if it skips no column, and never a lacking one."""
+        gaps, separator = self.dialect.width - 1, self.dialect.separator
+        if chunk.has_quotes and cells.height != len(chunk.lines(0)):
+            return False
+        if cells.columns[-1] == str(gaps) and not cells.to_series(-1).has_nulls():
+            # No row is short, and so by the count none is long.
+            return cells.width > gaps or chunk.count(separator) == gaps * cells.height
+        even = chunk.data.endswith(b"\n") and chunk.has_on_each_line(gaps, separator)
+        return even and not (chunk.has_quotes and self._quotes_separator(chunk))
 
     def _may_swallow_rows(self, cells: pl.DataFrame) -> bool:
         """Whether a cell has a line end, and as many separators as lie between two rows' quotes."""
@@ -203,14 +201,23 @@ class Parser:
         margin = cells[:, cells.width - (self.dialect.width - self.dialect.filled) :]
         return all(column.null_count() == cells.height for column in margin)
 
-    def _read_csv(self, data: bytes, marks: Marks, spots: list[int] | None) -> pl.DataFrame:
+    def _read_csv(
+        self, data: bytes, marks: Marks, spots: list[int] | None, quotes: bool = True
+    ) -> pl.DataFrame:
         """Parse plain numbers natively if they all are plain, and leave the rest as text."""
         separator = self.dialect.separator
         # With a decimal comma Polars accepts a point too, and would take "1.500" for 1.5.
         mark = "," if self.dialect.decimal == "," != separator and b"." not in data else "."
         text = {str(spot): pl.String() for spot in range(self.dialect.width)}
         native = {str(spot): pl.Float64() for spot, own in marks.items() if own == mark}
-        read = partial(pl.read_csv, data, has_header=False, separator=separator, columns=spots)
+        read = partial(
+            pl.read_csv,
+            data,
+            has_header=False,
+            separator=separator,
+            columns=spots,
+            quote_char='"' if quotes else None,
+        )
         if native:
             with suppress(pl.exceptions.ComputeError):
                 return read(schema={**text, **native}, decimal_comma=mark == ",")

@@ -71,10 +71,6 @@ class Profile:
         """Whether it is usual for a row to have just one cell filled."""
         return 2 * sum(count_filled(row) == 1 for row in self._rows) > len(self._rows)
 
-    @cached_property
-    def ends_with_gaps(self) -> bool:
-        return not all(row[-1] for row in self._rows)
-
     def measurements(self, row: Row) -> Counter[Content]:
         """What the row holds where the others have numbers or dates."""
         return Counter(self.content(row[spot]) for spot in self.measured if spot < len(row))
