@@ -53,6 +53,9 @@ def _period_grammars() -> list[re.Pattern[str]]:
 
 def period(text: str) -> tuple[float, float] | None:
     """The first day of the week, month or quarter in a cell, and the first day after it."""
+    if week := re.fullmatch(r"(\d{4}-\d\d-\d\d)/(\d{4}-\d\d-\d\d)", text):  # As pandas writes it.
+        first, last = (days(day, "ymd") for day in week.groups())
+        return None if first is None or last is None or last < first else (first, last + 1)
     matches = (grammar.fullmatch(text.lower()) for grammar in _period_grammars())
     match = next(filter(None, matches), None) if 6 <= len(text) <= 14 else None
     if match is None:
@@ -74,12 +77,13 @@ def period(text: str) -> tuple[float, float] | None:
 
 
 def duration(text: str) -> float | None:
-    """The days in a length of time that is written as hours, minutes and seconds: "30:15:00"."""
-    match = re.fullmatch(r"(-?)(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)", text, re.ASCII)
+    """The days in a length of time that is written "30:15:00" or "1 days 06:15:00"."""
+    clock = r"(-?)(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)"
+    match = re.fullmatch(rf"(?:(-?\d{{1,6}}) days?,? \+?)?{clock}", text, re.ASCII)
     if match is None:
         return None
-    length = timedelta(hours=int(match[2]), minutes=int(match[3]), seconds=float(match[4]))
-    return (-length if match[1] else length) / _DAY
+    length = timedelta(hours=int(match[3]), minutes=int(match[4]), seconds=float(match[5]))
+    return int(match[1] or 0) + (-length if match[2] else length) / _DAY
 
 
 def days(text: str, order: str) -> float | None:

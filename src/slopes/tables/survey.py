@@ -137,8 +137,8 @@ def _of_sample(sample: list[Any]) -> Survey:
         return Survey("text", 0, written)
     # "12.5 kg" is a measurement, but a few values that recur, such as "2 bed", are categories.
     varied = len(set(measures)) >= max(6, 0.6 * len(measures))
-    past_a_day = unit == CLOCK and any((duration(cell) or 0) > 1 for cell in measures)
-    kind: Kind = "number" if varied or past_a_day else "text"
+    are_lengths = unit == CLOCK and any("day" in c or (duration(c) or 0) > 1 for c in measures)
+    kind: Kind = "number" if varied or are_lengths else "text"
     if len(numbers) >= len(measures):
         return Survey(kind, 0, written)
     return Survey(kind, 0, tuple(without_unit(cell, unit) for cell in written), unit=unit)
