@@ -48,7 +48,7 @@ class Extremes:
         for value in sorted(self.suspects, key=lambda value: max(low - value, value - high)):
             reach, rows = _FAR * (high - low), self.suspects[value]
             is_far = not low - reach <= value <= high + reach or value <= -99 < 0 <= low
-            if low < high and is_far and (rows > 1 or "999" in _spelt(value)):
+            if low < high and is_far and (rows > 1 or re.search("999|-99", _spelt(value))):
                 codes[_spelt(value)] = rows
             else:
                 low, high = min(low, value), max(high, value)

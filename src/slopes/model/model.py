@@ -88,11 +88,14 @@ class Model:
 
     def after(self, account: Account) -> Model:
         """This model with what reading its table came across. A misread comes before all else."""
+        # A code such as -999 bends the residuals, and no polynomial is the cure for that.
+        has_codes = any("--missing" in warning for warning in account.warnings)
+        own = tuple(w for w in self.warnings if not (has_codes and " curves against " in w))
         return replace(
             self,
             skipped=dict(Counter(self.skipped) + Counter(account.skipped)),
             notes=tuple(dict.fromkeys(self.notes + account.notes)),
-            warnings=account.warnings + self.warnings,
+            warnings=account.warnings + own,
         )
 
     def without_estimates(self, unidentified: Sequence[int]) -> Model:
