@@ -52,6 +52,8 @@ class Convention:
     """Whether its labels were numbers, not text, so that "2.50" is the level 2.5."""
     spellings: dict[str, str] = field(default_factory=dict)
     """The level that a label stands for, where that could be in doubt; "" for a missing cell."""
+    stated_unit: str | None = None
+    """What a row of units below the header gave for it."""
 
 
 @dataclass(frozen=True)

@@ -73,3 +73,19 @@ def test_only_values_count_towards_a_sheets_range(book, saved):
     book.active["Z1000000"] = "stray"
     with pytest.raises(InputError, match="reaches to Z1000000"):
         slopes.fit("y ~ x", saved())
+
+
+@pytest.mark.parametrize("shown_as", ["h:mm", "h:mm:ss", "mm:ss"])
+@pytest.mark.parametrize("step", [1 / 8, 1 / 2, 1.75])
+def test_times_that_reach_24_hours_are_lengths(read, book, saved, shown_as, step):
+    for i in range(1, 41):
+        book.active.cell(i + 1, 2, i * step).number_format = shown_as
+    assert read(saved(), "x")["x"] == [i * step for i in range(1, 41)]
+
+
+def test_text_that_reads_two_ways_among_small_numbers_needs_the_option(read, book, saved):
+    for i in range(40):
+        book.active.cell(i + 2, 2, "5,125" if i == 5 else i + 0.125)
+    with pytest.raises(InputError, match=r'"5,125" on row 7.*--decimal'):
+        read(saved(), "x")
+    assert read(saved(), "x", decimal=",")["x"] == [i + 0.125 for i in range(40)]

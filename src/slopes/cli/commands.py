@@ -163,6 +163,7 @@ def predict(
     fitted, notes = slopes.load(model), Notes()
     fitted.check_level(interval)
     fields = fitted.fields
+    names = [field.name for field in fields]
 
     def forecast(batch: Any) -> Any:
         progress.report("Predicting", table.fraction_read)
@@ -170,13 +171,14 @@ def predict(
 
     with (
         progress_bar() if output or not standard_output().isatty() else nullcontext(),
-        table_of(file, fitted.options.reading(options), [field.name for field in fields]) as table,
+        table_of(file, fitted.options.reading(options), names, predicting=True) as table,
         replacing(output, is_table=True)
         if output
         else nullcontext(standard_output().buffer) as out,
     ):
         write_predictions(table, fields, forecast, out)
         out.flush()
+    notes.skipped += table.findings.passed_over
     for message in notes.messages():
         tell(message)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
@@ -14,10 +15,17 @@ from slopes.tables import CLOCK, MARKERS, Findings, signs_in
 
 _MOST_REMARKS = 8
 """A glob may have something to note of every file, and a wide table of every column."""
+_FIRST_SERIAL, _LAST_SERIAL = 18_264, 54_789
+"""A spreadsheet's numbers for the first days of 1950 and 2050."""
+_OF_DATES = re.compile(
+    r"(?:(?<![A-Za-z])|(?=[A-Z]))"
+    r"(?i:(?:birth|start|end)?date(?:s|time)?|day|week|month|timestamp|dob|datum|fecha)(?![a-z])"
+)
 
 
 def account_of(findings: Findings, census: Census, recipe: Recipe) -> Account:
-    notes, warnings = [*findings.notes, *_on_numbers(findings, recipe)], list(_on_codes(census))
+    notes = [*findings.notes, *_on_numbers(findings, recipe), *_on_serial_dates(census)]
+    warnings = list(_on_codes(census))
     for source, field in recipe.categories.items():
         levels = census.levels.get(source, frozenset())
         notes += _on_markers(field.name, levels)
@@ -37,6 +45,7 @@ def conventions_of(
                 f"{quoted(name)} is in both {listed(sorted(habits.units))}. "
                 "Convert its numbers to one currency or unit, or remove their signs."
             )
+        habits.check_one_scale(name)
         levels = census.levels.get(backticked(name), frozenset())
         convention = habits.convention(earlier.get(name, Convention()), levels)
         if convention != Convention():
@@ -59,11 +68,27 @@ def _on_numbers(findings: Findings, recipe: Recipe) -> Iterator[str]:
                 f"{quoted(field.name)} is stored as text, but was read as numbers. "
                 f"If they are codes for categories, write C({source})."
             )
+        if habits.short_years:
+            yield (
+                f"{quoted(field.name)} was read as months, and the figure in "
+                f"{quoted(min(habits.short_years))} as a year, not a day. "
+                f"If they are categories, write C({source})."
+            )
         for unit in habits.units:
             if unit == CLOCK:
                 yield f"{quoted(field.name)} holds lengths of time, which were read as days."
             elif not signs_in(unit):
                 yield f"{quoted(field.name)} was read as numbers, without its unit {quoted(unit)}."
+
+
+def _on_serial_dates(census: Census) -> Iterator[str]:
+    for name, found in census.extremes.items():
+        if _FIRST_SERIAL <= found.low <= found.high <= _LAST_SERIAL and _OF_DATES.search(name):
+            yield (
+                f"{quoted(name)} was taken as plain numbers, though they look like a spreadsheet's "
+                "serial dates. Those count days from 1899-12-30, and dates count from 1970-01-01. "
+                "To read them as dates, format the cells as dates and save again."
+            )
 
 
 def _on_codes(census: Census) -> Iterator[str]:

@@ -31,12 +31,16 @@ from slopes.solvers.problem import Data
 from slopes.tables import Table, expand, open_table
 
 
-def table_of(data: Any, options: Options, expect: Sequence[str] = ()) -> Any:
+def table_of(
+    data: Any, options: Options, expect: Sequence[str] = (), *, predicting: bool = False
+) -> Any:
     """A context that gives the table. One that is open already stays open."""
     if isinstance(data, Table):
         return nullcontext(data)
     reading = {name: getattr(options, name) for name in READING}
-    return open_table(data, expect=expect, conventions=options.conventions, **reading)
+    return open_table(
+        data, expect=expect, conventions=options.conventions, predicting=predicting, **reading
+    )
 
 
 def encode(design: Design, groups: tuple[str, Coder] | None, part: Prepared) -> Block:

@@ -30,6 +30,8 @@ class Notes:
 
     counts: Counter[str] = field(default_factory=Counter)
     firsts: dict[str, str] = field(default_factory=dict)
+    skipped: Counter[str] = field(default_factory=Counter)
+    """How many lines were taken not to be rows at all, by reason."""
 
     def add(
         self, trouble: str, rows: NDArray[np.bool_], place: Place, labels: Labels | None = None
@@ -41,7 +43,11 @@ class Notes:
             self.counts[trouble] += count
 
     def messages(self) -> list[str]:
-        return [
+        skips = [
+            f"Skipped {counted(count, 'line')} {reason}, with no place among the predictions."
+            for reason, count in self.skipped.items()
+        ]
+        return skips + [
             f"{trouble}: {counted(count, 'row')}, first {self.firsts[trouble]}."
             for trouble, count in self.counts.items()
         ]
@@ -125,8 +131,9 @@ def forecast_table(
     """Predict a whole table, and warn of what the notes hold."""
     notes, parts = Notes(), []
     for piece in (part.compute() for part in data.partitions) if is_dask(data) else [data]:
-        with table_of(piece, options, [field.name for field in fields]) as table:
+        with table_of(piece, options, [field.name for field in fields], predicting=True) as table:
             parts += [forecast(notes, batch) for batch in table.batches(fields)]
+            notes.skipped += table.findings.passed_over
     for message in notes.messages():
         warnings.warn(message, SlopesWarning, stacklevel=4)
     if len(parts) == 1:

@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from copy import copy
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any
 
@@ -46,6 +46,7 @@ class Delimited(Source):
         names, self.unnamed = name_columns(layout.header, used)
         self._spots, self.names = list(names), tuple(names.values())
         self.quoted = frozenset(i for i, spot in enumerate(names) if spot in dialect.quoted)
+        self.stated_units = layout.stated_units(names)
         head = self._block(sifted, range(len(names)), first)
         skipped = layout.skipped + sifted.skipped + Counter({EMPTY: dialect.empty_lines})
         self.head = replace(head, skipped=skipped, notes=layout.notes + head.notes)
@@ -93,7 +94,14 @@ class Delimited(Source):
         grid = grid or self._parser.forgivingly(chunk, line)
         numbers = grid.numbers
         numbers = range(line, line + len(numbers)) if isinstance(numbers, range) else numbers + line
-        return replace(grid, numbers=numbers, end=grid.end + line)
+        lines, separator = cache(chunk.data.splitlines), self._dialect.separator.encode()
+
+        def separators(number: int) -> int:
+            return (
+                lines()[number - line].count(separator) if 0 <= number - line < len(lines()) else 0
+            )
+
+        return replace(grid, numbers=numbers, end=grid.end + line, separators=separators)
 
     def _data_except(self, skipped: int) -> Iterator[pl.DataFrame]:
         """The data of every chunk but one, with no search for totals."""

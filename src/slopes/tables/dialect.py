@@ -42,6 +42,8 @@ class Dialect:
     quoted: frozenset[int]
     """The columns whose text is in quotes even where it need not be."""
     suits_polars: bool
+    padded: bool
+    """Whether a space follows most separators."""
 
 
 def find_dialect(text: str, name: str, rules: Rules) -> Dialect:
@@ -72,6 +74,7 @@ def find_dialect(text: str, name: str, rules: Rules) -> Dialect:
     regular = [row for row in body if len(row) <= kept and extent(row) > 1]
     decimal, shows_decimal = _decimal(body, separator)
     head = "".join(lines)
+    unquoted = _QUOTED.sub("", "".join(lines[first_line - empty_lines - 1 :]))
     return Dialect(
         separator,
         rules.decimal or decimal,
@@ -86,6 +89,7 @@ def find_dialect(text: str, name: str, rules: Rules) -> Dialect:
         width=kept if regular else max(kept, usual),
         quoted=_quoted_columns(lines, first_line - empty_lines, separator, filled),
         suits_polars=separator != " " and f'{separator} "' not in head and "\n" in head,
+        padded=2 * unquoted.count(f"{separator} ") > unquoted.count(separator),
     )
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import io
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 import polars as pl
@@ -14,7 +15,7 @@ import python_calamine as calamine
 from slopes.columns import Place, spelt_out
 from slopes.errors import InputError, listed, quoted
 from slopes.tables.layout import TOP_ROWS, find_layout, name_columns
-from slopes.tables.numerals import mark_of_text
+from slopes.tables.numerals import mark_of_text, reads_two_ways
 from slopes.tables.sheet_range import check_range
 from slopes.tables.skipping import Grid, Sieve
 from slopes.tables.source import EMPTY, Block, NameIndex, Rules, Source, loosely
@@ -22,6 +23,9 @@ from slopes.tables.storage import File
 
 _SAMPLE_ROWS = 1000
 _EXACT_INTEGERS = 2**53
+_DAY_ZERO = datetime(1899, 12, 31)
+_AFTER_LEAP_DAY = datetime(1900, 3, 1)
+"""Spreadsheets count a 29 February 1900, which never was."""
 
 
 class Excel(Source):
@@ -48,10 +52,13 @@ class Excel(Source):
         used = [column.null_count() < len(column) for column in sifted.cells]
         names, self.unnamed = name_columns(layout.header, used)
         self.names = tuple(names.values())
+        self.stated_units = layout.stated_units(names)
         kept = (spelt_out(sifted.numbers) - first_row).tolist()
         data = [list(map(columns[spot].__getitem__, kept)) for spot in names]
         texts = (cell for cells in data for cell in cells[:_SAMPLE_ROWS] if isinstance(cell, str))
         self.decimal, self.shows_decimal = mark_of_text(texts)
+        if not self.shows_decimal and any(map(_has_doubtful_comma, data)):
+            self.decimal = None
         skipped = layout.skipped + sifted.skipped + Counter({EMPTY: first_row - 1})
         notes = layout.notes
         if len(workbook.names) > 1:
@@ -105,7 +112,7 @@ class _Workbook:
 def _columns(sheet: calamine.CalamineSheet) -> list[list[Any]]:
     """The cells from the first that is filled. An error, such as #N/A, is None like a gap."""
     rows = sheet.to_python(empty_as_none=True)
-    columns = [list(map(_plain, cells)) for cells in zip(*rows, strict=True)]
+    columns = [list(map(_plain, _with_long_times(cells))) for cells in zip(*rows, strict=True)]
     top, left = sheet.start or (0, 0)
     with suppress(calamine.MergedCellsNotSupported):
         # Only downwards: what is merged across columns is a title or a remark, not their value.
@@ -114,6 +121,31 @@ def _columns(sheet: calamine.CalamineSheet) -> list[list[Any]]:
                 cells, merged = columns[spot - left], slice(first - top, last - top + 1)
                 cells[merged] = [cells[merged.start]] * len(cells[merged])
     return columns
+
+
+def _has_doubtful_comma(cells: list[Any]) -> bool:
+    """Whether text such as "5,125" stands among true numbers, none of which is in the thousands."""
+    if not any(
+        type(cell) is str and "," in cell and reads_two_ways(cell.strip()) for cell in cells
+    ):
+        return False
+    sizes = [abs(cell) for cell in cells if type(cell) in (int, float)]
+    return bool(sizes) and max(sizes) < 1000
+
+
+def _with_long_times(cells: Sequence[Any]) -> Sequence[Any]:
+    """A column in a format such as h:mm, whose times from 24 hours on come as dates in 1900."""
+    kinds = set(map(type, cells))
+    if kinds.isdisjoint((date, datetime)) or kinds.isdisjoint((time, datetime)):
+        return cells
+    if any(isinstance(cell, date) and cell.year != 1900 for cell in cells):
+        return cells
+    return [_since_day_zero(cell) if isinstance(cell, date) else cell for cell in cells]
+
+
+def _since_day_zero(day: date) -> timedelta:
+    moment = day if isinstance(day, datetime) else datetime.combine(day, time())
+    return moment - _DAY_ZERO + timedelta(days=1 if moment >= _AFTER_LEAP_DAY else 0)
 
 
 def _plain(cell: Any) -> Any:

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from slopes.columns import Convention
+from slopes.errors import InputError, quoted
 from slopes.tables.labels import plain_spellings
 from slopes.tables.numerals import MARKERS
+from slopes.tables.source import ABOVE, EMPTY
 
 
 @dataclass
@@ -27,9 +29,29 @@ class Habits:
     """Whether it was read as numbers, although by its type it is text."""
     assumed_decimal: bool = False
     """Whether cells such as "1.234" took the usual mark, as nothing showed one."""
+    stated_units: dict[str, str] = field(default_factory=dict)
+    """What rows of units gave for it, each with the table that did."""
+    bare: set[str] = field(default_factory=set)
+    """Where it was seen to hold a number with no % sign that is too large for a fraction."""
+    short_years: set[str] = field(default_factory=set)
+    """A cell such as "Jan-05", whose figure was taken for a year."""
 
     def __or__(self, other: Habits) -> Habits:
         return Habits(**{name: own | vars(other)[name] for name, own in vars(self).items()})
+
+    def check_one_scale(self, name: str) -> None:
+        """Refuse a column whose parts, each sound by itself, are not on one scale."""
+        if "%" in self.units and self.bare:
+            raise InputError(
+                f"{quoted(name)} is in percentages, but the number on {min(self.bare)} has no "
+                "% sign. Add it."
+            )
+        if len(self.stated_units) > 1:
+            one, other, *_ = (f"{quoted(u)} in {where}" for u, where in self.stated_units.items())
+            raise InputError(
+                f"The row of units gives {quoted(name)} as {one}, but as {other}. "
+                "Convert its numbers to one unit, and spell that the same way."
+            )
 
     def convention(self, earlier: Convention, levels: Collection[str]) -> Convention:
         """The earlier convention, with what these habits add to it and the `levels` call for."""
@@ -45,6 +67,7 @@ class Habits:
             earlier.unit or _only(self.units),
             earlier.by_value or by_value,
             spellings | earlier.spellings,
+            earlier.stated_unit or _only(set(self.stated_units)),
         )
 
 
@@ -60,6 +83,13 @@ class Findings:
         for name, own in other.habits.items():
             habits[name] = habits[name] | own
         return Findings(self.skipped + other.skipped, self.notes | other.notes, habits)
+
+    @property
+    def passed_over(self) -> Counter[str]:
+        """The skipped lines that lie below the header and hold something."""
+        return Counter(
+            {why: n for why, n in self.skipped.items() if n and why not in (EMPTY, ABOVE)}
+        )
 
     def settling(self, earlier: Mapping[str, Convention]) -> dict[str, Convention]:
         """A model's conventions, with the decimal marks and orders of dates that were found."""

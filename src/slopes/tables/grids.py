@@ -121,7 +121,8 @@ class Parser:
                 row = [dialect.separator.join(row).rstrip(dialect.separator)]  # A sentence.
             was_empty = is_empty
             if has_quotes and ("\n" in (joined := "".join(row)) or "\r" in joined):
-                check_quotes(row, dialect.separator, dialect.layout.profile, line, self.file)
+                profile, padded = dialect.layout.profile, dialect.padded
+                check_quotes(row, dialect.separator, profile, line, self.file, padded=padded)
             if len(row) == dialect.filled == dialect.kept and row[0] != "#":
                 yield line, row
                 continue
@@ -137,7 +138,7 @@ class Parser:
         spaced, short = dialect.separator == " ", len(row) < dialect.filled
         is_remark = row[:1] == ["#"] if spaced else bool(row) and row[0].startswith("# ")
         if is_remark and (spaced or len(row) != dialect.filled):
-            return ["# comment", *[""] * (dialect.kept - 1)]
+            return [" ".join([*row, ""] if spaced else row), *[""] * (dialect.kept - 1)]
         if length > dialect.kept:
             raise self._misfit(row, line, "Quote any cell that holds the separator.")
         if length and short and spaced:
@@ -191,10 +192,12 @@ class Parser:
         return even and not (chunk.has_quotes and self._quotes_separator(chunk))
 
     def _may_swallow_rows(self, cells: pl.DataFrame) -> bool:
-        """Whether a cell has a line end, and as many separators as lie between two rows' quotes."""
+        """Whether a cell has a line end, and a row's worth of separators or one beside a figure."""
         text = pl.col(pl.String).str
         separators = text.count_matches(self.dialect.separator, literal=True)
-        suspect = text.contains("\n", literal=True) & (separators >= self.dialect.filled - 1)
+        mark = pl.escape_regex(self.dialect.separator)
+        figures = text.contains(rf"(?s)\n.*(?:\d{mark}(?:[^ ]|$)|{mark}-?\d)")
+        suspect = figures | (text.contains("\n") & (separators >= self.dialect.filled - 1))
         return bool(cells.select(pl.any_horizontal(suspect).any()).item())
 
     def _margin_is_empty(self, cells: pl.DataFrame) -> bool:

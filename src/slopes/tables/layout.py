@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,7 +11,7 @@ from slopes.dates import period
 from slopes.errors import listed
 from slopes.tables.numerals import MARKERS
 from slopes.tables.profile import Profile, Row, count_filled, is_value
-from slopes.tables.source import EMPTY, Rules, loosely, unique_name
+from slopes.tables.source import ABOVE, EMPTY, Rules, loosely, unique_name
 
 TOP_ROWS = 100
 """How far down the header may be."""
@@ -35,13 +35,19 @@ class Layout:
     def headings(self) -> list[Row]:
         return [row for row in (self.header, *self.units) if row]
 
+    def stated_units(self, spots: Iterable[int]) -> tuple[str, ...]:
+        """The unit of each of these columns without its brackets, or "" where none is given."""
+        given = dict(enumerate(self.units[0] if self.units else ()))
+        units = (given.get(spot, "").strip("()[] ") for spot in spots)
+        return tuple("" if unit in ("-", "–", "—") else unit for unit in units)
+
     @property
     def titles(self) -> set[str]:
         return {cell for row in self.above for cell in row}
 
     @property
     def skipped(self) -> Counter[str]:
-        counts = Counter("above the header" if any(row) else EMPTY for row in self.above)
+        counts = Counter(ABOVE if any(row) else EMPTY for row in self.above)
         return counts + Counter({"of units": len(self.units)})
 
     @property
@@ -82,12 +88,16 @@ def _holds_units(row: Row, below: Sequence[Row], width: int, rules: Rules) -> bo
     if any(row[spot] != "1" for spot in values) or profile.has_label(row):  # 1 is no unit at all.
         return False
     units = [row[spot] for spot in set(words).intersection(profile.measured)]
+    if profile.has_spoilt_number(row):
+        return False
+    if rules.predicting and not any(known.stated_unit for known in rules.conventions.values()):
+        return len(set(units)) > 1 and not profile.has_new_label(row)
     if len(units) != 1 or values:
         return len(units) > 1
     # One word among numbers may be a slip, such as "about 12" or "unknown" beside a name.
     if any(part.lstrip("<>~")[:1].isdigit() for part in units[0].split()):
         return False
-    return len(words) == 1 or not units[0].replace(" ", "").isalpha() or len(units[0]) <= 3
+    return len(words) == 1 or not units[0].replace(" ", "").isalpha()
 
 
 def _find_header(rows: Sequence[Row], expect: Sequence[str]) -> tuple[int | None, int]:

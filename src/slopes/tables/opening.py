@@ -28,6 +28,7 @@ def open_table(
     encoding: str | None = None,
     expect: Sequence[str] = (),
     conventions: Mapping[str, Convention] | None = None,
+    predicting: bool = False,
 ) -> Table:
     """Open a path, a glob, "-" for standard input, a data frame, or a dict of columns.
 
@@ -35,6 +36,7 @@ def open_table(
     ("." or ",") and `dates` ("dmy", "mdy" or "ymd") settle cells that can be read two ways, and
     `encoding` is that of a text file. `expect` lists columns that will be asked for, which helps
     to find the header and the sheet. `conventions` are those of a model's own table, by column.
+    When `predicting`, each row is owed an answer, so one that could be data is not skipped.
     """
     _check_choice("decimal", decimal, (".", ","))
     _check_choice("dates", dates, ORDERS)
@@ -44,8 +46,9 @@ def open_table(
     numbers = (plain_number(marker, decimal or ".") or any_number(marker) for marker in markers)
     values = tuple(float(number) for number in numbers if number)
     days = tuple(day for day in map(any_days, markers) if day is not None)
+    carried = conventions or {}
     rules = Rules(
-        markers, values, days, sheet, decimal, dates, encoding, tuple(expect), conventions or {}
+        markers, values, days, sheet, decimal, dates, encoding, tuple(expect), carried, predicting
     )
     if not isinstance(data, str | os.PathLike):
         return Table([Part(partial(Frame, data))], rules, in_memory=True, resources=ExitStack())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,6 +17,8 @@ Content = Literal["gap", "value", "word"]
 
 _MOST_CELLS = 50_000
 """A wide table is judged by fewer rows."""
+_LIKE_A_NUMBER = re.compile(r"(?!1/[^\W\d]|10\^)[<>~≤≥]?=? ?[-+−$£€]?\.?\d")
+"""How "<5", "9*" and "1kg" start, but not the units "1/s" and "10^6 t"."""
 
 
 def is_value(cell: str) -> bool:
@@ -30,13 +33,13 @@ class Profile:
     """Most tables have no odd row, so nothing is worked out until it is asked for."""
 
     def __init__(self, rows: Sequence[Row], width: int, rules: Rules) -> None:
-        self.width, self._rules = width, rules
+        self.width, self.rules = width, rules
         few = [row for row in rows if any(row)][: max(_MOST_CELLS // max(width, 1), 5)]
         self._rows = [[*row[:width], *[""] * (width - len(row))] for row in few]
 
     def content(self, cell: str) -> Content:
         cell = cell.strip()
-        return "gap" if self._rules.is_marker(cell) else "value" if is_value(cell) else "word"
+        return "gap" if self.rules.is_marker(cell) else "value" if is_value(cell) else "word"
 
     @cached_property
     def _contents(self) -> list[list[Content]]:
@@ -74,6 +77,20 @@ class Profile:
     def measurements(self, row: Row) -> Counter[Content]:
         """What the row holds where the others have numbers or dates."""
         return Counter(self.content(row[spot]) for spot in self.measured if spot < len(row))
+
+    def has_spoilt_number(self, row: Row) -> bool:
+        """Whether a word among the row's measurements starts like a number."""
+        cells = (row[spot] for spot in self.measured if spot < len(row))
+        return any(_LIKE_A_NUMBER.match(cell) and self.content(cell) == "word" for cell in cells)
+
+    def has_new_label(self, row: Row) -> bool:
+        """Whether a column of text holds a word in this row, and one no wordier than its others."""
+        return any(
+            spot not in self.measured
+            and self.content(cell) == "word"
+            and any(cell.count(" ") <= label.count(" ") for label in labels)
+            for spot, (cell, labels) in enumerate(zip(row, self.labels, strict=False))
+        )
 
     def has_label(self, row: Row) -> bool:
         """Whether one of the row's cells is a word that rows of data have in that column."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import partial
+from itertools import islice
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 from slopes.columns import Column, Convention, Field, Labels, Place
 from slopes.dates import any_days, days, duration
 from slopes.errors import InputError, counted, quoted
+from slopes.formula.tokens import backticked
 from slopes.tables.cells import cells_of, is_polars_text, period_starts, with_dates, with_numbers
 from slopes.tables.doubts import Precedent, UnsettledError, mark_shown, orders_that_fit
 from slopes.tables.findings import Habits
@@ -22,6 +25,9 @@ from slopes.tables.source import Block, Rules, Source
 from slopes.tables.survey import CLOCK, Survey, without_unit
 
 _TRUTHS = {"false": "0", "true": "1"}
+_SHORT_YEAR = re.compile(r"[A-Za-z]+-\d\d")
+_FIRST_ROWS = 1000
+"""This many of a block's numbers show that they are not fractions, should percentages follow."""
 _Finder = Callable[[Sequence[bool]], tuple[str, str, int]]
 
 
@@ -47,10 +53,22 @@ class ColumnReader:
         self.speller = Speller(
             survey, self.decimal or ".", is_quoted, rules, self._carried, habits.markers
         )
+        self._has_percentages = "%" in (*habits.units, self._carried.unit)
         if field.kind == "number":
             habits.digits_as_text |= survey.digits_as_text
             habits.units.update(filter(None, [self._carried.unit]))
-            self._has_percentages = any(cell.endswith("%") for cell in survey.written)
+            if any(cell.endswith("%") for cell in survey.written):
+                self._has_percentages = True
+        elif field.kind == "date":
+            habits.short_years.update(islice(filter(_SHORT_YEAR.fullmatch, survey.written), 1))
+
+    def state_unit(self, unit: str, file: str) -> None:
+        """Note what a row of units gives for the column. Other tables must give the same."""
+        stated = self._habits.stated_units
+        if self._carried.stated_unit:
+            stated.setdefault(self._carried.stated_unit, "the model's own table")
+        stated.setdefault(unit, quoted(file, 200) if file else "this table")
+        self._habits.check_one_scale(self.field.name)
 
     def _first_mark(self, source: Source) -> str | None:
         """The decimal mark, from the nearest evidence. None if it is still in doubt."""
@@ -93,7 +111,10 @@ class ColumnReader:
         self._has_percentages |= any(level.rstrip().endswith("%") for level in levels)
         unit = "%" if self._has_percentages else self.survey.unit
         if unit is None:
+            if not self._habits.bare and (large := np.abs(values[:_FIRST_ROWS]) > 1).any():
+                self._habits.bare.add(block.place.describe(int(large.argmax())))
             return
+        self._habits.check_one_scale(self.field.name)
         bare = np.abs(values) > (1 if unit == "%" else 0)
         if text is not None:
             sign = ":" if unit == CLOCK else unit
@@ -223,9 +244,10 @@ class ColumnReader:
                 "Use one order throughout, and name it with --dates."
             )
         if count == len(block.place.numbers):
+            labels = f", or if they are categories, fit it as C({backticked(self.field.name)})"
             raise InputError(
                 f"{name} should be {kind}, but holds text such as {shown}. "
-                "Remove any units or words from its cells."
+                f"Remove any units or words from its cells{labels}."
             )
         cells = f"{'at least ' if block.progress < 1 else ''}{counted(count, 'cell')}"
         raise InputError(

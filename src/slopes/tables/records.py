@@ -50,33 +50,36 @@ def records(text: str, separator: str, line: int, name: str) -> Iterator[tuple[i
         ) from None
 
 
-def check_quotes(row: Row, separator: str, profile: Profile, line: int, name: str) -> None:
+def check_quotes(
+    row: Row, separator: str, profile: Profile, line: int, name: str, *, padded: bool
+) -> None:
     """Refuse a record whose quotes, such as ditto marks, have joined several rows into one."""
+    # Prose has a space after its commas, which tells it from cells unless they are `padded` too.
+    between = re.escape(separator) + ("+" if separator == " " else "" if padded else "(?! )")
     lines: list[list[str]] = [[]]
+    is_cut = False
     for cell in row:
         first, *more = cell.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         if not more:
             lines[-1].append(cell)
         else:
-            lines[-1] += _cut(first, separator)
-            lines += [_cut(each, separator) for each in more]
-    whole = [cells for cells in lines if _is_whole_row(cells, profile)]
-    if len(whole) > 1:
+            lines[-1] += re.split(between, first)
+            lines += [re.split(between, each) for each in more]
+            is_cut = is_cut or re.search(between, cell) is not None
+    if is_cut and sum(_is_row(cells, profile) for cells in lines) > 1:
         raise InputError(
             f"A quote on line {line} of {name} is not closed until line {line + len(lines) - 1}, "
             "which would join those rows into one. If it is a ditto mark, write out the value. "
-            "If not, close it or remove it."
+            "If it opens one cell, put that on one line. If neither, close it or remove it."
         )
 
 
-def _cut(text: str, separator: str) -> list[str]:
-    return re.split(" +", text) if separator == " " else text.split(separator)
-
-
-def _is_whole_row(cells: Row, profile: Profile) -> bool:
-    if len(cells) < profile.width or any(map(str.strip, cells[profile.width :])):
+def _is_row(cells: Row, profile: Profile) -> bool:
+    if any(map(str.strip, cells[profile.width :])):
         return False
     found = profile.measurements(cells)
+    if len(cells) < profile.width:  # One figure may be chance.
+        return not found["word"] and found["value"] + profile.has_label(cells) > 1
     if not profile.measured:
         return profile.width > 1
     # A quote that stands for a number leaves a gap, so gaps alone are no evidence against.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ _REASONS = {
     _TOTAL: "of totals",
 }
 _PADDING = " \t\r\xa0\0\x1a\ufeff"
+_PROSE = re.compile(r"[^\W\d]{4}")
+"""What tells the footnote "1 Provisional" from the measurement "1 (p)"."""
 _FEW_COLUMNS = 30
 _TITLE_ROWS = 5
 _LONG_GAP = 8
@@ -45,6 +48,8 @@ class Grid:
     """The number of the line after the last."""
     left_out: int = 0
     """How many empty lines, each of which follows another, have no row in `cells`."""
+    separators: Callable[[int], int] | None = None
+    """In a text file, how many the line with a given number has."""
 
 
 @dataclass(frozen=True)
@@ -66,10 +71,12 @@ class Sieve:
     after_gap: bool = False
     heading: tuple[int, str] | None = None
     """The number and text of a note below the data. If data follows, it headed a second table."""
+    comment: tuple[int, str] | None = None
+    """The same of a comment that ended the last grid, and is a title if the header follows."""
 
     @property
     def is_amid_data(self) -> bool:
-        return self.started and not self.after_gap and self.heading is None
+        return self.started and not (self.after_gap or self.heading or self.comment)
 
     def are_all_data(self, cells: pl.DataFrame) -> bool:
         """Whether just these columns show that no row is empty, a comment or the header again."""
@@ -82,13 +89,21 @@ class Sieve:
     ) -> Sifted:
         """The rows of data. `elsewhere` gives those of the other grids, to check totals with."""
         cells, kinds = grid.cells, self._kinds(grid.cells, last)
-        self._mark_notes(cells, kinds)
+        self._mark_notes(grid, kinds)
+        self._mark_commented_titles(grid, kinds)
         data = np.flatnonzero(kinds == _DATA)
         if len(data) and elsewhere is not None:
             ends = last or grid.end - grid.numbers[data[-1]] > _LONG_GAP
             rows = cells if len(data) == len(kinds) else cells[data]
             numbers = renumber(grid.numbers, data)
-            totals = Totals(rows, numbers, self.unit, self.decimal, elsewhere)
+            totals = Totals(
+                rows,
+                numbers,
+                self.unit,
+                self.decimal,
+                elsewhere,
+                self.layout.profile.rules.predicting,
+            )
             kinds[data[totals.rows(first=not self.started, last=ends)]] = _TOTAL
         self._check_one_table(grid, kinds)
         keep = kinds == _DATA
@@ -135,9 +150,9 @@ class Sieve:
             inner[inner == _EMPTY] = _DATA
         return kinds
 
-    def _mark_notes(self, cells: pl.DataFrame, kinds: Kinds) -> None:
+    def _mark_notes(self, grid: Grid, kinds: Kinds) -> None:
         """Rows of words alone that follow an empty row, or stand just above the header again."""
-        profile, empty = self.layout.profile, kinds == _EMPTY
+        cells, profile, empty = grid.cells, self.layout.profile, kinds == _EMPTY
         if not (self.after_gap or kinds.any()) or not len(kinds):
             return
         after_gap = np.concatenate([[self.after_gap], empty[:-1]]) & (kinds == _DATA)
@@ -152,10 +167,27 @@ class Sieve:
             figures = _stripped(cells.to_series(spot).gather(rows)).str.contains(r"^\P{L}*\d$")
             if not len(rows := rows[~figures.to_numpy()]):
                 break
-        for row in rows:
+        for row in (row for row in rows if not self._is_bare_record(grid, row)):
             while row < len(kinds) and kinds[row] == _DATA and self._is_note(_row(cells, row)):
                 kinds[row] = self._kind_of_note(_row(cells, row))
                 row += 1
+
+    def _mark_commented_titles(self, grid: Grid, kinds: Kinds) -> None:
+        """A comment above the header again is a note, unless the first header had it too."""
+        if not (self.comment or kinds.any()) or not len(filled := np.flatnonzero(kinds != _EMPTY)):
+            return
+        if self.started and kinds[filled[0]] == _HEADER:
+            self.heading = self.heading or self.comment
+        self.comment = None
+        may_head = np.append(kinds[filled[1:]] == _HEADER, True)
+        for row in filled[may_head & (kinds[filled] == _COMMENT)]:
+            text = _row(grid.cells, row)
+            if not text[0].startswith("#") or _words(text) in map(_words, self.layout.above):
+                continue
+            if row == filled[-1]:
+                self.comment = int(grid.numbers[row]), text[0]
+            else:
+                kinds[row] = _NOTE
 
     def _titles(
         self, cells: pl.DataFrame, row: int, kinds: Kinds, after_gap: NDArray[np.bool_]
@@ -173,14 +205,26 @@ class Sieve:
                 return range(first, row + 1)
         return range(0)
 
+    def _is_bare_record(self, grid: Grid, row: int) -> bool:
+        """Whether a row below a gap is a label with its other cells missing, such as "Bob,,".
+
+        A typed title has no separators, and a spreadsheet gives them to the gap as well.
+        """
+        profile, line, text = self.layout.profile, int(grid.numbers[row]), _row(grid.cells, row)
+        if grid.separators is None or count_filled(text) > 1 or not profile.has_new_label(text):
+            return False
+        return grid.separators(line) >= profile.width - 1 and not grid.separators(line - 1)
+
     def _is_note(self, row: Row) -> bool:
         profile = self.layout.profile
         found = profile.measurements(row)
         if found["value"] or profile.has_label(row):
             return False
         if count_filled(row) == 1:
-            return not profile.has_lone_cells and profile.content(max(row)) == "word"
-        return found["word"] > 0
+            is_prose = _PROSE.search(max(row)) or not profile.has_spoilt_number(row)
+            is_word = profile.content(max(row)) == "word"
+            return bool(is_prose) and is_word and not profile.has_lone_cells
+        return found["word"] > 0 and not profile.has_spoilt_number(row)
 
     def _kind_of_note(self, row: Row) -> int:
         """Files that were joined end to end repeat their title along with their header."""
@@ -226,6 +270,11 @@ def _matching(columns: list[pl.Series], rows: Positions, texts: Row = ()) -> Pos
 
 def _row(cells: pl.DataFrame, row: int) -> Row:
     return ["" if cell is None else str(cell).strip(_PADDING) for cell in cells.row(int(row))]
+
+
+def _words(row: Row) -> list[str]:
+    """The same for a line of text however separators have cut it."""
+    return re.findall(r"\w+", " ".join(row))
 
 
 def _first_cell(row: Row) -> str:

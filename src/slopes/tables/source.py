@@ -14,7 +14,7 @@ from slopes.errors import InputError, listed, near_match, quoted
 from slopes.tables.numerals import MARKERS
 
 MOST_COLUMNS = 100_000
-EMPTY, COMMENTS = "empty", "of comments"
+EMPTY, COMMENTS, ABOVE = "empty", "of comments", "above the header"
 """Reasons for skipping a line that several formats share."""
 
 
@@ -31,6 +31,7 @@ class Rules:
     encoding: str | None
     expect: tuple[str, ...]
     conventions: Mapping[str, Convention]
+    predicting: bool = False
 
     def is_marker(self, cell: str) -> bool:
         """Whether a stripped cell is spelt like a missing number or date."""
@@ -71,6 +72,8 @@ class Source:
     """Whether the source shows that mark. If not, it is only the usual one."""
     quoted: frozenset[int] = frozenset()
     """The columns whose text is all in quotes, so that a bare NA is no text."""
+    stated_units: tuple[str, ...] = ()
+    """For each column, what a row of units gives for it, if there is such a row."""
 
     def blocks(self, wanted: Mapping[int, str | None]) -> Iterator[Block]:
         """All rows of the wanted columns.

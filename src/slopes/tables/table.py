@@ -114,6 +114,9 @@ class Table:
         readers = {f: self._reader(number, source, f, findings.habits[f.name]) for f in fields}
         kept = self._all_positions(number, source) if raw else []
         wanted = dict.fromkeys([*places.values(), *kept]) if raw else _marks(places, readers)
+        for field, index in places.items():
+            if field.kind != "text" and source.stated_units and source.stated_units[index]:
+                readers[field].state_unit(source.stated_units[index], self._parts[number].label)
         for block in source.blocks(wanted or {0: None}):
             place = replace(block.place, file=self._parts[number].label)
             findings.skipped.update(block.skipped)

@@ -21,9 +21,13 @@ _ENDING_ROWS = 200
 """How many of a table's last rows show whether the very last may hold sums."""
 _LAST_ROWS = 8
 """How far from the end a summary may begin."""
+_LATE_ROWS = 2000
+"""How far from the end a subtotal is looked for."""
 _MOST_FIGURES = 50
 """This many sums are proof enough, however wide the table."""
 _TOTAL = r"(?i)(?:grand |sub-?)?(?:total[es]?|totaal|sum|summe|gesamt|average|mean|合计|合計):?"
+_SUBTOTAL = r"(?i).+ (?:total|sum|average|ergebnis)"
+"""How a spreadsheet labels the row below each group."""
 _STATISTIC = r"(?i)(?:sd|std|st\.? ?dev|variance|min(?:imum)?|max(?:imum)?|median|count|n)[.:]?"
 _ROUGHLY, _EXACTLY = 1e-4, 1e-8
 """Relative errors in a sum: where its terms were rounded for display, and where only it was."""
@@ -37,6 +41,8 @@ class _Claim:
     total: float
     count: int
     nonzero: int
+    differing: int
+    """How many of the rest are not this figure. Any row holds the mean of a constant column."""
 
     @property
     def is_exact_sum(self) -> bool:
@@ -66,6 +72,8 @@ class Totals:
     decimal: str | None
     elsewhere: Callable[[], Iterable[pl.DataFrame]]
     """The table's other rows. That takes a pass, so it is the last thing to be asked."""
+    predicting: bool
+    """Whether a row that looks like the others is data, whatever its figures come to."""
 
     def rows(self, *, first: bool, last: bool) -> list[int]:
         """The rows to skip, where these rows are the table's `first`, its `last`, or both."""
@@ -74,14 +82,26 @@ class Totals:
             claims = self._claims(self._figures(cells, 0), chain([cells[1:]], self.elsewhere()))
             if any(claim.is_sum_or_mean for claim in claims):
                 return [0]
-        if not last:
-            return []
+        ending = self._last_rows(whole=first) if last else []
+        return [0] if first and not ending and self._holds_sums(0, whole=last) else ending
+
+    def _last_rows(self, whole: bool) -> list[int]:
+        cells, height = self.cells, self.cells.height
         labels = {row: _label(cells, row) for row in range(max(height - _LAST_ROWS, 2), height)}
         totals = [row for row, label in labels.items() if re.fullmatch(_TOTAL, label)]
+        late = cells[max(height - _LATE_ROWS, 0) : max(height - _LAST_ROWS, 0), :1]
+        others = [label for row, label in labels.items() if row not in totals]
+        for pattern in _SUBTOTAL, _TOTAL:
+            if any(re.fullmatch(pattern, label) for label in others) or len(
+                _rows_with(late, pattern)
+            ):
+                self._refuse_subtotals(pattern)
         if not totals:
-            return [height - 1] if self._ends_with_sums(whole=first) else []
+            summary = self._unlabelled_summary()
+            return summary or ([height - 1] if self._holds_sums(height - 1, whole) else [])
         place = f"{self.unit} {self.numbers[totals[0]]}"
-        if self._is_category(labels[totals[0]], place):
+        if self._recurs(labels[totals[0]]):
+            self._refuse_subtotals(pl.escape_regex(labels[totals[0]]))
             return []
         summary = [
             row for row, label in labels.items() if row in totals or re.fullmatch(_STATISTIC, label)
@@ -95,44 +115,76 @@ class Totals:
         return summary
 
     def _above(self, row: int | None = None) -> Iterator[pl.DataFrame]:
-        return chain(self.elsewhere(), [self.cells[:row]])
+        return chain(self.elsewhere(), [self.cells if row is None else self.cells[:row]])
 
-    def _is_category(self, label: str, place: str) -> bool:
-        """Whether a label recurs. If it closes a block that it adds up, that is refused."""
-        same = pl.any_horizontal(pl.col(pl.String).str.strip_chars() == label)
-        found = [rows.select(same).to_series().arg_true() for rows in self._above()]
-        if sum(map(len, found)) < 2:
-            return False
-        number, row = next((number, rows[0]) for number, rows in enumerate(found) if len(rows))
-        closing = next(islice(self._above(), number, None))
-        block = chain(islice(self._above(), number), [closing[:row]])
-        claims = self._claims(self._figures(closing, row), block)
-        if any(claim.nonzero > 1 and claim.is_sum_or_mean for claim in claims):
+    def _recurs(self, label: str) -> bool:
+        return sum(len(_rows_with(rows, pl.escape_regex(label))) for rows in self._above()) > 1
+
+    def _refuse_subtotals(self, pattern: str) -> None:
+        """Refuse the first row with such a label, if it adds up those above and is not the last."""
+        before = 0
+        for rows in self._above():
+            if len(found := _rows_with(rows, pattern)):
+                break
+            before += 1
+        else:
+            return
+        row = found[0]
+        if rows is self.cells and row == rows.height - 1:
+            return
+        block = chain(islice(self._above(), before), [rows[:row]])
+        claims = self._claims(self._figures(rows, row), block)
+        if any(c.nonzero > 1 and c.differing and c.is_sum_or_mean for c in claims):
+            place = f", on {self.unit} {self.numbers[row]}," if rows is self.cells else ""
             raise InputError(
-                f"The rows that begin with {quoted(label)}, as on {place}, are subtotals. "
-                "Delete them."
+                f"The first row that begins with {quoted(_label(rows, row))}{place} adds up the "
+                "rows above it. Delete it, and any other subtotals."
             )
-        return True
 
-    def _ends_with_sums(self, whole: bool) -> bool:
-        """Whether the last row holds the sums of its columns, under any label or none."""
-        last, width = self.cells.height - 1, self.cells.width
-        every_figure = self._figures(self.cells, last)
-        figures = dict(islice(every_figure.items(), _MOST_FIGURES))
-        if last < 4 or not figures:
+    def _unlabelled_summary(self) -> list[int]:
+        """The last few rows, if they alone lack a label and the first holds sums or means."""
+        ending, height = self.cells.tail(_ENDING_ROWS), self.cells.height
+        blanks = (spot for spot, cell in enumerate(ending.row(-1)) if cell is None)
+        for spot in islice(blanks, _MOST_FIGURES):
+            column = ending.to_series(spot)
+            count = column.null_count()
+            if count > _LAST_ROWS or column.tail(count).null_count() < count:
+                continue
+            if spot == 0 or (count < len(column) and not len(self._values(column))):
+                figures = self._figures(self.cells, height - count)
+                claims = self._claims(figures, self._above(height - count))
+                telling = sum(min(claim.nonzero, claim.differing) > 2 for claim in claims)
+                proven = telling > 1 and all(claim.is_sum_or_mean for claim in claims)
+                return list(range(height - count, height)) if proven else []
+        return []
+
+    def _holds_sums(self, row: int, whole: bool) -> bool:
+        """Whether the first or the last row holds the sums of its columns, under any label."""
+        cells, width = self.cells, self.cells.width
+        if cells.height < 5:
             return False
-        ending = self.cells[max(last - _ENDING_ROWS, 0) : last]
-        blanks = [name for name, cell in self.cells.row(last, named=True).items() if cell is None]
-        unlabelled = any(not ending[name].has_nulls() for name in blanks)
-        sizes = [_size(float(f), self._values(ending[name])) for name, f in figures.items()]
+        rest = cells[:row] if row else cells[1:]
+        near = rest.tail(_ENDING_ROWS) if row else rest.head(_ENDING_ROWS)
+        # A first row often has a gap of its own, as in a column of differences.
+        blanks = [name for name, cell in cells.row(row, named=True).items() if row and cell is None]
+        unlabelled = any(not near[name].has_nulls() for name in blanks)
+        if self.predicting and not unlabelled:
+            return False
+        every_figure = self._figures(cells, row)
+        figures = dict(islice(every_figure.items(), _MOST_FIGURES))
+        sizes = []
+        for name, figure in figures.items():
+            sizes.append(_size(float(figure), self._values(near[name])))
+            if sizes[-1] == "small" and not unlabelled:
+                return False
         if unlabelled:
             likely = len(sizes) - sizes.count("small") >= min(len(sizes), 2)
         else:
-            likely = "small" not in sizes and (whole or "large" in sizes)
-        if not likely:
+            likely = whole or "large" in sizes
+        if not (likely and figures):
             return False
 
-        claims = self._claims(figures, self._above(last))
+        claims = self._claims(figures, chain(self.elsewhere(), [rest]))
         if unlabelled and sum(claim.is_sum and claim.nonzero > 2 for claim in claims) > 1:
             return True
         # A row that is full of figures looks like data, so it takes more to rule out chance.
@@ -142,14 +194,15 @@ class Totals:
         return telling >= needed and all(claim.is_exact_sum for claim in claims)
 
     def _claims(self, figures: dict[str, str], others: Iterable[pl.DataFrame]) -> list[_Claim]:
-        sums = {name: np.zeros(3) for name in figures}
+        sums = {name: np.zeros(4) for name in figures}
         for rows in others if figures else ():
             for column in (column for column in rows if column.name in figures):
                 values = self._values(column)
-                sums[column.name] += np.array([values.sum(), len(values), np.count_nonzero(values)])
+                nonzero, differing = values != 0, values != float(figures[column.name])
+                sums[column.name] += [values.sum(), len(values), nonzero.sum(), differing.sum()]
         return [
-            _Claim(figures[name], float(total), int(count), int(nonzero))
-            for name, (total, count, nonzero) in sums.items()
+            _Claim(figures[name], float(total), *map(int, counts))
+            for name, (total, *counts) in sums.items()
         ]
 
     def _values(self, column: pl.Series) -> Floats:
@@ -177,6 +230,14 @@ class Totals:
 
 def _label(cells: pl.DataFrame, row: int) -> str:
     return next(filter(None, (str(cell).strip() for cell in cells.row(row) if cell)), "")
+
+
+def _rows_with(cells: pl.DataFrame, pattern: str) -> list[int]:
+    """The rows in which some cell is all matched by the pattern."""
+    if pl.String not in cells.dtypes:
+        return []
+    matches = pl.col(pl.String).str.contains(rf"^\s*(?:{pattern})\s*$")
+    return cells.select(pl.any_horizontal(matches)).to_series().arg_true().to_list()
 
 
 def _size(figure: float, some: Floats) -> Literal["small", "usual", "large"]:
