@@ -206,3 +206,8 @@ def test_lengths_of_time_and_weeks_as_pandas_saves_them(read, save, filler):
         "length": [0.25, 1.25, -0.25] * filler,
         "week": list(range(4, 21 * filler, 7)),
     }
+
+
+def test_a_comment_after_a_gap_in_a_file_separated_by_spaces(read, save):
+    rows = ["x y", "1 2", "2 4", "", "# from the second day", "3 7"]
+    assert read(save(text(*rows)), "x")["x"] == [1, 2, 3]

@@ -136,7 +136,7 @@ class Parser:
         """The row at the table's width, if that loses no data and shifts no cell."""
         dialect, length = self.dialect, extent(row)
         spaced, short = dialect.separator == " ", len(row) < dialect.filled
-        is_remark = row[:1] == ["#"] if spaced else bool(row) and row[0].startswith("# ")
+        is_remark = bool(row) and (row[0].startswith("# ") or (spaced and row[0] == "#"))
         if is_remark and (spaced or len(row) != dialect.filled):
             return [" ".join([*row, ""] if spaced else row), *[""] * (dialect.kept - 1)]
         if length > dialect.kept:
