@@ -142,3 +142,9 @@ def test_an_order_is_read_from_parquet(tmp_path, filler):
     ordered("pandas", arms, y).to_parquet(path, row_group_size=500)
     expected = {"Intercept": 1, "arm[Low]": 3, "arm[High]": 8}
     assert slopes.fit("y ~ arm", path).coef == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("respelt", ["Leeds.", "Ｌｅｅｄｓ"])
+def test_labels_that_are_all_but_the_same_get_a_note(respelt):
+    table = {"g": ["Leeds", "Leeds", respelt, respelt], "y": [1, 2, 3, 5]}
+    assert "kept apart" in slopes.fit("y ~ g", table).notes[0]

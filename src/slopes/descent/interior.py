@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from slopes.arrays import Floats
-from slopes.moments.whiten import USABLE_INFLATION, Whitening, factor, invert_lower
+from slopes.moments.whiten import factor, invert_lower
 from slopes.objectives.point import Point
 from slopes.objectives.program import Iterate, Program
+
+_FLAT = 1e4
+"""From this variance inflation up, a step needs more digits than moments have."""
 
 
 @dataclass(frozen=True)
@@ -28,15 +31,14 @@ class InteriorPoint:
         while np.vdot(point.w.parts, point.w.slack) > 1e-20 * program.size:
             w: Iterate = point.w
             ratio = w.parts / w.slack
-            closeness = 1 / (ratio[0] + ratio[1] + program.corner)
-            metric = _metric(program.X * np.sqrt(closeness)[:, None], program.ridge)
+            system = _System.of(program, 1 / (ratio[0] + ratio[1] + program.corner))
 
             products = w.parts * w.slack
-            bold, primal, dual = _towards(program, point, metric, closeness, -products)
+            bold, primal, dual = _towards(program, point, system, -products)
             gap = products.sum()
             hoped = np.vdot(w.parts + primal * bold.parts, w.slack + dual * bold.slack)
             aim = (hoped / gap) ** 3 * gap / products.size - products - bold.parts * bold.slack
-            step, primal, dual = _towards(program, point, metric, closeness, aim)
+            step, primal, dual = _towards(program, point, system, aim)
             if program.ridge.any() or np.any(program.corner):  # These tie the line to the scores.
                 primal = dual = min(primal, dual)
             line, parts = w.line + primal * step.line, w.parts + primal * step.parts
@@ -46,27 +48,42 @@ class InteriorPoint:
             yield (point := trial)
 
 
-def _metric(rows: Floats, ridge: Floats) -> Whitening:
-    """Where the optimum is not one point, the rows that it touches leave some direction flat."""
-    metric = factor(rows.T @ rows + ridge.T @ ridge)
-    if metric.inflation.max(initial=0) < USABLE_INFLATION:
-        return metric
-    R = np.asarray(np.linalg.qr(np.vstack([rows, ridge]), mode="r"))
-    return replace(metric, root=invert_lower(R.T).T)
+@dataclass(frozen=True)
+class _System:
+    """The weighted rows and the ridge, as Q R. `root` is R⁻¹."""
+
+    closeness: Floats
+    root: Floats
+    Q: Floats | None
+    """Its part for the rows. It is formed only where the rows leave some direction flat, as they
+    do when the optimum is not one point: their moments would lose the balance of the scores."""
+
+    @classmethod
+    def of(cls, program: Program, closeness: Floats) -> _System:
+        rows = program.X * np.sqrt(closeness)[:, None]
+        whitening = factor(rows.T @ rows + program.ridge.T @ program.ridge)
+        if whitening.inflation.max(initial=0) < _FLAT:
+            return cls(closeness, whitening.root, None)
+        Q, R = np.linalg.qr(np.vstack([rows, program.ridge]))
+        return cls(closeness, invert_lower(R.T).T, Q[: len(rows)])
+
+    def solve(self, X: Floats, gradient: Floats, push: Floats) -> tuple[Floats, Floats]:
+        """The change to the line, and the fall in each row's score, that balance the scores."""
+        if self.Q is None:
+            line = -self.root @ ((gradient + (self.closeness * push) @ X) @ self.root)
+            return line, self.closeness * (X @ line + push)
+        weight = np.sqrt(self.closeness)
+        whitened = -(gradient @ self.root + (weight * push) @ self.Q)
+        return self.root @ whitened, weight * (self.Q @ whitened + weight * push)
 
 
 def _towards(
-    program: Program, point: Point, metric: Whitening, closeness: Floats, aim: Floats
+    program: Program, point: Point, system: _System, aim: Floats
 ) -> tuple[Iterate, float, float]:
     """The step that changes the products by `aim`, and how much of it keeps everything positive."""
     w: Iterate = point.w
     wanted = aim / w.slack
-    push = wanted[0] - wanted[1]
-    line = -metric.solve(point.gradient + (closeness * push) @ program.X)
-    fall = closeness * (program.X @ line + push)
-    # The closest rows magnify the rounding in that step. Solving for what is left removes it.
-    more = -metric.solve(point.gradient + fall @ program.X + program.ridge @ line @ program.ridge)
-    line, fall = line + more, fall + closeness * (program.X @ more)
+    line, fall = system.solve(program.X, point.gradient, wanted[0] - wanted[1])
     slack = np.array([fall, -fall])
     parts = wanted - w.parts / w.slack * slack
     return Iterate(line, parts, slack), _room(w.parts, parts), _room(w.slack, slack)

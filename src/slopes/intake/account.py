@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
@@ -113,17 +114,21 @@ def _on_markers(name: str, levels: Collection[str]) -> Iterator[str]:
 
 
 def _on_letter_case(name: str, levels: Collection[str]) -> Iterator[str]:
-    if len(set(map(str.casefold, levels))) == len(levels):
+    if len(set(map(_plainly, levels))) == len(levels):
         return
     spellings = defaultdict(list)
     for level in sorted(levels):
-        spellings[level.casefold()].append(level)
+        spellings[_plainly(level)].append(level)
     alike = [each for each in spellings.values() if len(each) > 1]
     more = f", and {len(alike) - 1:,} more such" if len(alike) > 1 else ""
     yield (
-        f"{quoted(name)} has categories that differ only in letter case: {listed(alike[0])}{more}. "
-        "They were kept apart."
+        f"{quoted(name)} has categories that differ only in letter case, letter width or a final "
+        f"point: {listed(alike[0])}{more}. They were kept apart."
     )
+
+
+def _plainly(level: str) -> str:
+    return unicodedata.normalize("NFKC", level).casefold().removesuffix(".")
 
 
 def _on_lost_letters(name: str, levels: Collection[str]) -> Iterator[str]:

@@ -76,7 +76,8 @@ class FewRows:
             change[:] = 0
         slopes = slopes + change[1:]
         reach = penalty.l1 + np.abs(self.rows[:, columns + 1]).sum(axis=0)
-        slopes[(penalty.l1 > 0) & (np.abs(slopes) * reach < ENOUGH * program.size)] = 0
+        negligible = ENOUGH * program.size * min(program.quantile, 1 - program.quantile)
+        slopes[(penalty.l1 > 0) & (np.abs(slopes) * reach < negligible)] = 0
         every = np.zeros(len(self.line.slopes))
         every[columns] = slopes
         line = Line(self.line.anchor, self.line.level + float(change[0]), every)
