@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from slopes.objectives.program import Iterate, Program
 
 _FLAT = 1e4
 """From this variance inflation up, a step needs more digits than moments have."""
+_BOLD_STEPS = 30
+"""With a ridge, the predictor and corrector may go round in a cycle. Later steps are cautious."""
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,21 @@ class InteriorPoint:
     """From this optimality down, a step that does not help shows that only rounding is left."""
 
     def steps(self, program: Program, point: Point) -> Iterator[Point]:
-        while np.vdot(point.w.parts, point.w.slack) > 1e-20 * program.size:
+        for count in itertools.count():
             w: Iterate = point.w
+            if not np.vdot(w.parts, w.slack) > 1e-20 * program.size:
+                return
             ratio = w.parts / w.slack
             system = _System.of(program, 1 / (ratio[0] + ratio[1] + program.corner))
 
-            products = w.parts * w.slack
-            bold, primal, dual = _towards(program, point, system, -products)
-            gap = products.sum()
-            hoped = np.vdot(w.parts + primal * bold.parts, w.slack + dual * bold.slack)
-            aim = (hoped / gap) ** 3 * gap / products.size - products - bold.parts * bold.slack
-            step, primal, dual = _towards(program, point, system, aim)
+            if count < _BOLD_STEPS:
+                step, primal, dual = _corrected(program, point, system)
+            else:
+                products = w.parts * w.slack
+                step, primal, dual = _towards(
+                    program, point, system, products.mean() / 3 - products
+                )
+                primal, dual = 0.9 * primal, 0.9 * dual
             if program.ridge.any() or np.any(program.corner):  # These tie the line to the scores.
                 primal = dual = min(primal, dual)
             line, parts = w.line + primal * step.line, w.parts + primal * step.parts
@@ -75,6 +82,17 @@ class _System:
         weight = np.sqrt(self.closeness)
         whitened = -(gradient @ self.root + (weight * push) @ self.Q)
         return self.root @ whitened, weight * (self.Q @ whitened + weight * push)
+
+
+def _corrected(program: Program, point: Point, system: _System) -> tuple[Iterate, float, float]:
+    """See how far a step that aims at zero would get, and aim by that."""
+    w: Iterate = point.w
+    products = w.parts * w.slack
+    bold, primal, dual = _towards(program, point, system, -products)
+    gap = products.sum()
+    hoped = np.vdot(w.parts + primal * bold.parts, w.slack + dual * bold.slack)
+    aim = (hoped / gap) ** 3 * gap / products.size - products - bold.parts * bold.slack
+    return _towards(program, point, system, aim)
 
 
 def _towards(

@@ -169,7 +169,9 @@ def _check(model: Model) -> None:
         _require(
             sure.stderr.shape == (width + 1,) and sure.freedom > 0, "the standard errors are wrong"
         )
+        _require(0 <= sure.tested <= width, "more slopes are tested than there are")
         _require(np.isnan(sure.stderr[np.isnan(model.estimates)]).all(), "an estimate is missing")
+    _require(all(abs(origin) < 2**64 for origin in design.origins.values()), "an origin is too far")
     if isinstance(design, Design):
         _require(set(baseline_columns(design)) <= set(model.redundant), "a baseline is reported")
     else:

@@ -15,10 +15,11 @@ from slopes.solvers.near_rows import NearRows
 from slopes.solvers.problem import Data, Goal, Solution
 
 TOLERANCE = 1e-9
-_RESOLVED = 1e-8
+_RESOLVED = 1e-10
 """Once a residual's rounding is this share of σ, the loss is all but a corner."""
-_CORNERED_ROWS = 4000
-"""Newton's steps then end within about σ of the minimum. So few rows get the last digits too."""
+_CORNERED_ROWS, _CORNERED_WORK = 4000, 2**28
+"""Newton's steps then end within about σ of the minimum. Up to so many rows, and so many rows times
+columns², the last digits are found too."""
 _HELD_CELLS = 2**23
 """The exact finish writes out the rows, so it is for data of up to so many numbers."""
 _FEW_ROWS = 64
@@ -32,12 +33,8 @@ def fit_huber(
     assert isinstance(goal.loss, Huber)
     near, count = NearRows(objective, goal.loss, sample), data.moments.count
     held = count * data.rows.width <= _HELD_CELLS and not goal.rough
-    if (
-        held
-        and data.wide
-        and not (goal.penalty.smooth or goal.penalty.l2.any())
-        and count <= _FEW_ROWS
-    ):
+    pure_lasso = not (goal.penalty.smooth or goal.penalty.l2.any())
+    if held and data.wide and pure_lasso and count <= _FEW_ROWS:
         optimum, runs = near.finish(line)
         return Solution(optimum.line, tuple(runs), scale=optimum.scale)
 
@@ -54,6 +51,7 @@ def fit_huber(
 
     free = np.count_nonzero((objective.sizes > 0) & (goal.penalty.l1 == 0) | (point.w[1:-1] != 0))
     cornered = point.rounding > _RESOLVED * point.w[-1] and count <= _CORNERED_ROWS
+    cornered &= count * int(free) ** 2 <= _CORNERED_WORK
     if (solution.converged and not cornered) or not held or free > MAX_WIDTH:
         return solution
     optimum, runs = near.finish(solution.line)

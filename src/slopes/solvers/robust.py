@@ -44,15 +44,31 @@ def fit_robust(data: Data, goal: Goal) -> Solution:
     kept = whitening.kept
     narrower = replace(goal, penalty=goal.penalty[kept])
     if whitening.inflation.max(initial=0) > 1e8:  # Descend where the columns are well apart.
-        anchor = anchor_of(moments, goal.intercept)
-        solution = fit_robust(Data.read(rebase(data.rows, anchor, whitening.root)), narrower)
-        line = Line(anchor, solution.line.intercept, whitening.root @ solution.line.slopes)
+        solution = _in_basis(data, narrower, whitening.root)
+        line = solution.line
     elif whitening.redundant:
         solution = fit_robust(data.select(kept), narrower)
         line = solution.line.spread_over(kept, data.rows.width)
     else:
         return _descend(data, goal, whitening)
     return replace(solution, line=line, whitening=whitening)
+
+
+def _in_basis(data: Data, goal: Goal, basis: Floats) -> Solution:
+    """Fit combinations of the columns. Where their rounding would show, fit what is left again."""
+    moments, anchor = data.moments, anchor_of(data.moments, goal.intercept)
+    first = fit_robust(Data.read(rebase(data.rows, anchor, basis)), goal)
+    line = Line(anchor, first.line.intercept, basis @ first.line.slopes)
+    sizes = np.sqrt(moments.squares[:-1] / moments.weight + (moments.mean[:-1] - anchor) ** 2)
+    rounding = EPSILON * sizes @ np.abs(basis) @ np.abs(first.line.slopes)
+    if rounding <= 1e-9 * np.abs(line.residual(collect(data.sample))).mean():
+        return replace(first, line=line)
+    left = data.rows.map(lambda block: replace(block, y=line.residual(block)))
+    second = fit_robust(Data.read(rebase(left, anchor, basis)), goal)
+    line = Line(
+        anchor, line.level + second.line.intercept, line.slopes + basis @ second.line.slopes
+    )
+    return replace(second, line=line, runs=first.runs + second.runs)
 
 
 def _descend(data: Data, goal: Goal, whitening: Whitening | None) -> Solution:
