@@ -149,7 +149,11 @@ def _program(problem, start):
         A_eq=sparse.hstack([lines, sparse.eye_array(count), -sparse.eye_array(count)]),
         b_eq=np.append(r * shares, -(l1 * at)[kinked]) / unit,
         bounds=[(reach and -reach, reach)] * len(at) + [(0, None)] * 2 * count,
-        options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+        options={
+            "primal_feasibility_tolerance": 1e-10,
+            "dual_feasibility_tolerance": 1e-10,
+            "maxiter": 20_000,  # On a few problems the simplex method cycles.
+        },
     )
     if result.x is None:
         return start

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slopes.arrays import Floats
+from slopes.arrays import EPSILON, Floats
 from slopes.objectives.point import Point
+
+_NEAR = 1e-9
+"""A gap under this share of the size may end the steps, so it is checked."""
 
 
 class Iterate(NamedTuple):
@@ -56,8 +59,21 @@ class Program:
         cost += (self.corner * scores) @ scores / 2
         # The gap bounds the excess cost only while the scores balance.
         imbalance = np.abs(gradient / self._reach).max(initial=0)
-        optimality = float(max(np.vdot(w.parts, w.slack) / self.size, 1e-2 * imbalance))
+        gap = float(np.vdot(w.parts, w.slack))
+        if gap < _NEAR * self.size:
+            gap = max(gap, self._true_gap(w.line, scores))
+        optimality = float(max(gap / self.size, 1e-2 * imbalance))
         return Point(w, cost + (shrink / 2 + self.slope) @ w.line, gradient, optimality)
+
+    def _true_gap(self, line: Floats, scores: Floats) -> float:
+        """The gap from the line's own residuals, from which the parts may have drifted."""
+        residual = self.y - self.X @ line
+        steepest = np.where(residual > 0, self.quantile, self.quantile - 1)
+        inside = np.abs(residual) < self.corner * np.abs(steepest)
+        own = np.divide(residual, self.corner, out=steepest, where=inside)
+        rounding = 8 * EPSILON * (np.abs(self.y) + np.abs(self.X) @ np.abs(line))
+        gaps = (own - scores) * (residual - self.corner * (own + scores) / 2)
+        return float(np.maximum(gaps - rounding, 0).sum())
 
     @cached_property
     def _reach(self) -> Floats:
