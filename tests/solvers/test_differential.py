@@ -18,6 +18,8 @@ from slopes import estimators
 
 TRIALS = int(os.environ.get("SLOPES_TRIALS", 300))
 BATCH = 25
+RARE = (632, 3047, 3847, 5463, 6266, 9757, 11487, 12545, 13451, 13738, 16351, 18692, 19391)
+"""Each of these needs a safeguard that the first few hundred do not."""
 
 
 def draw_rows(random, count, width):
@@ -136,7 +138,7 @@ def trial(seed):
     return f"{shape} {problem.loss} {penalty}", converged, excess(problem, line[: width + 1])
 
 
-@pytest.mark.parametrize("first", range(0, TRIALS, BATCH))
-def test_every_fit_converges_to_the_minimum(first):
-    results = {seed: trial(seed) for seed in range(first, first + BATCH)}
+@pytest.mark.parametrize("seeds", [RARE, *(range(k, k + BATCH) for k in range(0, TRIALS, BATCH))])
+def test_every_fit_converges_to_the_minimum(seeds):
+    results = {seed: trial(seed) for seed in seeds}
     assert {seed: r for seed, r in results.items() if not (r[1] and r[2] <= 1)} == {}

@@ -13,6 +13,8 @@ from slopes.objectives.point import Point
 
 _NEAR = 1e-9
 """A gap under this share of the size may end the steps, so it is checked."""
+_DRIFT = 1e-12
+"""The first steps are as long as the residuals, and may leave this share of them as rounding."""
 
 
 class Iterate(NamedTuple):
@@ -73,7 +75,7 @@ class Program:
         own = np.divide(residual, self.corner, out=steepest, where=inside)
         rounding = 8 * EPSILON * (np.abs(self.y) + np.abs(self.X) @ np.abs(line))
         gaps = (own - scores) * (residual - self.corner * (own + scores) / 2)
-        return float(np.maximum(gaps - rounding, 0).sum())
+        return float(np.maximum(gaps - rounding, 0).sum() - _DRIFT * np.abs(self.y).sum())
 
     @cached_property
     def _reach(self) -> Floats:
