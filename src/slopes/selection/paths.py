@@ -9,6 +9,8 @@ import numpy as np
 
 from slopes.arrays import Floats
 from slopes.descent.bowls import descend_bowl
+from slopes.moments.moments import Moments
+from slopes.moments.whiten import whiten
 from slopes.moments.wide import through_means
 from slopes.objectives.losses import Squared
 from slopes.objectives.quadratic import Bowl
@@ -34,8 +36,18 @@ def heldout_errors(folds: Iterable[Fold], goal: Goal, strengths: Floats) -> Floa
     errors = []
     for fold in folds:
         with fold.train.calm():
-            errors.append(mean_errors(fold.test, path(fold.train, goal, strengths), goal.loss))
+            own = replace(goal, any_order=goal.breaks_ties and _has_new_rows(fold, goal.intercept))
+            errors.append(mean_errors(fold.test, path(fold.train, own, strengths), goal.loss))
     return np.column_stack(errors)
+
+
+def _has_new_rows(fold: Fold, intercept: bool) -> bool:
+    """Whether lines that fit the training rows alike may differ on the held-out ones."""
+    train, test = fold.train.moments, fold.test.moments
+    if not (isinstance(train, Moments) and isinstance(test, Moments)):
+        return True
+    before, after = (len(whiten(m, None, intercept).redundant) for m in (train, train + test))
+    return after < before
 
 
 def path(data: Data, goal: Goal, strengths: Floats) -> list[Line]:
