@@ -12,7 +12,7 @@ import torch
 from sklearn.linear_model import Ridge
 
 from benchmarks.timing import Job, Race
-from slopes.arrays import on_host
+from slopes.compute.arrays import on_host
 from slopes.estimators import LinearRegression
 
 SHAPES = [(50_000_000, 8), (20_000_000, 40), (4_000_000, 128), (500_000, 1024)]

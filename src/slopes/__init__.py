@@ -5,20 +5,15 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from slopes import forks  # noqa: F401  It has to see a fork that comes before the first fit.
+from slopes.compute import forks  # noqa: F401  It has to see a fork that comes before the first fit.
 from slopes.errors import InputError, SlopesWarning
 
 if TYPE_CHECKING:
+    from slopes.api.functions import compare, fit, fit_arrays, fit_groups
+    from slopes.api.results import Comparison, Descent, Groups, Model
     from slopes.demo import houses
-    from slopes.model.compare import compare
-    from slopes.model.comparison import Comparison
-    from slopes.model.descend import descend
-    from slopes.model.files import load
-    from slopes.model.fit import fit, fit_arrays
-    from slopes.model.fit_groups import fit_groups
-    from slopes.model.groups import Groups
-    from slopes.model.lesson import Descent
-    from slopes.model.model import Model
+    from slopes.fitting.descend import descend
+    from slopes.results.file.store import load
 
 __all__ = [
     "Comparison", "Descent", "Groups", "InputError", "Model", "SlopesWarning",
@@ -27,15 +22,10 @@ __all__ = [
 
 _HOMES = {
     "demo": ("houses",),
-    "model.compare": ("compare",),
-    "model.comparison": ("Comparison",),
-    "model.descend": ("descend",),
-    "model.lesson": ("Descent",),
-    "model.files": ("load",),
-    "model.fit": ("fit", "fit_arrays"),
-    "model.fit_groups": ("fit_groups",),
-    "model.groups": ("Groups",),
-    "model.model": ("Model",),
+    "api.functions": ("compare", "fit", "fit_arrays", "fit_groups"),
+    "api.results": ("Comparison", "Descent", "Groups", "Model"),
+    "fitting.descend": ("descend",),
+    "results.file.store": ("load",),
 }
 
 

@@ -5,7 +5,7 @@ PRELUDE = """
     from contextlib import ExitStack
     import numpy as np, slopes
     from threadpoolctl import threadpool_info, threadpool_limits
-    from slopes.rows.threads import own_threads
+    from slopes.compute.threads import own_threads
 
     def blas():
         return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}

@@ -36,7 +36,7 @@ def test_a_full_cache(python, tmp_path):
 def test_code_for_other_types_is_not_taken_from_the_cache(python, tmp_path):
     script = """
     from pathlib import Path
-    from slopes.jit import compiled
+    from slopes.compute.jit import compiled
 
     def double(x):
         return 2 * x

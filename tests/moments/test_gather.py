@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from slopes.intake.matrices import rows_from
+from slopes.compute.threads import own_threads
+from slopes.data.matrices import rows_from
 from slopes.moments.gather import gather
-from slopes.rows.threads import own_threads
 
 
 def moments(X, y, weights=None):

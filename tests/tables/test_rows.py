@@ -185,7 +185,7 @@ def test_every_line_is_accounted_for(sheet, filler):
 
 
 def test_the_account_covers_globs_and_streams(save, tmp_path, small_chunks, monkeypatch):
-    monkeypatch.setattr("slopes.intake.stream.HELD_CELLS", 100)
+    monkeypatch.setattr("slopes.data.stream.HELD_CELLS", 100)
     save(text("name,x,y", *plain(500), "", *plain(500)), "a.csv")
     save('// made up\n{"x": 0, "y": 1}\n\n\n{"x": 1, "y": 3},\n{"x": 2, "y": 5,}\n', "b.jsonl")
     model = slopes.fit("y ~ x", tmp_path / "*", loss="huber")

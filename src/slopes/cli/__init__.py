@@ -7,7 +7,7 @@ import sys
 import warnings
 
 from slopes.cli.streams import abandon, prepare_streams, tell
-from slopes.effort import one_off
+from slopes.compute.policy import one_off
 from slopes.errors import InputError
 
 _ENDING_SIGNALS = (

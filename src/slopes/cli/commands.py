@@ -53,7 +53,7 @@ def _print(result: Any, json: bool, record: str) -> None:
     import msgspec
 
     from slopes.cli import records
-    from slopes.model.files import to_json
+    from slopes.results.file.store import to_json
 
     print_json(msgspec.json.format(to_json(getattr(records, record)(result))).decode())
 
@@ -111,15 +111,13 @@ def fit(
     Example: slopes fit houses.csv 'price ~ area + district' --save model.json
     """
     options = _given(locals())
+    from slopes.api.functions import _options
+    from slopes.data.dataset import table_of
     from slopes.formula.terms import mentioned
-    from slopes.intake.dataset import table_of
-    from slopes.intake.options import Options
 
     # Pictures read the rows again, which standard input allows only while its table is open.
     again = (report or plot) and not scheduler
-    opened = (
-        table_of(file, Options.parse(options), mentioned(formula)) if again else nullcontext(file)
-    )
+    opened = table_of(file, _options(**options), mentioned(formula)) if again else nullcontext(file)
     with progress_bar(), opened as data:
         if by is None:
             fitted: Any = slopes.fit(formula, data, **options)
@@ -154,10 +152,10 @@ def predict(
     Example: slopes predict model.json houses.csv --interval 0.9 -o predicted.csv
     """
     options = _given(locals())
-    from slopes.intake import progress
-    from slopes.intake.dataset import table_of
-    from slopes.model.forecast import Notes
+    from slopes.data import progress
+    from slopes.data.dataset import table_of
     from slopes.output import replacing
+    from slopes.results.prediction import Notes
     from slopes.tables import write_predictions
 
     fitted, notes = slopes.load(model), Notes()
@@ -171,7 +169,7 @@ def predict(
 
     with (
         progress_bar() if output or not standard_output().isatty() else nullcontext(),
-        table_of(file, fitted.options.reading(options), names, predicting=True) as table,
+        table_of(file, fitted.options.reading(**options), names, predicting=True) as table,
         replacing(output, is_table=True)
         if output
         else nullcontext(standard_output().buffer) as out,

@@ -8,8 +8,8 @@ from typing import Any
 import slopes
 from slopes.errors import InputError, quoted
 from slopes.inputs import forget_inputs
-from slopes.model.text import number, table
 from slopes.output import check_output, replacing
+from slopes.report.text import number, table
 
 FORMULA = "price ~ area + age + district"
 

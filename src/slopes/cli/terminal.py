@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import Floats, Indices
 from slopes.cli.streams import standard_output
-from slopes.intake import progress
-from slopes.model.text import number
+from slopes.compute.arrays import Floats, Indices
+from slopes.data import progress
+from slopes.report.text import number
 
 _COLOURS = {
     "! ": 33,

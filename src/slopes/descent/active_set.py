@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopes.arrays import Floats
-from slopes.objectives.factored import Factored, SupportPoint
+from slopes.compute.arrays import Floats
+from slopes.descent.factored import Factored, SupportPoint
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopes.arrays import Floats
+from slopes.compute.arrays import Floats
+from slopes.compute.policy import one_off
 from slopes.descent.loop import Stop, minimise
-from slopes.effort import one_off
+from slopes.descent.point import Point
+from slopes.descent.quadratic import LassoObjective, QuadraticForm
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.whiten import factor
-from slopes.objectives.point import Point
-from slopes.objectives.quadratic import Bowl, Kinked
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,14 @@ class Coordinate:
     tolerance: float
     sweeps: int = 40
 
-    def steps(self, objective: Kinked, point: Point) -> Iterator[Point]:
+    def steps(self, objective: LassoObjective, point: Point) -> Iterator[Point]:
         if len(point.w) > 16 or not one_off.get():
             from slopes.descent.sweep_kernel import sweep
         else:
             from slopes.descent.sweep import sweep
 
-        hessian, penalty = np.ascontiguousarray(objective.bowl.hessian), objective.penalty
-        settled = (self.tolerance / 30) ** 2 * float(objective.bowl.height)
+        hessian, penalty = np.ascontiguousarray(objective.form.hessian), objective.penalty
+        settled = (self.tolerance / 30) ** 2 * float(objective.form.height)
         while True:
             w, gradient = point.w.copy(), point.gradient.copy()
             limits = penalty.l1, penalty.l2, penalty.positive
@@ -46,10 +46,10 @@ class Coordinate:
             yield (point := objective.at(w))
 
 
-def _along_support(objective: Kinked, w: Floats, gradient: Floats) -> Floats:
+def _along_support(objective: LassoObjective, w: Floats, gradient: Floats) -> Floats:
     """Go to the minimum that keeps every sign, letting go of each slope that reaches zero."""
     support = np.flatnonzero(w)
-    penalty, hessian = objective.penalty[support], objective.bowl.hessian[np.ix_(support, support)]
+    penalty, hessian = objective.penalty[support], objective.form.hessian[np.ix_(support, support)]
     # The faint extra ridge keeps the step finite where there are more slopes than rows.
     root = factor(hessian, penalty.l2 + 1e-12 * hessian.diagonal()).root
     slopes, signs = w[support], np.sign(w[support])
@@ -77,7 +77,7 @@ class WorkingSet:
 
     tolerance: float
 
-    def steps(self, objective: Kinked, point: Point) -> Iterator[Point]:
+    def steps(self, objective: LassoObjective, point: Point) -> Iterator[Point]:
         penalty, scale = objective.penalty, np.sqrt(np.maximum(objective.squares, 1e-300))
         while True:
             used = point.w != 0
@@ -90,8 +90,10 @@ class WorkingSet:
 
             few, base = penalty[columns], point.w[columns]
             slope = point.gradient[columns] - few.l2 * base
-            height = max(point.cost - penalty.value(point.w), 1e-3 * objective.bowl.height)
-            part = Kinked(Bowl(objective.bowl.hessian.block(columns), slope, height, base), few)
+            height = max(point.cost - penalty.value(point.w), 1e-3 * objective.form.height)
+            part = LassoObjective(
+                QuadraticForm(objective.form.hessian.block(columns), slope, height, base), few
+            )
             stop = Stop(self.tolerance / 10, 100)
             run = minimise(part, Coordinate(stop.tolerance), part.at(base), stop)
             if (run.point.w == base).all():

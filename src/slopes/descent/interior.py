@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopes.arrays import Floats
+from slopes.compute.arrays import Floats
+from slopes.descent.linear_program import Iterate, LinearProgram
+from slopes.descent.point import Point
 from slopes.moments.whiten import factor, invert_lower
-from slopes.objectives.point import Point
-from slopes.objectives.program import Iterate, Program
 
 _FLAT = 1e4
 """From this variance inflation up, a step needs more digits than moments have."""
@@ -30,7 +30,7 @@ class InteriorPoint:
     enough: float
     """From this optimality down, a step that does not help shows that only rounding is left."""
 
-    def steps(self, program: Program, point: Point) -> Iterator[Point]:
+    def steps(self, program: LinearProgram, point: Point) -> Iterator[Point]:
         for count in itertools.count():
             w: Iterate = point.w
             if not np.vdot(w.parts, w.slack) > 1e-20 * program.size:
@@ -66,7 +66,7 @@ class _System:
     do when the optimum is not one point: their moments would lose the balance of the scores."""
 
     @classmethod
-    def of(cls, program: Program, closeness: Floats) -> _System:
+    def of(cls, program: LinearProgram, closeness: Floats) -> _System:
         rows = program.X * np.sqrt(closeness)[:, None]
         whitening = factor(rows.T @ rows + program.ridge.T @ program.ridge)
         if whitening.inflation.max(initial=0) < _FLAT:
@@ -84,7 +84,9 @@ class _System:
         return self.root @ whitened, weight * (self.Q @ whitened + weight * push)
 
 
-def _corrected(program: Program, point: Point, system: _System) -> tuple[Iterate, float, float]:
+def _corrected(
+    program: LinearProgram, point: Point, system: _System
+) -> tuple[Iterate, float, float]:
     """See how far a step that aims at zero would get, and aim by that."""
     w: Iterate = point.w
     products = w.parts * w.slack
@@ -96,7 +98,7 @@ def _corrected(program: Program, point: Point, system: _System) -> tuple[Iterate
 
 
 def _towards(
-    program: Program, point: Point, system: _System, aim: Floats
+    program: LinearProgram, point: Point, system: _System, aim: Floats
 ) -> tuple[Iterate, float, float]:
     """The step that changes the products by `aim`, and how much of it keeps everything positive."""
     w: Iterate = point.w

@@ -9,8 +9,8 @@ from itertools import chain
 from math import inf
 from typing import Any, Protocol
 
+from slopes.descent.point import Point
 from slopes.descent.trace import Trace
-from slopes.objectives.point import Point
 
 
 class Rule(Protocol):

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slopes.arrays import Floats
-from slopes.descent.bowls import descend_bowl
+from slopes.compute.arrays import Floats
+from slopes.descent.penalised import minimise_quadratic
+from slopes.descent.quadratic import QuadraticForm
+from slopes.moments.implicit import RowProducts
 from slopes.moments.whiten import Deflated, Scaling
-from slopes.moments.wide import RowProducts
-from slopes.objectives.quadratic import Bowl
 from slopes.objectives.robust import CurvedPoint, Robust
 
 
@@ -24,7 +24,7 @@ class Newton:
     def steps(self, objective: Robust, point: CurvedPoint) -> Iterator[CurvedPoint]:
         damping = self.damping
         while True:
-            step = _step(objective, point, damping, fit_scale=objective.loss.rent > 0)
+            step = _step(objective, point, damping, fit_scale=objective.loss.scale_cost > 0)
             scale = point.w[-1]
             if step[-1] < -0.9 * scale:
                 # As σ nears 0 the loss grows a corner on which a poor line would be caught.
@@ -74,7 +74,7 @@ def _step(objective: Robust, point: CurvedPoint, damping: float, fit_scale: bool
         xx = xx.less(shared) if isinstance(xx, RowProducts) else xx - np.outer(shared, shared)
         slope = slope - xu * gradient[-1] / uu
 
-    bowl = Bowl(xx, slope, softness * abs(point.cost), slopes)
+    form = QuadraticForm(xx, slope, softness * abs(point.cost), slopes)
     step = np.zeros_like(point.w)
     metric = None
     if isinstance(objective.metric.slopes, Deflated):
@@ -82,7 +82,7 @@ def _step(objective: Robust, point: CurvedPoint, damping: float, fit_scale: bool
         metric = replace(objective.metric.slopes, scaling=scaling)
     # With few rows in the corner the bowl may have no bottom, so a rough step has to do.
     steps = None if penalty.smooth else 20
-    run = descend_bowl(bowl, penalty * softness, slopes, 0, 1e-3, metric, steps)
+    run = minimise_quadratic(form, penalty * softness, slopes, 0, 1e-3, metric, steps)
     step[1:-1] = run.point.w - slopes
     step[-1] = fit_scale and -(gradient[-1] + xu @ step[1:-1]) / uu
     step[0] = intercept and -gradient[0] / moments.weight - centre @ step[1:]

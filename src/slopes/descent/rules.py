@@ -8,9 +8,9 @@ from itertools import count
 
 import numpy as np
 
-from slopes.arrays import Floats
-from slopes.objectives.point import Metric, Objective, Point
-from slopes.objectives.quadratic import Quadratic
+from slopes.compute.arrays import Floats
+from slopes.descent.point import Metric, Objective, Point
+from slopes.descent.quadratic import RidgeObjective
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class ConjugateGradient:
     recheck_below: float = 0.0
     """The gradient is carried from step to step. Below this optimality it is computed afresh."""
 
-    def steps(self, objective: Quadratic, point: Point) -> Iterator[Point]:
+    def steps(self, objective: RidgeObjective, point: Point) -> Iterator[Point]:
         direction, last_size = np.zeros_like(point.w), 1.0
         while True:
             downhill = -self.metric.solve(point.gradient)

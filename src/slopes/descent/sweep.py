@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from slopes.arrays import Floats
+from slopes.compute.arrays import Floats
 
 
 def sweep(

@@ -1,6 +1,6 @@
 """Coordinate sweeps, compiled."""
 
+from slopes.compute.jit import compiled
 from slopes.descent import sweep as plain
-from slopes.jit import compiled
 
 sweep = compiled("contract")(plain.sweep)

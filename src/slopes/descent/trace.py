@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from slopes.objectives.point import Point
+from slopes.descent.point import Point
 
 MAX_POINTS = 10_001
 MAX_NUMBERS = 2_000_000

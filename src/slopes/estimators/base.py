@@ -11,22 +11,22 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from slopes.arrays import Array, Floats, namespace
+from slopes.compute.arrays import Array, Floats, namespace
+from slopes.data.matrices import ArrayDesign, column_names
 from slopes.errors import InputError, listed
 from slopes.estimators.inputs import Inputs, checked_for_prediction
+from slopes.fitting.build_result import coefficients
+from slopes.fitting.pipeline import fit_data
 from slopes.inference.sandwich import Errors
-from slopes.intake.matrices import ArrayDesign, column_names
-from slopes.intake.options import Options
-from slopes.model.conclude import coefficients
-from slopes.model.forecast_arrays import forecast_arrays
-from slopes.model.model import Model
-from slopes.model.predictor import Predictor
-from slopes.model.route import fit_data
-from slopes.objectives.losses import Squared
+from slopes.losses.squared import Squared
+from slopes.options import Options
+from slopes.results.fit import FitResult
+from slopes.results.prediction_arrays import forecast_arrays
+from slopes.results.predictor import Predictor
 from slopes.rows.line import Line
 from slopes.selection.folds import mean_errors
-from slopes.solvers.problem import Data, Goal, Solution
-from slopes.solvers.solve import solve
+from slopes.solvers.choose import solve
+from slopes.solvers.problem import Data, Solution, Specification
 
 
 class LinearModel(RegressorMixin, BaseEstimator):
@@ -35,7 +35,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
     intercept_: Any
     _several_targets: ClassVar[bool] = False
 
-    def _goal(self, data: Data, target: int) -> Goal:
+    def _specification(self, data: Data, target: int) -> Specification:
         """The objective, with its parameters checked, as a mean loss plus a penalty."""
         raise NotImplementedError
 
@@ -53,7 +53,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
         return inputs.wide
 
     def _learn(self, inputs: Inputs, targets: list[Data]) -> list[Solution]:
-        solutions = [solve(data, self._goal(data, k)) for k, data in enumerate(targets)]
+        solutions = [solve(data, self._specification(data, k)) for k, data in enumerate(targets)]
         design = ArrayDesign(inputs.X.shape[1], self.fit_intercept, None, inputs.origins)
         fits = np.array([coefficients(design, solution.line) for solution in solutions])
         flat = inputs.y.ndim == 1 or (len(fits) == 1 and self._flattens_one_column())
@@ -95,15 +95,18 @@ class LinearModel(RegressorMixin, BaseEstimator):
         inputs, texts = Inputs.of(self, X, y, sample_weight, reset=False), []
         targets = inputs.targets(self._is_wide(inputs))
         for k, (data, own) in enumerate(zip(targets, self._lines(), strict=True)):
-            options, goal = self._described(k), replace(self._goal(data, k), minimum_norm=False)
+            options, spec = (
+                self._described(k),
+                replace(self._specification(data, k), minimum_norm=False),
+            )
             if not options.penalty:
-                goal = replace(goal, penalty=goal.penalty * 0)
+                spec = replace(spec, penalty=spec.penalty * 0)
             name = "y" if len(targets) == 1 else f"y{k + 1}"
             design = ArrayDesign(
                 data.rows.width, self.fit_intercept, column_names(X), inputs.origins, name
             )
             errors = Errors(options.errors)
-            fitted = fit_data(data, goal, design, options, errors, {}, options.strength)
+            fitted = fit_data(data, spec, design, options, errors, {}, options.strength)
             shift = sum(origin * own.slopes[j] for j, origin in inputs.origins.items())
             _check_same_rows(data, replace(own, level=own.level + shift), fitted.solution.line)
             texts.append(_beside_own(fitted.model, own, data).summary())
@@ -122,7 +125,7 @@ def _check_same_rows(data: Data, own: Line, refitted: Line) -> None:
         raise InputError("summary needs the same X, y and sample_weight that fit was given.")
 
 
-def _beside_own(model: Model, own: Line, data: Data) -> Model:
+def _beside_own(model: FitResult, own: Line, data: Data) -> FitResult:
     """The model, with a warning first if its coefficients are not the estimator's."""
     shown, spread = model.estimates[1:], np.sqrt(data.moments.squares)
     differ = np.abs(shown - own.slopes) * spread[:-1] > 1e-9 * spread[-1]

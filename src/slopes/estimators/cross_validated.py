@@ -11,20 +11,27 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
 
-from slopes.arrays import Floats, on_host
+from slopes.checks import check_range
+from slopes.compute.arrays import Floats, on_host
+from slopes.data.matrices import as_matrix
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
 from slopes.estimators.splits import folds_for
-from slopes.estimators.squares import Ridge, duality_gaps, elastic_goal, penalised, ridge_goal
-from slopes.intake.matrices import as_matrix
-from slopes.intake.options import Options, check_range
+from slopes.estimators.squares import (
+    Ridge,
+    duality_gaps,
+    elastic_specification,
+    penalised,
+    ridge_specification,
+)
 from slopes.moments.gather import MAX_WIDTH
+from slopes.options import Options
 from slopes.rows.matrix import Mixed
 from slopes.selection.folds import Fold
 from slopes.selection.leave_one_out import leave_one_out
 from slopes.selection.paths import flattening_strength, heldout_errors
-from slopes.solvers.problem import Data, Goal
+from slopes.solvers.problem import Data, Specification
 
 
 def _strengths(alphas: Any, zero: bool = True) -> Floats:
@@ -74,11 +81,12 @@ class ElasticNetCV(LinearModel):
         inputs = Inputs.of(self, X, y, sample_weight)
         data, folds = folds_for(inputs, self.cv)
         ratios = np.atleast_1d(self.l1_ratio).tolist()
-        goals = [
-            elastic_goal(data, 1, ratio, self.fit_intercept, self.positive) for ratio in ratios
+        specs = [
+            elastic_specification(data, 1, ratio, self.fit_intercept, self.positive)
+            for ratio in ratios
         ]
-        grids = np.array([self._grid(data, goal) for goal in goals])
-        errors = np.array([heldout_errors(folds, *pair) for pair in zip(goals, grids, strict=True)])
+        grids = np.array([self._grid(data, spec) for spec in specs])
+        errors = np.array([heldout_errors(folds, *pair) for pair in zip(specs, grids, strict=True)])
         which, best = np.unravel_index(errors.mean(axis=2).argmin(), grids.shape)
         self.alpha_, self.l1_ratio_ = float(grids[which, best]), ratios[which]
         self.alphas_ = grids if len(grids) > 1 and isinstance(self.alphas, Integral) else grids[0]
@@ -86,18 +94,20 @@ class ElasticNetCV(LinearModel):
         self.dual_gap_ = duality_gaps(self._learn(inputs, [data]), [data])
         return self
 
-    def _grid(self, data: Data, goal: Goal) -> Floats:
+    def _grid(self, data: Data, spec: Specification) -> Floats:
         if not isinstance(self.alphas, Integral):
             return np.sort(_strengths(self.alphas))[::-1]
         check_range("alphas", self.alphas, 1, closed=True)
         check_range("eps", self.eps, 0)
-        if not goal.penalty.l1.any():
+        if not spec.penalty.l1.any():
             raise InputError("With an l1_ratio of 0, give the alphas to try.")
-        strongest = flattening_strength(data, goal) or 1e-15
+        strongest = flattening_strength(data, spec) or 1e-15
         return np.geomspace(strongest, strongest * self.eps, int(self.alphas))
 
-    def _goal(self, data: Data, target: int) -> Goal:
-        return elastic_goal(data, self.alpha_, self.l1_ratio_, self.fit_intercept, self.positive)
+    def _specification(self, data: Data, target: int) -> Specification:
+        return elastic_specification(
+            data, self.alpha_, self.l1_ratio_, self.fit_intercept, self.positive
+        )
 
     def _described(self, target: int) -> Options:
         return penalised("lasso" if self.l1_ratio_ == 1 else "elasticnet", self.alpha_)
@@ -181,7 +191,10 @@ class RidgeCV(LinearModel):
     def _mean_r2(self, data: Data, folds: list[Fold], alphas: Floats) -> Floats:
         """A fold whose target is constant scores 0, unless all are: then R² is of the whole."""
         errors = np.column_stack(
-            [heldout_errors([f], ridge_goal(f.train, 1, self.fit_intercept), alphas) for f in folds]
+            [
+                heldout_errors([f], ridge_specification(f.train, 1, self.fit_intercept), alphas)
+                for f in folds
+            ]
         )
         variances = np.array([f.test.moments.squares[-1] / f.test.moments.weight for f in folds])
         if not variances.any():
@@ -221,8 +234,8 @@ class RidgeCV(LinearModel):
     def _alpha(self, target: int) -> float:
         return float(self.alpha_[target] if np.ndim(self.alpha_) else self.alpha_)
 
-    def _goal(self, data: Data, target: int) -> Goal:
-        return ridge_goal(data, self._alpha(target), self.fit_intercept)
+    def _specification(self, data: Data, target: int) -> Specification:
+        return ridge_specification(data, self._alpha(target), self.fit_intercept)
 
     def _described(self, target: int) -> Options:
         return penalised("ridge", self._alpha(target))

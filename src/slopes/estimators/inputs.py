@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from slopes.arrays import Array, is_dask, is_foreign, library, on_host
+from slopes.checks import check_flag
+from slopes.compute.arrays import Array, is_dask, is_foreign, library, on_host
+from slopes.compute.forks import check_not_stranded
+from slopes.data.matrices import Origins, as_array, as_inputs, column_names, origins_of, rows_from
 from slopes.errors import InputError
-from slopes.forks import check_not_stranded
-from slopes.intake.matrices import Origins, as_array, as_inputs, column_names, origins_of, rows_from
-from slopes.intake.options import check_flag
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import on_host
+from slopes.checks import check_range
+from slopes.compute.arrays import on_host
+from slopes.data.matrices import rows_from
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
-from slopes.intake.matrices import rows_from
-from slopes.intake.options import Options, check_range
+from slopes.losses.huber import Huber
+from slopes.losses.penalty import Penalty
+from slopes.losses.quantile import Quantile
 from slopes.moments.gather import MAX_WIDTH
-from slopes.objectives.losses import Huber, Quantile
-from slopes.objectives.penalty import Penalty
-from slopes.solvers.problem import Data, Goal, Solution
+from slopes.options import Options
+from slopes.solvers.problem import Data, Solution, Specification
 
 _FAINT = 1e-4
 """Huber's default `alpha`, which only steadies scikit-learn's solver and hardly biases the fit."""
@@ -38,16 +40,16 @@ class HuberRegressor(LinearModel):
     ) -> None:
         keep(self, locals())
 
-    def _goal(self, data: Data, target: int) -> Goal:
+    def _specification(self, data: Data, target: int) -> Specification:
         check_range("epsilon", self.epsilon, 1, closed=True)
         check_range("alpha", self.alpha, 0, closed=True)
         penalty = Penalty.uniform(data.rows.width, l2=2 * self.alpha / data.moments.weight)
-        return Goal(penalty, Huber(float(self.epsilon)), self.fit_intercept)
+        return Specification(penalty, Huber(float(self.epsilon)), self.fit_intercept)
 
     def _described(self, target: int) -> Options:
         if self.alpha <= _FAINT:
-            return Options(loss="huber")
-        return Options(loss="huber", penalty="ridge", strength=self.alpha)
+            return Options(loss=Huber())
+        return Options(loss=Huber(), penalty="ridge", strength=self.alpha)
 
     def _learn(self, inputs: Inputs, targets: list[Data]) -> list[Solution]:
         (solution,) = super()._learn(inputs, targets)
@@ -77,15 +79,16 @@ class QuantileRegressor(LinearModel):
     ) -> None:
         keep(self, locals())
 
-    def _goal(self, data: Data, target: int) -> Goal:
+    def _specification(self, data: Data, target: int) -> Specification:
         check_range("quantile", self.quantile, 0, 1)
         check_range("alpha", self.alpha, 0, closed=True)
         penalty = Penalty.uniform(data.rows.width, l1=self.alpha)
-        return Goal(penalty, Quantile(float(self.quantile)), self.fit_intercept)
+        return Specification(penalty, Quantile(float(self.quantile)), self.fit_intercept)
 
     def _described(self, target: int) -> Options:
-        penalty, strength = ("lasso", self.alpha) if self.alpha else (None, None)
-        return Options(loss="quantile", quantile=self.quantile, penalty=penalty, strength=strength)
+        if not self.alpha:
+            return Options(loss=Quantile(self.quantile))
+        return Options(loss=Quantile(self.quantile), penalty="lasso", strength=self.alpha)
 
     def _is_wide(self, inputs: Inputs) -> bool:
         return inputs.X.shape[1] > MAX_WIDTH

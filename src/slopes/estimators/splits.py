@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from slopes.arrays import Indices, beside, on_host, widened
+from slopes.checks import check_range
 from slopes.columns import spelt_out
+from slopes.compute.arrays import Indices, beside, on_host, widened
 from slopes.errors import InputError
 from slopes.estimators.inputs import Inputs
-from slopes.intake.options import check_range
 from slopes.rows.block import Block, Rows
 from slopes.selection.folds import Fold, from_parts
 from slopes.solvers.problem import Data

@@ -7,35 +7,38 @@ from typing import Any, Self
 
 import numpy as np
 
-from slopes.arrays import Floats
+from slopes.checks import check_range
+from slopes.compute.arrays import Floats
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
-from slopes.intake.options import Options, check_range
+from slopes.losses.penalty import Penalty
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
-from slopes.objectives.penalty import Penalty
-from slopes.solvers.problem import Data, Goal, Solution
+from slopes.options import Options, PenaltyName
+from slopes.solvers.problem import Data, Solution, Specification
 
 
-def ridge_goal(data: Data, alpha: float, intercept: bool, positive: bool = False) -> Goal:
+def ridge_specification(
+    data: Data, alpha: float, intercept: bool, positive: bool = False
+) -> Specification:
     """Σ weight residual² + alpha ‖coef‖²"""
     check_range("alpha", alpha, 0, closed=True)
     penalty = Penalty.uniform(data.rows.width, 0, alpha / data.moments.weight, positive)
-    return Goal(penalty, intercept=intercept, minimum_norm=True)
+    return Specification(penalty, intercept=intercept, minimum_norm=True)
 
 
-def elastic_goal(
+def elastic_specification(
     data: Data, alpha: float, l1_ratio: float, intercept: bool, positive: bool
-) -> Goal:
+) -> Specification:
     """½ mean residual² + alpha (l1_ratio ‖coef‖₁ + ½ (1 − l1_ratio) ‖coef‖²)"""
     check_range("alpha", alpha, 0, closed=True)
     check_range("l1_ratio", l1_ratio, 0, 1, closed=True)
     penalty = Penalty.uniform(data.rows.width, alpha * l1_ratio, alpha * (1 - l1_ratio), positive)
-    return Goal(penalty, intercept=intercept, minimum_norm=True)
+    return Specification(penalty, intercept=intercept, minimum_norm=True)
 
 
-def penalised(name: str, alpha: float) -> Options:
+def penalised(name: PenaltyName, alpha: float) -> Options:
     return Options(penalty=name, strength=float(alpha)) if alpha else Options()
 
 
@@ -95,8 +98,8 @@ class LinearRegression(_Incremental):
     ) -> None:
         keep(self, locals())
 
-    def _goal(self, data: Data, target: int) -> Goal:
-        return ridge_goal(data, 0, self.fit_intercept, self.positive)
+    def _specification(self, data: Data, target: int) -> Specification:
+        return ridge_specification(data, 0, self.fit_intercept, self.positive)
 
     def _described(self, target: int) -> Options:
         return Options()
@@ -147,8 +150,8 @@ class Ridge(_Incremental):
             else np.ravel(self.alpha)[target % np.size(self.alpha)]
         )
 
-    def _goal(self, data: Data, target: int) -> Goal:
-        return ridge_goal(data, self._alpha(target), self.fit_intercept, self.positive)
+    def _specification(self, data: Data, target: int) -> Specification:
+        return ridge_specification(data, self._alpha(target), self.fit_intercept, self.positive)
 
     def _described(self, target: int) -> Options:
         return penalised("ridge", self._alpha(target))
@@ -184,8 +187,10 @@ class ElasticNet(_Incremental):
     ) -> None:
         keep(self, locals())
 
-    def _goal(self, data: Data, target: int) -> Goal:
-        return elastic_goal(data, self.alpha, self.l1_ratio, self.fit_intercept, self.positive)
+    def _specification(self, data: Data, target: int) -> Specification:
+        return elastic_specification(
+            data, self.alpha, self.l1_ratio, self.fit_intercept, self.positive
+        )
 
     def _described(self, target: int) -> Options:
         return penalised("lasso" if self.l1_ratio == 1 else "elasticnet", self.alpha)

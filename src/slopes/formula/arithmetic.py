@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import Array, Floats
 from slopes.columns import Field
+from slopes.compute.arrays import Array, Floats
 from slopes.formula.expression import Call, Name, Node, walk
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {

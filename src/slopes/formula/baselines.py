@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import Floats
+from slopes.compute.arrays import Floats
 from slopes.formula.design import Design, Span
 from slopes.formula.terms import Factor
 

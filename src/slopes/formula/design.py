@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import product, repeat
 from math import comb, frexp, ldexp, prod
 from typing import Self
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from slopes.arrays import Floats, Indices
 from slopes.columns import Field, Labels
+from slopes.compute.arrays import Floats, Indices
 from slopes.errors import InputError, quoted
 from slopes.formula.expression import columns_in, label, tree
 from slopes.formula.terms import Factor, Formula, Term
@@ -72,14 +71,15 @@ class Span:
         return range(self.start, self.start + self.size)
 
 
-class Design(msgspec.Struct, frozen=True, dict=True, tag="formula", tag_field="kind"):
+@dataclass(frozen=True)
+class Design:
     formula: Formula
     levels: dict[str, tuple[str, ...]]
     ranges: dict[str, tuple[float, float]]
     """The least and greatest value seen of each quantity, the target too."""
     centres: dict[str, tuple[float, float]]
     """These quantities' powers are those of (x − centre)/scale, which are far less alike."""
-    orders: dict[str, tuple[str, ...]] = {}
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The declared order of each category that has one, with any levels not yet seen."""
 
     @classmethod
@@ -162,7 +162,7 @@ class Design(msgspec.Struct, frozen=True, dict=True, tag="formula", tag_field="k
     @cached_property
     def with_baselines(self) -> Design:
         """The design in whose terms the coefficients are reported."""
-        return msgspec.structs.replace(self, formula=replace(self.formula, every_level=False))
+        return replace(self, formula=replace(self.formula, every_level=False))
 
     @cached_property
     def width(self) -> int:

@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import Array
 from slopes.columns import Batch, Field, Labels
+from slopes.compute.arrays import Array
 from slopes.dates import period
 from slopes.errors import InputError, near_match, quoted
 from slopes.formula.arithmetic import evaluate

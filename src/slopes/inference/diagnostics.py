@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from slopes.arrays import Floats, Indices, on_host
-from slopes.inference.audit import Residuals
+from slopes.compute.arrays import Floats, Indices, on_host
+from slopes.inference.residual_pass import Residuals
+from slopes.moments.implicit import AnyMoments
 from slopes.moments.moments import Moments
-from slopes.moments.wide import AnyMoments
 from slopes.rows.block import Block, Rows
 from slopes.rows.line import Line
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from slopes.arrays import Array
+from slopes.compute.arrays import Array
 
 
 def t_quantile(freedom: Array, probability: Array) -> Array:

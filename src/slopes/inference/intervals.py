@@ -13,9 +13,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from slopes.arrays import Floats, Indices
-from slopes.inference.audit import Residuals
+from slopes.compute.arrays import Floats, Indices
 from slopes.inference.distributions import t_quantile
+from slopes.inference.residual_pass import Residuals
 
 _TAIL = np.array([0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.16, 0.25, 0.375])
 PROBABILITIES = np.concatenate([_TAIL, [0.5], 1 - _TAIL[::-1]])

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from slopes.arrays import Array, Floats, beside, namespace
+from slopes.compute.arrays import Array, Floats, beside, namespace
 from slopes.rows.matrix import Dense, Matrix, Mixed
 from slopes.rows.source import grain_for
 

@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from slopes.arrays import Array, Floats, Indices, beside, namespace, on_host
+from slopes.compute.arrays import Array, Floats, Indices, beside, namespace, on_host
+from slopes.moments.implicit import AnyMoments
 from slopes.moments.whiten import Whitening
-from slopes.moments.wide import AnyMoments
 from slopes.rows.block import Block
 from slopes.rows.matrix import Dense, Matrix
-from slopes.solvers.problem import Goal, Solution
+from slopes.solvers.problem import Solution, Specification
 
 NEGLIGIBLE = 1e-7
 """A column's part in a null vector, both z-scored, is rounding if it is under this share."""
@@ -56,15 +56,15 @@ class NullSpace:
     """Whether those span all such mixes. Of wide data there is only one, drawn at random."""
 
     @classmethod
-    def of(cls, moments: AnyMoments, goal: Goal, solution: Solution) -> NullSpace | None:
+    def of(cls, moments: AnyMoments, spec: Specification, solution: Solution) -> NullSpace | None:
         """None if there is none, or if a penalty decides what the rows leave open."""
-        if not goal.penalty.absent:
+        if not spec.penalty.absent:
             return None
         if solution.whitening is not None:
-            return cls.of_whitening(moments, goal.intercept, solution.whitening)
-        squares = moments.normal_equations(goal.intercept)[0].diagonal()
+            return cls.of_whitening(moments, spec.intercept, solution.whitening)
+        squares = moments.normal_equations(spec.intercept)[0].diagonal()
         mixes = [] if solution.null is None else [solution.null]
-        return cls._made(moments, goal.intercept, np.flatnonzero(squares == 0), mixes, False)
+        return cls._made(moments, spec.intercept, np.flatnonzero(squares == 0), mixes, False)
 
     @classmethod
     def of_whitening(

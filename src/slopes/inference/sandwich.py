@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
-from slopes.arrays import Array, Floats, namespace
+from slopes.compute.arrays import Array, Floats, namespace
 from slopes.errors import InputError
 from slopes.inference.leverage import Basis
+from slopes.losses.huber import Huber
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
 from slopes.moments.whiten import factor
-from slopes.objectives.losses import Huber, Quantile
 
 Derivative = Callable[[Array], Array]
 Curvature = Callable[[Array, Array], Array]
@@ -50,7 +51,7 @@ class Errors:
 
 
 def derivatives(
-    loss: Huber | Quantile, scale: float | None, residuals: Floats, count: int, resolution: float
+    loss: Any, scale: float | None, residuals: Floats, count: int, resolution: float
 ) -> tuple[Derivative, Curvature] | None:
     """A robust loss's first derivative at a residual, and its second, which is never quite zero.
 

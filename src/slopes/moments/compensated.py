@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopes.arrays import Array, Floats, beside, namespace, on_host, widened
+from slopes.compute.arrays import Array, Floats, beside, namespace, on_host, widened
 from slopes.moments.gather import suits_kernel
 from slopes.rows.block import Block
 from slopes.rows.matrix import Dense
@@ -61,7 +61,7 @@ def residual_products(block: Block, anchor: Floats, w: Twofold) -> tuple[float, 
     """Σ weight r² and Σ weight r (1, x − anchor), where r = y − w · (1, x − anchor)."""
     X, y = block.X.values if isinstance(block.X, Dense) else block.X.minus(), widened(block.y)
     if suits_kernel(block, X):
-        from slopes.moments.compensated_kernel import products
+        from slopes.moments.kernels.compensated import products
 
         squares, *sums = products(X, anchor, y, block.weighted(np.ones(len(y))), w.high, w.low)
         return squares, Twofold(*two_sum(*sums))

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from slopes.arrays import Array, Floats, beside, namespace, on_host, widened
-from slopes.effort import use_kernels
+from slopes.compute.arrays import Array, Floats, beside, namespace, on_host, widened
+from slopes.compute.policy import use_kernels
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows
 from slopes.rows.matrix import Dense, Mixed
@@ -45,9 +45,9 @@ def moments_of(block: Block) -> Moments:
     products: Callable[[Floats], Floats] = partial(_products, X, Y, block.weights)
     by_index = _by_index
     if suits_kernel(block, X):
-        from slopes.moments import kernel, sparse_kernel
+        from slopes.moments.kernels import dense, sparse
 
-        products, by_index = partial(kernel.products, X, Y, block.weights), sparse_kernel.by_index
+        products, by_index = partial(dense.products, X, Y, block.weights), sparse.by_index
 
     origin = _middle(X, Y)
     moments = Moments.from_products(len(block), origin, products(origin))

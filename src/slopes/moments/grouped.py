@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from slopes.arrays import Floats, Indices
-from slopes.effort import use_kernels
+from slopes.compute.arrays import Floats, Indices
+from slopes.compute.policy import use_kernels
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows
 from slopes.rows.source import grain_for
@@ -34,7 +34,7 @@ def grouped_products(
     size = origin.shape[1] + 1
     products = np.empty((len(origin), size, size))
     if use_kernels(compiled):
-        from slopes.moments.grouped_kernel import accumulate
+        from slopes.moments.kernels.grouped import accumulate
 
         accumulate(
             np.ascontiguousarray(X.T),
@@ -58,7 +58,7 @@ def grouped_leverage(
 ) -> tuple[Floats, Floats]:
     """For each row, u · slopes and ‖rootᵀ u‖², where u = x − centre, all of the row's group."""
     if use_kernels(compiled):
-        from slopes.moments.grouped_kernel import project
+        from slopes.moments.kernels.grouped import project
 
         return project(
             *map(np.ascontiguousarray, (X.T, groups, centre, slopes, root)), (0,) * X.shape[1]

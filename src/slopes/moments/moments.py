@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import Floats, Indices
+from slopes.compute.arrays import Floats, Indices
 
 
 def outer(a: Floats, b: Floats) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopes.arrays import Floats, on_host
+from slopes.compute.arrays import Floats, on_host
 from slopes.rows.block import Block, Rows
 
 

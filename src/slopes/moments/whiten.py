@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import EPSILON, Floats, Indices, beside, dot, namespace, on_host, times
+from slopes.compute.arrays import EPSILON, Floats, Indices, beside, dot, namespace, on_host, times
 from slopes.errors import InputError
 from slopes.moments.gather import gather
+from slopes.moments.implicit import anchor_of
 from slopes.moments.moments import Moments, outer
 from slopes.moments.triangle import triangle_of
-from slopes.moments.wide import anchor_of
 from slopes.rows.block import Block, Rows, rebase
 from slopes.rows.source import grain_for
 

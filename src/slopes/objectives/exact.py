@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from slopes.arrays import Floats
+from slopes.compute.arrays import Floats
+from slopes.descent.point import Metric, Point
 from slopes.moments.compensated import Twofold, residual_products
 from slopes.moments.whiten import Whitening
-from slopes.objectives.point import Metric, Point
 from slopes.rows.block import Rows
 
 

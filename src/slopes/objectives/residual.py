@@ -11,22 +11,24 @@ from functools import partial
 
 import numpy as np
 
-from slopes.arrays import EPSILON, Floats, namespace
+from slopes.compute.arrays import EPSILON, Floats, namespace
+from slopes.descent.point import Point
+from slopes.descent.quadratic import QuadraticForm
+from slopes.moments.implicit import AnyMoments, through_means
 from slopes.moments.whiten import Deflated
-from slopes.moments.wide import AnyMoments, through_means
-from slopes.objectives.point import Point
-from slopes.objectives.quadratic import Bowl
 from slopes.rows.block import Block, Rows
 from slopes.rows.line import Line
 
 
-def bowl_at(rows: Rows, moments: AnyMoments, intercept: bool, line: Line) -> Bowl:
-    """The same bowl as `Bowl.of`, based at the line's slopes. It takes one pass."""
+def form_at(rows: Rows, moments: AnyMoments, intercept: bool, line: Line) -> QuadraticForm:
+    """The same bowl as `QuadraticForm.of`, based at the line's slopes. It takes one pass."""
     squares, total, products = rows.reduce(partial(_residual_sums, line))
     if intercept:
         squares -= total**2 / moments.weight
         products -= total * (moments.mean[:-1] - line.anchor)
-    return Bowl(moments.normal_equations(intercept)[0], -products, max(squares, 0) / 2, line.slopes)
+    return QuadraticForm(
+        moments.normal_equations(intercept)[0], -products, max(squares, 0) / 2, line.slopes
+    )
 
 
 def _residual_sums(line: Line, block: Block) -> tuple[float, float, Floats]:
@@ -45,7 +47,7 @@ def rounding_of(moments: AnyMoments, line: Line) -> float:
 
 @dataclass(slots=True)
 class BasedPoint(Point):
-    bowl: Bowl
+    form: QuadraticForm
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,10 @@ class RowSquares:
 
     def at(self, w: Floats) -> BasedPoint:
         line = through_means(self.moments, w, self.intercept)
-        bowl = bowl_at(self.rows, self.moments, self.intercept, line)
-        cost, gradient = bowl.height + (self.ridge * w) @ w / 2, bowl.slope + self.ridge * w
+        form = form_at(self.rows, self.moments, self.intercept, line)
+        cost, gradient = form.height + (self.ridge * w) @ w / 2, form.slope + self.ridge * w
         length = np.sqrt(2 * cost)
         rounding = rounding_of(self.moments, line) + 8 * EPSILON * self.metric.gain * length
         unexplained = float(self.metric.norm(gradient)) - rounding
         optimality = unexplained / length if unexplained > 0 and cost else 0.0
-        return BasedPoint(w, cost, gradient, optimality, bowl)
+        return BasedPoint(w, cost, gradient, optimality, form)

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import EPSILON, Array, Floats, namespace
+from slopes.compute.arrays import EPSILON, Array, Floats, namespace
+from slopes.descent.point import Point
+from slopes.losses.corners import RoundedCorner
+from slopes.losses.penalty import Penalty
 from slopes.moments.gather import for_moments, moments_of
-from slopes.moments.wide import AnyMoments, margins_of, widen
+from slopes.moments.implicit import AnyMoments, margins_of, widen
 from slopes.objectives.exact import WithLevel
-from slopes.objectives.losses import Rounded
-from slopes.objectives.penalty import Penalty
-from slopes.objectives.point import Point
 from slopes.rows.block import Block, Rows
 from slopes.rows.line import Line
 
@@ -38,7 +38,7 @@ class Robust:
     """
 
     rows: Rows
-    loss: Rounded
+    loss: RoundedCorner
     penalty: Penalty
     anchor: Floats
     metric: WithLevel
@@ -63,8 +63,8 @@ class Robust:
         if self.wide:
             curvature = widen(curvature, self.rows.map(lambda block: _curved(*here, block)[0]))
         gradient[1:-1] += self.penalty.l2 * line.slopes
-        gradient[-1] = self.loss.rent and gradient[-1] + self.loss.rent * self.weight
-        cost += self.loss.rent * scale * self.weight + self.penalty.value(line.slopes)
+        gradient[-1] = self.loss.scale_cost and gradient[-1] + self.loss.scale_cost * self.weight
+        cost += self.loss.scale_cost * scale * self.weight + self.penalty.value(line.slopes)
 
         shortest = gradient[:-1].copy()
         if not self.penalty.smooth:
@@ -79,7 +79,7 @@ class Robust:
 
 
 def _read(
-    loss: Rounded, line: Line, scale: float, damping: float, wide: bool, block: Block
+    loss: RoundedCorner, line: Line, scale: float, damping: float, wide: bool, block: Block
 ) -> tuple[float, Floats, Any]:
     """The loss less its rent, its gradient and its curvature, from one read of the block."""
     curved, u, clipped = _curved(loss, line, scale, damping, block)
@@ -93,7 +93,7 @@ def _read(
 
 
 def _curved(
-    loss: Rounded, line: Line, scale: float, damping: float, block: Block
+    loss: RoundedCorner, line: Line, scale: float, damping: float, block: Block
 ) -> tuple[Block, Array, Array]:
     """The block weighted by each row's curvature; the residuals over σ; and the same, clipped."""
     u = line.residual(block) / scale

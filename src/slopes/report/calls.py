@@ -5,22 +5,22 @@ from __future__ import annotations
 from typing import Any
 
 from slopes.formula.design import Design
-from slopes.intake.options import Options
-from slopes.model.comparison import Comparison
-from slopes.model.groups import Groups
-from slopes.model.lesson import Descent
-from slopes.model.model import Model
+from slopes.options import Options
 from slopes.report.digest import Result, formula_of
+from slopes.results.comparison import ComparisonResult
+from slopes.results.descent import DescentResult
+from slopes.results.fit import FitResult
+from slopes.results.groups import GroupResults
 
 
 def python_call(result: Result) -> str:
-    if isinstance(result, Descent):
-        return _call("descend", [repr(result.lesson.design.formula.text), "data"], _course(result))
-    if isinstance(result, Comparison):
+    if isinstance(result, DescentResult):
+        return _call("descend", [repr(result.setup.design.formula.text), "data"], _settings(result))
+    if isinstance(result, ComparisonResult):
         options = {"folds": result.folds} | _chosen(result.chosen.model)
         options.pop("errors", None)  # A comparison sets this itself.
         return _call("compare", [repr([c.formula for c in result]), "data"], options)
-    if isinstance(result, Groups):
+    if isinstance(result, GroupResults):
         model = result[result.names[0]]
         options = {"by": result.by} | _chosen(model)
         return _call("fit_groups", [repr(formula_of(model)), "data"], options)
@@ -35,24 +35,26 @@ def _call(function: str, arguments: list[str], options: dict[str, Any]) -> str:
     return f"slopes.{function}({', '.join([*arguments, *named])})"
 
 
-def _chosen(model: Model) -> dict[str, Any]:
+def _chosen(model: FitResult) -> dict[str, Any]:
     """The options that are not at their defaults."""
     defaults = vars(Options(conventions=model.options.conventions))
-    return {name: value for name, value in vars(model.options).items() if value != defaults[name]}
+    chosen = {name: value for name, value in vars(model.options).items() if value != defaults[name]}
+    chosen.pop("loss", None)
+    return chosen | model.options.loss.arguments
 
 
-def _course(descent: Descent) -> dict[str, Any]:
-    lesson, methods = descent.lesson, [run.method for run in descent.race]
-    automatic = lesson.book.rule(descent.method, None, lesson.batch_size)
+def _settings(descent: DescentResult) -> dict[str, Any]:
+    setup, methods = descent.setup, [run.method for run in descent.race]
+    automatic = setup.book.rule(descent.method, None, setup.batch_size)
     options = {
         "rate": descent.rate != getattr(automatic, "rate", None) and descent.rate,
-        "start": lesson.start,
-        "raw": lesson.raw,
-        "cost": lesson.book.gain != 1 and "mse",
-        "stop_below": lesson.stop_below,
+        "start": setup.start,
+        "raw": setup.raw,
+        "cost": setup.book.gain != 1 and "mse",
+        "stop_below": setup.stop_below,
         "method": methods or descent.method,
         "ladder": bool(descent.ladder),
     }
     if "sgd" in (descent.method, *methods):
-        options |= {"batch_size": lesson.batch_size, "seed": lesson.seed}
-    return {"steps": lesson.steps} | {name: value for name, value in options.items() if value}
+        options |= {"batch_size": setup.batch_size, "seed": setup.seed}
+    return {"steps": setup.steps} | {name: value for name, value in options.items() if value}

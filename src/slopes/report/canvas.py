@@ -15,7 +15,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from slopes.arrays import Floats
+from slopes.compute.arrays import Floats
 from slopes.errors import InputError, SlopesWarning, quoted
 from slopes.output import replacing
 from slopes.report.markup import Picture

@@ -8,37 +8,37 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from slopes.formula.design import Design
-from slopes.model.comparison import Comparison
 from slopes.report import style
 from slopes.report.canvas import Panel, figure_of, pictures
 from slopes.report.digest import first_of
 from slopes.report.markup import Section, write_page
-from slopes.report.sample import Sample, of_scene
+from slopes.report.sample import Sample, of_plot_sample
+from slopes.results.comparison import ComparisonResult
 
 MAX_CURVES = 8
 
 
-def comparison_figure(comparison: Comparison) -> Figure:
+def comparison_figure(comparison: ComparisonResult) -> Figure:
     """The candidates over the data, and their training and held-out errors."""
     panels, note = _panels(comparison)
     return figure_of(panels, f"{note} {panels[0].caption}")
 
 
 def comparison_page(
-    comparison: Comparison, path: str | os.PathLike[str], command: str | None = None
+    comparison: ComparisonResult, path: str | os.PathLike[str], command: str | None = None
 ) -> None:
     """Write the page about a comparison."""
     panels, note = _panels(comparison)
     write_page(comparison, path, command, [Section("Side by side", note, pictures(panels))])
 
 
-def _panels(comparison: Comparison) -> tuple[list[Panel], str]:
+def _panels(comparison: ComparisonResult) -> tuple[list[Panel], str]:
     designs = [candidate.model.design for candidate in comparison[:MAX_CURVES]]
-    samples = [of_scene(d, comparison.scene) for d in designs if isinstance(d, Design)]
+    samples = [of_plot_sample(d, comparison.plot_sample) for d in designs if isinstance(d, Design)]
     return [_curves(comparison, samples), _errors(comparison)], samples[0].note
 
 
-def _curves(comparison: Comparison, samples: list[Sample]) -> Panel:
+def _curves(comparison: ComparisonResult, samples: list[Sample]) -> Panel:
     """Along the input that most candidates use."""
     inputs = [x for sample in samples if sample.input_count for x in sample.inputs]
     names = [x.name for x in inputs]
@@ -69,7 +69,7 @@ def _curves(comparison: Comparison, samples: list[Sample]) -> Panel:
     return Panel("The curves", " ".join(filter(None, notes)), draw, 3.1 + 0.2 * len(samples))
 
 
-def _errors(comparison: Comparison) -> Panel:
+def _errors(comparison: ComparisonResult) -> Panel:
     places = range(1, len(comparison) + 1)
 
     def draw(axes: Axes) -> None:

@@ -12,12 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from slopes.errors import printable
-from slopes.model.lesson import Descent
-from slopes.model.text import number
 from slopes.report import style
 from slopes.report.canvas import Panel, alone, figure_of, in_svg, pictures
 from slopes.report.markup import Section, write_page
+from slopes.report.text import number
 from slopes.report.views import CostView, LineView, PathView, step_axis
+from slopes.results.descent import DescentResult
 
 MAX_STEPS = 2000
 _FRAMES = 90
@@ -25,7 +25,7 @@ _SHARES = 0.015, 0.1, 0.4, 0.9, 1.05
 """Of the largest stable rate."""
 
 
-def descent_figure(descent: Descent) -> Figure:
+def descent_figure(descent: DescentResult) -> Figure:
     """The cost, the path and the line, then the ladder and the race if they were run."""
     views = CostView(descent, descent.steps), PathView(descent), LineView(descent)
     panels = [view.panel for view in views]
@@ -33,7 +33,7 @@ def descent_figure(descent: Descent) -> Figure:
 
 
 def descent_page(
-    descent: Descent, path: str | os.PathLike[str], command: str | None = None
+    descent: DescentResult, path: str | os.PathLike[str], command: str | None = None
 ) -> None:
     """Write the page on which a descent can be played, at its own rate and at others."""
     sections = [_player(descent)]
@@ -42,20 +42,20 @@ def descent_page(
     write_page(descent, path, command, sections)
 
 
-def _at_other_rates(descent: Descent) -> list[Descent]:
+def _at_other_rates(descent: DescentResult) -> list[DescentResult]:
     """From a crawl to just past the stable limit. Plain descent stands in for a rule with none."""
-    affordable = min(MAX_STEPS, 10**8 // len(descent.lesson.best) ** 2)
-    steps = max(min(descent.lesson.steps, affordable), 50)
-    lesson = replace(descent.lesson, steps=steps, stop_below=None)
+    affordable = min(MAX_STEPS, 10**8 // len(descent.setup.best) ** 2)
+    steps = max(min(descent.setup.steps, affordable), 50)
+    setup = replace(descent.setup, steps=steps, stop_below=None)
     method = descent.method if descent.stable_rate else "gd"
-    limit = lesson.terrain.stable_rate(lesson.book.rule(method, 1.0))
+    limit = setup.spectrum.stable_rate(setup.book.rule(method, 1.0))
     assert limit is not None
-    runs = [lesson.run(method, share * limit, timed=True) for share in (0.2 / steps, *_SHARES)]
+    runs = [setup.run(method, share * limit, timed=True) for share in (0.2 / steps, *_SHARES)]
     # Given long enough, any stable rate settles. This run is stopped while it still swings.
-    return [*runs, replace(lesson, steps=min(steps, 60)).run(method, 0.99 * limit, timed=True)]
+    return [*runs, replace(setup, steps=min(steps, 60)).run(method, 0.99 * limit, timed=True)]
 
 
-def _player(descent: Descent) -> Section:
+def _player(descent: DescentResult) -> Section:
     runs = sorted([descent, *_at_other_rates(descent)], key=lambda run: run.rate or 0)
     cost = CostView(descent, max(run.steps for run in runs))
     path, line = PathView(descent), LineView(descent)
@@ -63,17 +63,17 @@ def _player(descent: Descent) -> Section:
         *(alone(view.panel) for view in (cost, path, line)), strict=True
     )
 
-    def frames(run: Descent) -> dict[str, Any]:
-        course = run.trace
-        kept = np.unique(np.geomspace(1, len(course.step), _FRAMES).round().astype(np.intp)) - 1
+    def frames(run: DescentResult) -> dict[str, Any]:
+        history = run.trace
+        kept = np.unique(np.geomspace(1, len(history.step), _FRAMES).round().astype(np.intp)) - 1
         rate = "no rate" if run.rate is None else number(run.rate, 4)
         return {
             "rate": f"{rate} ({run.method}{', your run' * (run is descent)})",
             "verdict": printable(next(run.explanation())),
-            "steps": [f"{course.step[k]:,}, cost {number(course.cost[k], 6)}" for k in kept],
-            "cost": in_svg(cost_axes, cost.points(course)[kept]),
-            "path": in_svg(path_axes, path.points(course)[kept]),
-            "line": [" ".join(in_svg(line_axes, line.points(w))) for w in course.parameters[kept]],
+            "steps": [f"{history.step[k]:,}, cost {number(history.cost[k], 6)}" for k in kept],
+            "cost": in_svg(cost_axes, cost.points(history)[kept]),
+            "path": in_svg(path_axes, path.points(history)[kept]),
+            "line": [" ".join(in_svg(line_axes, line.points(w))) for w in history.parameters[kept]],
         }
 
     own = [run is descent for run in runs].index(True)
@@ -82,7 +82,7 @@ def _player(descent: Descent) -> Section:
     return Section("Watch it descend", note, shown, player)
 
 
-def _contests(descent: Descent) -> list[Panel]:
+def _contests(descent: DescentResult) -> list[Panel]:
     contests = (
         ("The ladder of rates", descent.ladder, [number(run.rate) for run in descent.ladder]),
         ("The race of methods", descent.race, [run.method for run in descent.race]),
@@ -90,8 +90,8 @@ def _contests(descent: Descent) -> list[Panel]:
     return [_overlay(title, runs, names) for title, runs, names in contests if runs]
 
 
-def _overlay(title: str, runs: Sequence[Descent], names: list[str]) -> Panel:
-    margin = max(runs[0].lesson.terrain.margin, 1e-30)
+def _overlay(title: str, runs: Sequence[DescentResult], names: list[str]) -> Panel:
+    margin = max(runs[0].setup.spectrum.margin, 1e-30)
 
     def draw(axes: Axes) -> None:
         top = 100 * max(runs[0].trace.cost[0] - runs[0].minimum, margin)

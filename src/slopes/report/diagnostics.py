@@ -8,18 +8,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from slopes.arrays import Floats
+from slopes.compute.arrays import Floats
 from slopes.inference.leverage import Basis
-from slopes.model.model import Model
 from slopes.report import style
 from slopes.report.canvas import Panel
 from slopes.report.sample import Sample, Variable
+from slopes.results.fit import FitResult
 
 LEVEL = 0.9
 _SCALED = "residual, in standard deviations"
 
 
-def diagnostics(model: Model, sample: Sample) -> list[Panel]:
+def diagnostics(model: FitResult, sample: Sample) -> list[Panel]:
     """Those that the model allows. An exact fit has only rounding errors, which have no shape."""
     line, root = model.predictor.line, model.predictor.root
     fitted = line.predict(sample.X)
@@ -79,7 +79,7 @@ def _influence(sample: Sample, leverage: Floats, scaled: Floats) -> Panel:
     return Panel("Influence", caption, draw)
 
 
-def _coverage(model: Model, sample: Sample) -> Panel:
+def _coverage(model: FitResult, sample: Sample) -> Panel:
     columns, target = sample.forecast(model.predictor, sample.X, LEVEL), sample.target
     inside = (columns["lower"] <= target.values) & (target.values <= columns["upper"])
     # Equal predictions stay together, since a file's order may follow the target.

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from slopes.errors import counted, listed
 from slopes.formula.design import Design
-from slopes.model.comparison import Comparison
-from slopes.model.groups import Groups
-from slopes.model.lesson import Descent, standings
-from slopes.model.model import Model
-from slopes.model.summary import coefficient_cells, facts
-from slopes.model.text import equation, number, rows_line
 from slopes.report.meaning import meanings
+from slopes.report.summary import coefficient_cells, facts
+from slopes.report.text import equation, number, rows_line
+from slopes.results.comparison import ComparisonResult
+from slopes.results.descent import DescentResult, standings
+from slopes.results.fit import FitResult
+from slopes.results.groups import GroupResults
 
 MAX_TERMS = 20
 MAX_GROUP_TERMS = 6
@@ -45,14 +45,14 @@ def first_of(shown: int, total: int, noun: str) -> str:
     return f"These are the first {shown:,} of {counted(total, noun)}." if shown < total else ""
 
 
-def formula_of(model: Model) -> str:
+def formula_of(model: FitResult) -> str:
     design = model.design
     if isinstance(design, Design):
         return design.formula.text
     return f"{design.target} on {counted(design.width, 'column')}"
 
 
-def of_model(model: Model) -> Digest:
+def of_model(model: FitResult) -> Digest:
     coef = model.coef
     crowded = len(coef) > MAX_TERMS
     names = [name for name in coef if coef[name] or not crowded][:MAX_TERMS]
@@ -75,29 +75,29 @@ def of_model(model: Model) -> Digest:
     )
 
 
-def of_descent(descent: Descent) -> Digest:
-    lesson = descent.lesson
-    columns = {"your units": descent.original, "true minimum": lesson.original(lesson.best)}
-    columns = columns if lesson.raw else {"scaled units": descent.coef} | columns
-    names = lesson.names[:MAX_TERMS]
+def of_descent(descent: DescentResult) -> Digest:
+    setup = descent.setup
+    columns = {"your units": descent.original, "true minimum": setup.original(setup.best)}
+    columns = columns if setup.raw else {"scaled units": descent.coef} | columns
+    names = setup.names[:MAX_TERMS]
     rows = [[name, *(number(coef[name], 7) for coef in columns.values())] for name in names]
-    note = first_of(len(names), len(lesson.names), "term")
+    note = first_of(len(names), len(setup.names), "term")
     tables = [Table("Where it ended", ["term", *columns], rows, note)]
     for title, runs in ("The ladder", descent.ladder), ("The race", descent.race):
         head, *rows = standings(runs)
         tables += [Table(title, head, rows)] if runs else []
     return Digest(
         "Descent",
-        lesson.design.formula.text,
+        setup.design.formula.text,
         descent.heading(),
-        rows_line(lesson.scene.total, lesson.dropped, lesson.account.skipped),
-        [*descent.explanation(), *lesson.account.notes],
+        rows_line(setup.plot_sample.total, setup.dropped, setup.account.skipped),
+        [*descent.explanation(), *setup.account.notes],
         tables,
-        lesson.account.warnings,
+        setup.account.warnings,
     )
 
 
-def of_comparison(comparison: Comparison) -> Digest:
+def of_comparison(comparison: ComparisonResult) -> Digest:
     head = ["formula", "parameters", "training cost", "training RMSE", "held-out RMSE", "std error"]
     rows = [
         [
@@ -123,7 +123,7 @@ def of_comparison(comparison: Comparison) -> Digest:
     )
 
 
-def of_groups(groups: Groups) -> Digest:
+def of_groups(groups: GroupResults) -> Digest:
     figures, terms = groups.figures, groups.figures.terms[:MAX_GROUP_TERMS]
     head, *rows = groups.cells(MAX_GROUP_TERMS)
     cuts = (
@@ -146,12 +146,12 @@ def of_groups(groups: Groups) -> Digest:
     )
 
 
-Result = Model | Descent | Comparison | Groups
+Result = FitResult | DescentResult | ComparisonResult | GroupResults
 
 
 def digest(result: Result) -> Digest:
-    if isinstance(result, Model):
+    if isinstance(result, FitResult):
         return of_model(result)
-    if isinstance(result, Descent):
+    if isinstance(result, DescentResult):
         return of_descent(result)
-    return of_comparison(result) if isinstance(result, Comparison) else of_groups(result)
+    return of_comparison(result) if isinstance(result, ComparisonResult) else of_groups(result)

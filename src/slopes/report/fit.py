@@ -9,26 +9,30 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from slopes.model.model import Model
-from slopes.model.text import number
 from slopes.report import style
 from slopes.report.canvas import Panel, figure_of, pictures
 from slopes.report.diagnostics import LEVEL, diagnostics
 from slopes.report.digest import first_of
 from slopes.report.markup import Section, write_page
 from slopes.report.sample import Sample, Variable, read_sample
+from slopes.report.text import number
+from slopes.results.fit import FitResult
 
 MAX_INTERVALS = 12
 
 
-def fit_figure(model: Model, data: Any, y: Any = None) -> Figure:
+def fit_figure(model: FitResult, data: Any, y: Any = None) -> Figure:
     """The rows with the fit and its band. Several inputs get a panel each, after an overall one."""
     sample = read_sample(model, data, y)
     return figure_of(_main_panels(model, sample), _note(sample))
 
 
 def fit_page(
-    model: Model, path: str | os.PathLike[str], data: Any, y: Any = None, command: str | None = None
+    model: FitResult,
+    path: str | os.PathLike[str],
+    data: Any,
+    y: Any = None,
+    command: str | None = None,
 ) -> None:
     """Write the page about a fit. Without a shell `command`, it shows the Python call."""
     sample = read_sample(model, data, y)
@@ -40,7 +44,7 @@ def fit_page(
     write_page(model, path, command, sections)
 
 
-def _main_panels(model: Model, sample: Sample) -> list[Panel]:
+def _main_panels(model: FitResult, sample: Sample) -> list[Panel]:
     effects = [_effect(model, sample, variable) for variable in sample.inputs]
     return effects if sample.input_count <= 1 else [_agreement(model, sample), *effects]
 
@@ -57,7 +61,7 @@ def _note(sample: Sample) -> str:
     return " ".join(notes)
 
 
-def _effect(model: Model, sample: Sample, x: Variable) -> Panel:
+def _effect(model: FitResult, sample: Sample, x: Variable) -> Panel:
     """The prediction along one input, among partial residuals: with one input, the rows as read."""
     line, target, grid = model.predictor.line, sample.target, x.grid
     curve = sample.forecast(model.predictor, sample.along(x, grid), LEVEL)
@@ -93,7 +97,7 @@ def _effect(model: Model, sample: Sample, x: Variable) -> Panel:
     return Panel(title + cut, caption * (sample.input_count <= 1), draw)
 
 
-def _agreement(model: Model, sample: Sample) -> Panel:
+def _agreement(model: FitResult, sample: Sample) -> Panel:
     predicted = sample.own(model.predictor.line.predict(sample.X), model.predictor.smear)
     target = sample.target
 
@@ -108,7 +112,7 @@ def _agreement(model: Model, sample: Sample) -> Panel:
     return Panel("Observed against predicted", "The nearer the line, the better the fit.", draw)
 
 
-def _intervals(model: Model) -> Panel:
+def _intervals(model: FitResult) -> Panel:
     """Terms have different units, so each row is scaled by the far end of its own interval."""
     coef, bounds = model.coef, model.confint()
     names = list(bounds)[:MAX_INTERVALS]

@@ -8,28 +8,30 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from slopes.model.groups import Groups
-from slopes.model.model import Model
 from slopes.report import style
 from slopes.report.canvas import Panel, figure_of, pictures
 from slopes.report.digest import MAX_GROUP_TERMS, first_of
 from slopes.report.markup import Section, write_page
+from slopes.results.fit import FitResult
+from slopes.results.groups import GroupResults
 
 MAX_GROUPS = 20
 
 
-def groups_figure(groups: Groups) -> Figure:
+def groups_figure(groups: GroupResults) -> Figure:
     """A panel for each term, with the largest groups' coefficients and their intervals."""
     return figure_of(*_panels(groups))
 
 
-def groups_page(groups: Groups, path: str | os.PathLike[str], command: str | None = None) -> None:
+def groups_page(
+    groups: GroupResults, path: str | os.PathLike[str], command: str | None = None
+) -> None:
     """Write the page about a fit by group."""
     panels, note = _panels(groups)
     write_page(groups, path, command, [Section("Coefficients by group", note, pictures(panels))])
 
 
-def _panels(groups: Groups) -> tuple[list[Panel], str]:
+def _panels(groups: GroupResults) -> tuple[list[Panel], str]:
     largest = np.sort(np.argsort(-groups.figures.rows, kind="stable")[:MAX_GROUPS])
     models = {groups.names[k]: groups[groups.names[k]] for k in largest}
     terms = groups.figures.terms[:MAX_GROUP_TERMS]
@@ -42,7 +44,7 @@ def _panels(groups: Groups) -> tuple[list[Panel], str]:
     return [_across(models, term) for term in terms], " ".join(filter(None, notes))
 
 
-def _across(models: dict[str, Model], term: str) -> Panel:
+def _across(models: dict[str, FitResult], term: str) -> Panel:
     coef = [model.coef.get(term, np.nan) for model in models.values()]
     bounds = np.array([model.confint().get(term, (np.nan, np.nan)) for model in models.values()])
 

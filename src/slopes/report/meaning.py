@@ -9,11 +9,11 @@ from slopes.columns import Field
 from slopes.formula.design import Design
 from slopes.formula.expression import Call, columns_in, label, tree, written
 from slopes.formula.terms import Term
-from slopes.model.model import Model
-from slopes.model.text import number
+from slopes.report.text import number
+from slopes.results.fit import FitResult
 
 
-def meanings(model: Model, names: list[str]) -> list[str]:
+def meanings(model: FitResult, names: list[str]) -> list[str]:
     """What the named coefficients do to the prediction while the other inputs stay fixed."""
     design, coef = model.design, model.coef
     sentences = {"Intercept": f"The fitted {design.target} where every other term is zero."}

@@ -9,19 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import Floats, on_host
 from slopes.columns import Column, Field, Kind, Labels, Place, spelt_out
+from slopes.compute.arrays import Floats, on_host
+from slopes.data.matrices import ArrayDesign, as_target, rows_from
+from slopes.data.plot_sample import PLOT_ROWS, PlotSample, read_plot_sample
+from slopes.data.row_spec import quantities, text_field
 from slopes.errors import InputError, counted
 from slopes.formula.arithmetic import own_quantity
 from slopes.formula.design import Design
 from slopes.formula.expression import tree, written
-from slopes.intake.matrices import ArrayDesign, rows_from
-from slopes.intake.recipe import quantities, text_field
-from slopes.intake.scene import SCENE_ROWS, Scene, read_scene
-from slopes.model.fit import as_target
-from slopes.model.forecast import input_fields
-from slopes.model.model import Model
-from slopes.model.predictor import Columns, Predictor, own_units
+from slopes.results.fit import FitResult
+from slopes.results.prediction import input_fields
+from slopes.results.predictor import Columns, Predictor, own_units
 from slopes.rows.block import collect
 from slopes.rows.matrix import Dense, Matrix
 
@@ -113,7 +112,7 @@ class Sample:
         return f"The dots are {which} {rows}{but if self.unseen else ''}."
 
 
-def read_sample(model: Model, data: Any, y: Any) -> Sample:
+def read_sample(model: FitResult, data: Any, y: Any) -> Sample:
     """The rows of `data` that the model could have been fitted to."""
     if isinstance(model.design, ArrayDesign):
         if y is None:
@@ -121,27 +120,27 @@ def read_sample(model: Model, data: Any, y: Any) -> Sample:
         return _of_arrays(model.design, data, y)
     if y is not None:
         raise InputError("This model has a formula, which names its target. Leave y out.")
-    return of_scene(model.design, read_scene(model.design, model.options, data))
+    return of_plot_sample(model.design, read_plot_sample(model.design, model.options, data))
 
 
-def of_scene(design: Design, scene: Scene) -> Sample:
+def of_plot_sample(design: Design, plot_sample: PlotSample) -> Sample:
     """Rows with a category that the design has not seen are left out."""
-    known = np.ones(len(scene.batch), dtype=np.bool_)
-    for codes in _codes(design, scene.batch.columns).values():
+    known = np.ones(len(plot_sample.batch), dtype=np.bool_)
+    for codes in _codes(design, plot_sample.batch.columns).values():
         known &= codes >= 0
     if not len(rows := np.flatnonzero(known)):
         raise InputError("Every row has a category not seen in training, so none can be drawn.")
-    columns = {field: column[rows] for field, column in scene.batch.columns.items()}
-    place, fields = scene.batch.place[rows], input_fields(design)
+    columns = {field: column[rows] for field, column in plot_sample.batch.columns.items()}
+    place, fields = plot_sample.batch.place[rows], input_fields(design)
     inputs = [Variable.of(field, columns[field]) for field in fields[:MAX_INPUTS]]
     typical = {field: _typical(columns[field]) for field in fields}
     return Sample(
         design,
         _encode(design, columns, len(rows)),
         design.response(quantities([design.formula.target], design.formula.numbers, columns)),
-        None if scene.weights is None else scene.weights[rows],
+        None if plot_sample.weights is None else plot_sample.weights[rows],
         place,
-        scene.total,
+        plot_sample.total,
         len(known) - len(rows),
         inputs or [_row_numbers(place)],
         len(fields),
@@ -186,7 +185,7 @@ def _of_arrays(design: ArrayDesign, X: Any, y: Any) -> Sample:
     if not X.shape[0]:
         raise InputError("X has no rows to draw.")
     rows = rows_from(X, as_target(y), None, design.origins)
-    block = collect(rows.sample(SCENE_ROWS))
+    block = collect(rows.sample(PLOT_ROWS))
     first = block.X.select(np.arange(min(design.width, MAX_INPUTS))).minus()
     if not (np.isfinite(first).all() and np.isfinite(block.y).all()):
         raise InputError("X or y contains NaN or infinity.")

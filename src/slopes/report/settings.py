@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from slopes.host import environment
+from slopes.compute.host import environment
 
 _NEEDED: dict[Any, Any] = {
     "text.usetex": False,  # TeX may be absent, and would run a user's text.

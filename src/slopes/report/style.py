@@ -13,9 +13,9 @@ from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import Formatter, MaxNLocator, NullLocator
 
-from slopes.arrays import Floats
-from slopes.model.text import number, shortened
+from slopes.compute.arrays import Floats
 from slopes.report.sample import Variable
+from slopes.report.text import number, shortened
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE, RED, GREEN, AMBER, PINK, SKY = (

@@ -11,12 +11,12 @@ from functools import cached_property
 import numpy as np
 from matplotlib.axes import Axes
 
-from slopes.arrays import Floats
+from slopes.compute.arrays import Floats
 from slopes.descent.verdict import Verdict
-from slopes.model.lesson import Course, Descent
 from slopes.report import style
 from slopes.report.canvas import Panel
-from slopes.report.sample import Sample, of_scene
+from slopes.report.sample import Sample, of_plot_sample
+from slopes.results.descent import DescentResult, History
 
 _MOVING_DOTS = 120
 
@@ -53,19 +53,19 @@ def _trail(axes: Axes, points: Floats, name: str) -> None:
 
 @dataclass(frozen=True)
 class CostView:
-    descent: Descent
+    descent: DescentResult
     last_step: int
 
-    def points(self, course: Course) -> Floats:
-        return np.column_stack([course.step, np.maximum(course.cost, 1e-300)])
+    def points(self, history: History) -> Floats:
+        return np.column_stack([history.step, np.maximum(history.cost, 1e-300)])
 
     @property
     def panel(self) -> Panel:
         return Panel("The cost", "A good rate brings it down to the dashed line.", self._draw)
 
     def _draw(self, axes: Axes) -> None:
-        terrain, costs = self.descent.lesson.terrain, self.descent.trace.cost
-        low = max(terrain.minimum, terrain.margin, 1e-30)
+        spectrum, costs = self.descent.setup.spectrum, self.descent.trace.cost
+        low = max(spectrum.minimum, spectrum.margin, 1e-30)
         high = max(costs[0], low) * (30 if self.descent.verdict is Verdict.DIVERGED else 1.5)
         if high > 100 * low:
             axes.set(yscale="log", ylim=(low / (high / low) ** 0.06, high))
@@ -83,33 +83,33 @@ class CostView:
 class PathView:
     """Over two parameters, or two directions among more. One alone is drawn against the cost."""
 
-    descent: Descent
+    descent: DescentResult
 
     @cached_property
     def _plane(self) -> tuple[Floats, Floats, list[str]]:
         """Its origin among the parameters, its directions as columns, and their names."""
-        lesson = self.descent.lesson
-        if len(lesson.best) > 2 and len(lesson.terrain.curvatures) > 1:
+        setup = self.descent.setup
+        if len(setup.best) > 2 and len(setup.spectrum.curvatures) > 1:
             names = ["flattest direction", "steepest direction"]
-            return lesson.best, lesson.terrain.directions[:, [0, -1]], names
-        names = [style.literal(name, 26) + " (scaled)" * (not lesson.raw) for name in lesson.names]
-        return 0 * lesson.best, np.eye(len(names))[:, :2], [*names, "cost"][:2]
+            return setup.best, setup.spectrum.directions[:, [0, -1]], names
+        names = [style.literal(name, 26) + " (scaled)" * (not setup.raw) for name in setup.names]
+        return 0 * setup.best, np.eye(len(names))[:, :2], [*names, "cost"][:2]
 
-    def points(self, course: Course) -> Floats:
+    def points(self, history: History) -> Floats:
         origin, directions, _ = self._plane
-        return np.column_stack([(course.parameters - origin) @ directions, course.cost])[:, :2]
+        return np.column_stack([(history.parameters - origin) @ directions, history.cost])[:, :2]
 
     @property
     def panel(self) -> Panel:
-        count = len(self.descent.lesson.best)
+        count = len(self.descent.setup.best)
         caption = "Each ring joins points of equal cost." if count > 1 else "The curve is the cost."
         more = f" This is a slice through {count:,} parameters." if count > 2 else ""
         return Panel("The path", caption + more, self._draw)
 
     def _draw(self, axes: Axes) -> None:
-        lesson, (origin, directions, names) = self.descent.lesson, self._plane
-        best, path = (lesson.best - origin) @ directions, self.points(self.descent.trace)
-        hessian = directions.T @ lesson.book.bowl.hessian @ directions
+        setup, (origin, directions, names) = self.descent.setup, self._plane
+        best, path = (setup.best - origin) @ directions, self.points(self.descent.trace)
+        hessian = directions.T @ setup.book.form.hessian @ directions
         reach = self._reach(path[:, : len(best)] - best, hessian)
         offsets = np.stack(np.meshgrid(*(np.linspace(-r, r, 201) for r in reach)), axis=-1)
         height = np.vecdot(offsets @ hessian, offsets) / 2
@@ -144,11 +144,11 @@ class PathView:
 class LineView:
     """With one numeric input, the curve. With more, each row's prediction against its target."""
 
-    descent: Descent
+    descent: DescentResult
 
     @cached_property
     def sample(self) -> Sample:
-        return of_scene(self.descent.lesson.design, self.descent.lesson.scene)
+        return of_plot_sample(self.descent.setup.design, self.descent.setup.plot_sample)
 
     @property
     def is_curve(self) -> bool:
@@ -163,7 +163,7 @@ class LineView:
         sample, x = self.sample, self.sample.inputs[0]
         X = sample.along(x, x.grid) if self.is_curve else sample.X[self._rows]
         with np.errstate(all="ignore"):
-            predicted = sample.own(self.descent.lesson.book.line(w).predict(X)).clip(-1e150, 1e150)
+            predicted = sample.own(self.descent.setup.book.line(w).predict(X)).clip(-1e150, 1e150)
         pair = (
             (x.grid, predicted) if self.is_curve else (predicted, sample.own(sample.y[self._rows]))
         )
@@ -181,7 +181,7 @@ class LineView:
 
     def _draw(self, axes: Axes) -> None:
         target, x = self.sample.target, self.sample.inputs[0]
-        best = self.points(self.descent.lesson.best).T
+        best = self.points(self.descent.setup.best).T
         now = self.points(self.descent.trace.parameters[-1])
         if self.is_curve:
             style.dots(axes, x.values, target.values)

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from slopes.arrays import Array, Floats, Indices, beside, namespace, on_host, pick, widened
 from slopes.columns import Numbering, Place, Selection, renumber, spelt_out
+from slopes.compute.arrays import Array, Floats, Indices, beside, namespace, on_host, pick, widened
 from slopes.rows.matrix import Dense, Matrix, stack
 from slopes.rows.source import Held, Source, grain_for
 

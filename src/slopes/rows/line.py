@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from slopes.arrays import Array, Floats, Indices, widened
+from slopes.compute.arrays import Array, Floats, Indices, widened
 from slopes.rows.block import Block
 from slopes.rows.matrix import Matrix
 

@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from slopes.arrays import Array, Floats, Indices, beside, namespace, on_host, pick, widened
 from slopes.columns import Selection
+from slopes.compute.arrays import Array, Floats, Indices, beside, namespace, on_host, pick, widened
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from slopes.arrays import Floats, Indices
 from slopes.columns import Numbering, Selection, spelt_out
-from slopes.rows.threads import own_threads, side_by_side
+from slopes.compute.arrays import Floats, Indices
+from slopes.compute.threads import own_threads, side_by_side
 
 T = TypeVar("T")
 R = TypeVar("R")

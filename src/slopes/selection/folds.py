@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import Floats, Indices
 from slopes.columns import Numbering
+from slopes.compute.arrays import Floats, Indices, widened
 from slopes.errors import InputError
+from slopes.losses.protocol import Loss
+from slopes.losses.squared import Squared
 from slopes.moments.gather import MAX_WIDTH, moments_of
 from slopes.moments.moments import Moments
-from slopes.objectives.losses import Loss, Squared
 from slopes.rows.block import Block, Rows
 from slopes.rows.line import Line
 from slopes.rows.source import merge, scatter
@@ -42,7 +43,9 @@ def mean_errors(data: Data, lines: Sequence[Line], loss: Loss) -> Floats:
 
 
 def _total_errors(lines: Sequence[Line], loss: Loss, block: Block) -> Floats:
-    return np.array([block.total(loss.error(line.residual(block))) for line in lines])
+    return np.array(
+        [block.total(loss.error(widened(block.y), line.predict(block.X))) for line in lines]
+    )
 
 
 def fold_of(positions: Numbering, count: int) -> Indices:

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import Array, Floats, beside, namespace, on_host, widened
 from slopes.columns import spelt_out
+from slopes.compute.arrays import Array, Floats, beside, namespace, on_host, widened
+from slopes.descent.quadratic import QuadraticForm
 from slopes.moments.triangle import triangle_of, weighted_rows
-from slopes.objectives.quadratic import Bowl
 from slopes.rows.block import Block
 from slopes.selection.paths import ridge_spectrum
 from slopes.solvers.problem import Data
@@ -34,10 +34,10 @@ class HeldOut:
 
 def leave_one_out(data: Data, intercept: bool, alphas: Floats, by_row: bool) -> HeldOut:
     """The fits minimise Σ weight residual² + alpha ‖slopes‖²."""
-    bowl, centre = Bowl.of(data.moments, intercept), data.moments.mean * intercept
-    curvatures, basis = ridge_spectrum(bowl.hessian, np.ones(data.rows.width))
+    form, centre = QuadraticForm.of(data.moments, intercept), data.moments.mean * intercept
+    curvatures, basis = ridge_spectrum(form.hessian, np.ones(data.rows.width))
     inverse = 1 / (curvatures + alphas[:, None])
-    slopes = -(bowl.slope @ basis) * inverse
+    slopes = -(form.slope @ basis) * inverse
 
     def read(block: Block) -> tuple[Floats, list[Floats], list[Block]]:
         X = block.X.minus(centre[:-1])

@@ -7,37 +7,40 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopes.arrays import Floats
-from slopes.descent.bowls import descend_bowl
+from slopes.compute.arrays import Floats
+from slopes.descent.penalised import minimise_quadratic
+from slopes.descent.quadratic import QuadraticForm
+from slopes.losses.squared import Squared
+from slopes.moments.implicit import through_means
 from slopes.moments.moments import Moments
 from slopes.moments.whiten import whiten
-from slopes.moments.wide import through_means
-from slopes.objectives.losses import Squared
-from slopes.objectives.quadratic import Bowl
 from slopes.rows.line import Line
 from slopes.selection.folds import Fold, mean_errors
-from slopes.solvers.problem import Data, Goal
-from slopes.solvers.solve import solve
+from slopes.solvers.choose import solve
+from slopes.solvers.problem import Data, Specification
 from slopes.solvers.ties import shortest_tie
 
 PATH_TOLERANCE = 1e-6
 """The fits on a path only choose a strength. The fit at that strength is done in full."""
 
 
-def flattening_strength(data: Data, goal: Goal) -> float:
+def flattening_strength(data: Data, spec: Specification) -> float:
     """The least multiple of the goal's lasso penalty that holds a squared fit's slopes at 0."""
-    pull = goal.penalty.pull(Bowl.of(data.moments, goal.intercept).slope) / data.moments.weight
-    l1 = goal.penalty.l1
+    pull = (
+        spec.penalty.pull(QuadraticForm.of(data.moments, spec.intercept).slope)
+        / data.moments.weight
+    )
+    l1 = spec.penalty.l1
     return float(np.divide(pull, l1, out=np.zeros_like(l1), where=l1 > 0).max(initial=0))
 
 
-def heldout_errors(folds: Iterable[Fold], goal: Goal, strengths: Floats) -> Floats:
+def heldout_errors(folds: Iterable[Fold], spec: Specification, strengths: Floats) -> Floats:
     """Strengths by folds: the held-out error under each multiple of the goal's penalty."""
     errors = []
     for fold in folds:
-        with fold.train.calm():
-            own = replace(goal, any_order=goal.breaks_ties and _has_new_rows(fold, goal.intercept))
-            errors.append(mean_errors(fold.test, path(fold.train, own, strengths), goal.loss))
+        with fold.train.limit_blas():
+            own = replace(spec, any_order=spec.breaks_ties and _has_new_rows(fold, spec.intercept))
+            errors.append(mean_errors(fold.test, path(fold.train, own, strengths), spec.loss))
     return np.column_stack(errors)
 
 
@@ -50,25 +53,28 @@ def _has_new_rows(fold: Fold, intercept: bool) -> bool:
     return after < before
 
 
-def path(data: Data, goal: Goal, strengths: Floats) -> list[Line]:
+def path(data: Data, spec: Specification, strengths: Floats) -> list[Line]:
     """The fit at each strength. Given strongest first, each starts close to its own minimum."""
-    if not isinstance(goal.loss, Squared):
-        goals = (replace(goal, penalty=goal.penalty * s, rough=True) for s in strengths)
-        return [solve(data, own).line for own in goals]
-    bowl, penalty = Bowl.of(data.moments, goal.intercept), goal.penalty * data.moments.weight
+    if not isinstance(spec.loss, Squared):
+        specs = (replace(spec, penalty=spec.penalty * s, rough=True) for s in strengths)
+        return [solve(data, own).line for own in specs]
+    form, penalty = (
+        QuadraticForm.of(data.moments, spec.intercept),
+        spec.penalty * data.moments.weight,
+    )
     if penalty.smooth and not data.wide:
-        curvatures, basis = ridge_spectrum(bowl.hessian, penalty.l2)
-        slopes = (-(bowl.slope @ basis) / (curvatures + strengths[:, None])) @ basis.T
+        curvatures, basis = ridge_spectrum(form.hessian, penalty.l2)
+        slopes = (-(form.slope @ basis) / (curvatures + strengths[:, None])) @ basis.T
     else:
         slopes, w = np.empty((len(strengths), data.rows.width)), np.zeros(data.rows.width)
         for k, strength in enumerate(strengths):
-            point = descend_bowl(bowl, penalty * strength, w, PATH_TOLERANCE).point
+            point = minimise_quadratic(form, penalty * strength, w, PATH_TOLERANCE).point
             slopes[k] = w = point.w
-            if goal.breaks_ties:
-                own = replace(goal, penalty=goal.penalty * strength, rough=True)
+            if spec.breaks_ties:
+                own = replace(spec, penalty=spec.penalty * strength, rough=True)
                 slopes[k] = shortest_tie(data, own, w, -point.gradient)
-    flat = through_means(data.moments, np.zeros(data.rows.width), goal.intercept)
-    levels = flat.level - slopes @ (data.moments.mean[:-1] - flat.anchor) * goal.intercept
+    flat = through_means(data.moments, np.zeros(data.rows.width), spec.intercept)
+    levels = flat.level - slopes @ (data.moments.mean[:-1] - flat.anchor) * spec.intercept
     return [Line(flat.anchor, *fit) for fit in zip(levels.tolist(), slopes, strict=True)]
 
 

@@ -7,13 +7,14 @@ from functools import cache
 
 import numpy as np
 
-from slopes.arrays import EPSILON, Floats, Indices
+from slopes.compute.arrays import EPSILON, Floats, Indices
 from slopes.descent.interior import InteriorPoint
+from slopes.descent.linear_program import LinearProgram
 from slopes.descent.loop import Run, Status, Stop, minimise
+from slopes.losses.huber import Huber
+from slopes.losses.penalty import Penalty
+from slopes.losses.quantile import Quantile
 from slopes.moments.whiten import REDUNDANT
-from slopes.objectives.losses import Huber, Quantile
-from slopes.objectives.penalty import Penalty
-from slopes.objectives.program import Program
 from slopes.rows.line import Line
 
 GAP = 1e-13
@@ -84,7 +85,9 @@ class FewRows:
         scores = gain * program.scores(run.point.w)[: len(self.rows)]
         return Optimum(line, run, scale, program.size), scores
 
-    def _program(self, columns: Indices, penalty: Penalty, size: float) -> tuple[Program, Floats]:
+    def _program(
+        self, columns: Indices, penalty: Penalty, size: float
+    ) -> tuple[LinearProgram, Floats]:
         """In whitened variables, and the basis that makes them a change to (level, slopes)."""
         slopes, others = self.line.slopes[columns], self.line.slopes.copy()
         others[columns] = 0
@@ -101,7 +104,7 @@ class FewRows:
         root = np.sqrt(penalty.l2)
         ridge, slope = (basis[1:] * root[:, None])[root > 0], penalty.l2 * slopes @ basis[1:]
         quantile = self.loss.quantile if isinstance(self.loss, Quantile) else 0.5
-        return Program(X @ basis, y, quantile, ridge, slope, size), basis
+        return LinearProgram(X @ basis, y, quantile, ridge, slope, size), basis
 
 
 def _whitening_basis(X: Floats) -> Floats:
@@ -113,13 +116,13 @@ def _whitening_basis(X: Floats) -> Floats:
     return directions[kept].T / lengths[kept] * inverse[:, None]
 
 
-def _descend(program: Program) -> Run:
+def _descend(program: LinearProgram) -> Run:
     with np.errstate(all="ignore"):  # A step that overflows ends the run.
         run = minimise(program, InteriorPoint(ENOUGH), program.at(program.start()), Stop(GAP, 200))
     return replace(run, status=Status.CONVERGED) if run.point.optimality <= ENOUGH else run
 
 
-def _with_scale(program: Program, weights: Floats, epsilon: float) -> tuple[float, Run]:
+def _with_scale(program: LinearProgram, weights: Floats, epsilon: float) -> tuple[float, Run]:
     """Huber's σ, at which the clipped r/σ has a mean square of 1, and the run there."""
     from scipy.optimize import brentq
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from slopes.descent.loop import Stop, minimise
 from slopes.descent.newton import Newton
+from slopes.losses.huber import Huber
 from slopes.moments.gather import MAX_WIDTH
-from slopes.objectives.losses import Huber
 from slopes.objectives.robust import CurvedPoint, Robust
 from slopes.rows.block import Block
 from slopes.rows.line import Line
 from slopes.solvers.near_rows import NearRows
-from slopes.solvers.problem import Data, Goal, Solution
+from slopes.solvers.problem import Data, Solution, Specification
 
 TOLERANCE = 1e-9
 _RESOLVED = 1e-10
@@ -27,13 +27,13 @@ _FEW_ROWS = 64
 
 
 def fit_huber(
-    objective: Robust, data: Data, goal: Goal, line: Line, sample: Block, certifiable: bool
+    objective: Robust, data: Data, spec: Specification, line: Line, sample: Block, certifiable: bool
 ) -> Solution:
     """`certifiable` says that no direction is too flat for the objective's metric to see."""
-    assert isinstance(goal.loss, Huber)
-    near, count = NearRows(objective, goal.loss, sample), data.moments.count
-    held = count * data.rows.width <= _HELD_CELLS and not goal.rough
-    pure_lasso = not (goal.penalty.smooth or goal.penalty.l2.any())
+    assert isinstance(spec.loss, Huber)
+    near, count = NearRows(objective, spec.loss, sample), data.moments.count
+    held = count * data.rows.width <= _HELD_CELLS and not spec.rough
+    pure_lasso = not (spec.penalty.smooth or spec.penalty.l2.any())
     if held and data.wide and pure_lasso and count <= _FEW_ROWS:
         optimum, runs = near.finish(line)
         return Solution(optimum.line, tuple(runs), scale=optimum.scale)
@@ -49,7 +49,7 @@ def fit_huber(
     if not certifiable:
         solution = solution.uncertified()
 
-    free = np.count_nonzero((objective.sizes > 0) & (goal.penalty.l1 == 0) | (point.w[1:-1] != 0))
+    free = np.count_nonzero((objective.sizes > 0) & (spec.penalty.l1 == 0) | (point.w[1:-1] != 0))
     cornered = point.rounding > _RESOLVED * point.w[-1] and count <= _CORNERED_ROWS
     cornered &= count * int(free) ** 2 <= _CORNERED_WORK
     if (solution.converged and not cornered) or not held or free > MAX_WIDTH:

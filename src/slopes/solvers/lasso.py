@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import numpy as np
 
-from slopes.arrays import EPSILON, Floats, Indices
+from slopes.compute.arrays import EPSILON, Floats, Indices
 from slopes.descent.active_set import ActiveSet, dual_start
-from slopes.descent.bowls import TOLERANCE, descend_bowl
+from slopes.descent.factored import Factored
 from slopes.descent.loop import Run, Status, Stop, minimise
+from slopes.descent.penalised import TOLERANCE, minimise_quadratic
+from slopes.descent.quadratic import LassoObjective, QuadraticForm
+from slopes.hessians.conditioning import FLAT, condition
+from slopes.losses.penalty import Penalty
 from slopes.moments.gather import MAX_WIDTH
+from slopes.moments.implicit import RowProducts, through_means
 from slopes.moments.triangle import triangle_of
 from slopes.moments.whiten import Scaling, factor
-from slopes.moments.wide import RowProducts, through_means
-from slopes.objectives.factored import Factored
-from slopes.objectives.penalty import Penalty
-from slopes.objectives.quadratic import Bowl, Kinked
-from slopes.objectives.residual import bowl_at, rounding_of
+from slopes.objectives.residual import form_at, rounding_of
 from slopes.rows.block import select
 from slopes.rows.line import Line
-from slopes.solvers.conditioning import FLAT, condition
-from slopes.solvers.problem import Data, Goal, Solution
+from slopes.solvers.problem import Data, Solution, Specification
 
 _CANCELLED = 1e-5
 """A cost under this share of the sums that it is the difference of has too few digits to go by."""
@@ -27,39 +27,39 @@ _FEW_ROWS = 32
 """An elastic net on so few rows may use thousands of columns, which sweeps are slow to settle."""
 
 
-def fit_lasso(data: Data, goal: Goal) -> Solution:
+def fit_lasso(data: Data, spec: Specification) -> Solution:
     """Descend on the moments and, where they cannot vouch for the result, go on from the rows."""
-    moments, penalty = data.moments, goal.penalty * data.moments.weight
-    objective = Kinked(Bowl.of(moments, goal.intercept), penalty)
+    moments, penalty = data.moments, spec.penalty * data.moments.weight
+    objective = LassoObjective(QuadraticForm.of(moments, spec.intercept), penalty)
     zero = np.zeros(data.rows.width)
     if data.rows.width > MAX_WIDTH and moments.count <= _FEW_ROWS and penalty.l2.any():
-        start = descend_bowl(objective.bowl, penalty, zero, tolerance=np.inf)
-        flat = through_means(moments, zero, goal.intercept)
-        return _finish(data, goal.intercept, penalty, flat, [start])
-    runs = [descend_bowl(objective.bowl, penalty, zero)]
-    line = through_means(moments, runs[0].point.w, goal.intercept)
-    sums = 2 * objective.bowl.height + objective.squares @ line.slopes**2
+        start = minimise_quadratic(objective.form, penalty, zero, tolerance=np.inf)
+        flat = through_means(moments, zero, spec.intercept)
+        return _finish(data, spec.intercept, penalty, flat, [start])
+    runs = [minimise_quadratic(objective.form, penalty, zero)]
+    line = through_means(moments, runs[0].point.w, spec.intercept)
+    sums = 2 * objective.form.height + objective.squares @ line.slopes**2
     if not data.whole:
-        rounding = float(EPSILON * sums / (2 * objective.bowl.height or 1))
+        rounding = float(EPSILON * sums / (2 * objective.form.height or 1))
         return Solution(line, tuple(runs), rounding=rounding)
 
     vouched = runs[0].status is Status.CONVERGED and _vouches(objective)
     if vouched and runs[0].point.cost < _CANCELLED * sums:
-        objective = Kinked(bowl_at(data.rows, moments, goal.intercept, line), penalty)
-        runs.append(descend_bowl(objective.bowl, penalty, line.slopes, steps=3))
-        line = through_means(moments, runs[-1].point.w, goal.intercept)
+        objective = LassoObjective(form_at(data.rows, moments, spec.intercept, line), penalty)
+        runs.append(minimise_quadratic(objective.form, penalty, line.slopes, steps=3))
+        line = through_means(moments, runs[-1].point.w, spec.intercept)
         vouched = runs[-1].status is Status.CONVERGED and _vouches(objective)
-        vouched &= runs[-1].point.cost > _CANCELLED * objective.bowl.height
+        vouched &= runs[-1].point.cost > _CANCELLED * objective.form.height
     if vouched:
         return Solution(line, tuple(runs))
-    return _finish(data, goal.intercept, penalty, line, runs)
+    return _finish(data, spec.intercept, penalty, line, runs)
 
 
-def _vouches(objective: Kinked) -> bool:
+def _vouches(objective: LassoObjective) -> bool:
     """Whether its optimality bounds the excess cost. A subgradient's does if nothing is flat."""
     if objective.has_gap:
         return True
-    hessian, ridge = objective.bowl.hessian, objective.penalty.l2
+    hessian, ridge = objective.form.hessian, objective.penalty.l2
     if not isinstance(hessian, RowProducts):
         return bool(factor(hessian, ridge).inflation.max(initial=0) < 1 / FLAT)
     found = condition(hessian, ridge)
@@ -89,11 +89,11 @@ def _candidates(data: Data, intercept: bool, penalty: Penalty, line: Line) -> In
     width = data.rows.width
     if width <= MAX_WIDTH or data.moments.count * width <= 2**22:
         return np.arange(width)
-    bowl = bowl_at(data.rows, data.moments, intercept, line)
-    need = (penalty.pull(bowl.slope) - penalty.l1) * np.sqrt(
-        Scaling.of(bowl.hessian.diagonal()).inverse_squares
+    form = form_at(data.rows, data.moments, intercept, line)
+    need = (penalty.pull(form.slope) - penalty.l1) * np.sqrt(
+        Scaling.of(form.hessian.diagonal()).inverse_squares
     )
-    wanted = (need > -rounding_of(data.moments, line)) & (bowl.hessian.diagonal() > 0)
+    wanted = (need > -rounding_of(data.moments, line)) & (form.hessian.diagonal() > 0)
     need[line.slopes != 0] = np.inf
     order = np.argsort(-need, kind="stable")
     return np.sort(order[(wanted | (line.slopes != 0))[order]][:MAX_WIDTH])

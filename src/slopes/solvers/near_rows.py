@@ -13,9 +13,10 @@ from functools import partial
 
 import numpy as np
 
-from slopes.arrays import EPSILON, Floats, namespace, on_host
+from slopes.compute.arrays import EPSILON, Floats, namespace, on_host
 from slopes.descent.loop import Run, Status
-from slopes.objectives.losses import Huber, Quantile
+from slopes.losses.huber import Huber
+from slopes.losses.quantile import Quantile
 from slopes.objectives.robust import Robust
 from slopes.rows.block import Block
 from slopes.rows.line import Line

@@ -10,41 +10,42 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopes.arrays import Floats, beside, on_host
+from slopes.compute.arrays import Floats, beside, on_host
+from slopes.losses.huber import Huber
+from slopes.losses.quantile import Quantile
 from slopes.moments.gather import gather
 from slopes.moments.whiten import whiten
-from slopes.objectives.losses import Huber, Quantile
 from slopes.rows.block import Block, collect
 from slopes.rows.source import grain_for
-from slopes.solvers.problem import Data, Goal, Solution
+from slopes.solvers.problem import Data, Solution, Specification
 
 _ON_THE_LINE = 1e-8
 """Under quantile loss, a residual under this share of a typical one is taken to be zero."""
 
 
-def with_least_squares_on_plateau(data: Data, goal: Goal, solution: Solution) -> Solution:
+def with_least_squares_on_plateau(data: Data, spec: Specification, solution: Solution) -> Solution:
     """Of the lines with the same loss, the one with the least sum of squared residuals."""
-    if not (goal.any_order and goal.penalty.absent and solution.whitening and solution.converged):
+    if not (spec.any_order and spec.penalty.absent and solution.whitening and solution.converged):
         return solution
     line = solution.line
-    if isinstance(goal.loss, Huber):
+    if isinstance(spec.loss, Huber):
         assert solution.scale is not None
-        edge, tilt = goal.loss.epsilon * solution.scale, 0.0
+        edge, tilt = spec.loss.epsilon * solution.scale, 0.0
         reach = (1 - 1e-6) * edge
     else:
-        assert isinstance(goal.loss, Quantile)
-        edge, tilt = 0.0, 2 * goal.loss.quantile - 1
+        assert isinstance(spec.loss, Quantile)
+        edge, tilt = 0.0, 2 * spec.loss.quantile - 1
         reach = _ON_THE_LINE * np.quantile(np.abs(line.residual(collect(data.sample))), 0.9)
 
     # The loss is straight at every other row, so only these can hold the line where it is.
     holding = data.rows.map(lambda block: block.where(abs(line.residual(block)) <= reach))
     if (moments := gather(holding)) is None:
         return solution
-    loose = whiten(moments, holding, goal.intercept).redundant
+    loose = whiten(moments, holding, spec.intercept).redundant
     if len(loose) <= len(solution.whitening.redundant):
         return solution
     directions = np.array(list(loose.values())).T
-    levels = (line.anchor - moments.mean[:-1]) @ directions * goal.intercept
+    levels = (line.anchor - moments.mean[:-1]) @ directions * spec.intercept
     rounding = 1e-9 * np.sqrt(data.moments.squares[:-1] / data.moments.weight) @ abs(directions)
 
     def moved_rows(block: Block) -> list[Floats]:

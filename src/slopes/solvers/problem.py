@@ -9,19 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from slopes.arrays import Floats, Indices, on_host
+from slopes.compute.arrays import Floats, Indices, on_host
+from slopes.compute.threads import own_threads
 from slopes.descent.loop import Run, Status
+from slopes.descent.point import Metric
 from slopes.errors import InputError
+from slopes.losses.penalty import Penalty
+from slopes.losses.protocol import Loss
+from slopes.losses.squared import Squared
 from slopes.moments.gather import MAX_WIDTH, gather
+from slopes.moments.implicit import AnyMoments, margins_of, widen
 from slopes.moments.moments import Moments
 from slopes.moments.whiten import Whitening
-from slopes.moments.wide import AnyMoments, margins_of, widen
-from slopes.objectives.losses import Loss, Squared
-from slopes.objectives.penalty import Penalty
-from slopes.objectives.point import Metric
 from slopes.rows.block import Block, Rows, select
 from slopes.rows.line import Line
-from slopes.rows.threads import own_threads
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Data:
     def sample(self) -> Rows:
         return self.rows.sample()
 
-    def calm(self) -> AbstractContextManager[object]:
+    def limit_blas(self) -> AbstractContextManager[object]:
         """Keep BLAS to one thread, unless the job is tiny or its matrices are large.
 
         After each small product BLAS's threads spin for a while, on the cores that a pass needs.
@@ -102,7 +103,7 @@ def _first_fault(block: Block) -> list[str] | None:
 
 
 @dataclass(frozen=True)
-class Goal:
+class Specification:
     """Minimise the weighted mean of the loss, plus the penalty."""
 
     penalty: Penalty

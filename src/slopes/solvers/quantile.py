@@ -6,7 +6,7 @@ import numpy as np
 
 from slopes.descent.loop import Run, Stop, minimise
 from slopes.descent.newton import Newton
-from slopes.objectives.losses import Quantile
+from slopes.losses.quantile import Quantile
 from slopes.objectives.robust import Robust
 from slopes.rows.block import Block
 from slopes.rows.line import Line

@@ -6,44 +6,44 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopes.arrays import EPSILON, Floats, dot
-from slopes.descent.bowls import TOLERANCE, descend_bowl
+from slopes.compute.arrays import EPSILON, Floats, dot
 from slopes.descent.loop import Stop, minimise
+from slopes.descent.penalised import TOLERANCE, minimise_quadratic
+from slopes.descent.quadratic import QuadraticForm
 from slopes.descent.rules import Preconditioned
 from slopes.moments.compensated import Twofold
+from slopes.moments.implicit import through_means
 from slopes.moments.moments import Moments
 from slopes.moments.whiten import REDUNDANT, Whitening, whiten
-from slopes.moments.wide import through_means
 from slopes.objectives.exact import ExactSquares, WithLevel
-from slopes.objectives.quadratic import Bowl
 from slopes.rows.line import Line
-from slopes.solvers.problem import Data, Goal, Solution
+from slopes.solvers.problem import Data, Solution, Specification
 
 FEW_ROWS = 128
 """With no more rows than this a pass is nearly free, so every digit is worth having."""
 
 
-def fit_squares(data: Data, goal: Goal) -> Solution:
-    moments, penalty = data.moments, goal.penalty * data.moments.weight
-    bowl, start = Bowl.of(moments, goal.intercept), np.zeros(data.rows.width)
+def fit_squares(data: Data, spec: Specification) -> Solution:
+    moments, penalty = data.moments, spec.penalty * data.moments.weight
+    form, start = QuadraticForm.of(moments, spec.intercept), np.zeros(data.rows.width)
     assert isinstance(moments, Moments)
-    whitening = whiten(moments, data.rows if data.whole else None, goal.intercept, penalty.l2)
-    run = descend_bowl(bowl, penalty, start, metric=whitening)
-    solution = Solution(through_means(moments, run.point.w, goal.intercept), (run,), whitening)
+    whitening = whiten(moments, data.rows if data.whole else None, spec.intercept, penalty.l2)
+    run = minimise_quadratic(form, penalty, start, metric=whitening)
+    solution = Solution(through_means(moments, run.point.w, spec.intercept), (run,), whitening)
     few = data.whole and moments.count <= FEW_ROWS
     tolerance = 1e-14 if few else TOLERANCE
-    error = relative_error(moments, whitening, run.point.w, run.point.cost, goal.intercept, few)
+    error = relative_error(moments, whitening, run.point.w, run.point.cost, spec.intercept, few)
     if not data.whole:
         solution = replace(solution, rounding=float(error))
     elif error > tolerance or not solution.converged:
-        solution = _refine(data, solution, penalty.l2, goal.intercept, tolerance)
-    if goal.minimum_norm and whitening.redundant:
-        shortest = _shortest(solution.line, whitening, moments, goal)
+        solution = _refine(data, solution, penalty.l2, spec.intercept, tolerance)
+    if spec.minimum_norm and whitening.redundant:
+        shortest = _shortest(solution.line, whitening, moments, spec)
         # What is taken for no change in the fit is a faint one, which a long move makes felt.
-        moved = bowl.hessian.diagonal() @ (shortest.slopes - solution.line.slopes) ** 2
+        moved = form.hessian.diagonal() @ (shortest.slopes - solution.line.slopes) ** 2
         solution = replace(solution, line=shortest)
         if data.whole and (few or REDUNDANT**2 * moved > TOLERANCE * run.point.cost):
-            solution = _refine(data, solution, penalty.l2, goal.intercept, tolerance)
+            solution = _refine(data, solution, penalty.l2, spec.intercept, tolerance)
     return solution
 
 
@@ -114,9 +114,9 @@ def _refine(
     return Solution(line, (*rough.runs, run), whitening, float(squares))
 
 
-def _shortest(line: Line, whitening: Whitening, moments: Moments, goal: Goal) -> Line:
+def _shortest(line: Line, whitening: Whitening, moments: Moments, spec: Specification) -> Line:
     """Of the lines with the same fitted values, the one with the shortest slopes."""
     free = np.array(list(whitening.redundant.values())).T
     Q, R = np.linalg.qr(free)
     along = free @ np.linalg.solve(R, line.slopes @ Q)  # Q alone would mix large and small units.
-    return through_means(moments, line.slopes - along, goal.intercept)
+    return through_means(moments, line.slopes - along, spec.intercept)

@@ -5,23 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from slopes.arrays import Floats, Indices
+from slopes.compute.arrays import Floats, Indices
 from slopes.descent.loop import Rule, Stop, minimise
+from slopes.descent.point import Point
+from slopes.descent.quadratic import QuadraticForm, RidgeObjective
 from slopes.descent.rules import Adam, ConjugateGradient, GradientDescent, Momentum, Stochastic
 from slopes.errors import InputError
 from slopes.moments.gather import MAX_WIDTH, with_ones
 from slopes.moments.moments import Moments
 from slopes.moments.whiten import Scaling, factor, whiten
-from slopes.objectives.point import Point
-from slopes.objectives.quadratic import Bowl, Quadratic
 from slopes.rows.block import collect
 from slopes.rows.line import Line
-from slopes.solvers.problem import Data, Goal, Solution
+from slopes.solvers.problem import Data, Solution, Specification
 
-METHODS = ("gd", "momentum", "cg", "adam", "sgd")
+Method: TypeAlias = Literal["gd", "momentum", "cg", "adam", "sgd"]
+METHODS: tuple[Method, ...] = get_args(Method)
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Textbook:
     centre: Floats
     scale: Floats
     gain: float
-    bowl: Bowl
+    form: QuadraticForm
 
     @classmethod
     def of(
@@ -53,13 +55,15 @@ class Textbook:
         products[inputs, inputs] += ridge
         products *= gain / np.outer(scale, scale)
         order = np.append(-1, inputs) if intercept else inputs
-        bowl = Bowl(products[np.ix_(order, order)], -products[order, -2], products[-2, -2] / 2)
-        return cls(data, intercept, centre, scale[:-1], gain, bowl)
+        form = QuadraticForm(
+            products[np.ix_(order, order)], -products[order, -2], products[-2, -2] / 2
+        )
+        return cls(data, intercept, centre, scale[:-1], gain, form)
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
         """The bowl's curvatures, flattest first, and their directions. Level ones are left out."""
-        curvatures, directions = np.linalg.eigh(self.bowl.hessian)
+        curvatures, directions = np.linalg.eigh(self.form.hessian)
         curved = curvatures > 1e-14 * curvatures[-1]
         return curvatures[curved], directions[:, curved]
 
@@ -89,9 +93,9 @@ class Textbook:
                 damped = (1 - np.sqrt(flattest / steepest)) ** 2
                 return Momentum(rate, 0.9) if rate else Momentum(1 / steepest, float(damped))
             case "cg":
-                return ConjugateGradient(Scaling(np.ones(len(self.bowl.slope))), 1e-9)
+                return ConjugateGradient(Scaling(np.ones(len(self.form.slope))), 1e-9)
             case "adam":  # Its steps are as long as its rate, so that is sized to the parameters.
-                return Adam(rate or 0.05 * float(np.sqrt(2 * self.bowl.height / steepest) or 1))
+                return Adam(rate or 0.05 * float(np.sqrt(2 * self.form.height / steepest) or 1))
         batches = partial(self._batches, batch_size, seed)
         if rate:
             return Stochastic(rate, batches)
@@ -126,16 +130,16 @@ class Textbook:
                 yield partial(gradient, rows)
 
 
-def fit_by_method(data: Data, goal: Goal) -> Solution:
+def fit_by_method(data: Data, spec: Specification) -> Solution:
     """Fit by one of the textbook's rules on z-scored columns, judged in the whitened metric."""
     moments = _written_out(data)
-    whitening = whiten(moments, data.rows, goal.intercept, goal.penalty.l2 * moments.weight)
+    whitening = whiten(moments, data.rows, spec.intercept, spec.penalty.l2 * moments.weight)
     kept = whitening.kept
-    book = Textbook.of(data.select(kept), goal.intercept, ridge=goal.penalty.l2[kept])
-    objective = Quadratic(book.bowl, factor(book.bowl.hessian))
-    start = objective.at(np.zeros(len(book.bowl.slope)))
-    stop = Stop(1e-9, 20_000 if goal.method == "sgd" else 100_000, above=1e9)
-    run = minimise(objective, book.rule(goal.method), start, stop)
+    book = Textbook.of(data.select(kept), spec.intercept, ridge=spec.penalty.l2[kept])
+    objective = RidgeObjective(book.form, factor(book.form.hessian))
+    start = objective.at(np.zeros(len(book.form.slope)))
+    stop = Stop(1e-9, 20_000 if spec.method == "sgd" else 100_000, above=1e9)
+    run = minimise(objective, book.rule(spec.method), start, stop)
     line = book.line(run.point.w).spread_over(kept, data.rows.width)
     return Solution(line, (run,), whitening, cost_unit=moments.weight * book.scale[-1] ** 2)
 

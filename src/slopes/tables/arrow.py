@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from slopes.forks import check_polars_usable
-from slopes.host import Shared, environment
+from slopes.compute.forks import check_polars_usable
+from slopes.compute.host import Shared, environment
 from slopes.tables.cells import UnusableTypeError
 
 _LENIENCY = {"POLARS_IGNORE_TIMEZONE_PARSE_ERROR": "1", "POLARS_IMPORT_INTERVAL_AS_STRUCT": "1"}

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from slopes.columns import Place
+from slopes.compute.forks import check_not_stranded, check_polars_usable
 from slopes.errors import InputError, counted, printable, quoted
-from slopes.forks import check_not_stranded, check_polars_usable
 from slopes.tables.arrow import from_pyarrow, lenient_types
 from slopes.tables.cells import library_of
 from slopes.tables.source import Block, Source

@@ -17,7 +17,7 @@ from slopes.columns import Convention, Labels
 from slopes.tables.cells import Cells
 from slopes.tables.numerals import ERRORS, MARKERS, any_number, plain_number, signs_in
 from slopes.tables.source import Rules
-from slopes.tables.survey import Survey
+from slopes.tables.survey import ColumnType
 
 _WORDS = re.compile(r"(?!(?i:true|false|inf|n\S{1,3}$))[A-Za-z][!-~]*(?: [!-~]+)*")
 """Most labels are plainly no number, date, truth value or NA, and need no second look."""
@@ -27,7 +27,7 @@ _WORDS = re.compile(r"(?!(?i:true|false|inf|n\S{1,3}$))[A-Za-z][!-~]*(?: [!-~]+)
 class Speller:
     """Spells the labels of one column."""
 
-    survey: Survey
+    survey: ColumnType
     decimal: str
     quoted: bool
     """Whether the column's text is in quotes, so that a bare NA is not text."""

@@ -22,7 +22,7 @@ from slopes.tables.findings import Habits
 from slopes.tables.labels import Speller
 from slopes.tables.numerals import any_number, plain_number, reads_two_ways, signs_in
 from slopes.tables.source import Block, Rules, Source
-from slopes.tables.survey import CLOCK, Survey, without_unit
+from slopes.tables.survey import CLOCK, ColumnType, without_unit
 
 _TRUTHS = {"false": "0", "true": "1"}
 _SHORT_YEAR = re.compile(r"[A-Za-z]+-\d\d")
@@ -37,7 +37,7 @@ class ColumnReader:
     def __init__(
         self,
         field: Field,
-        survey: Survey,
+        survey: ColumnType,
         source: Source,
         rules: Rules,
         precedent: Precedent,

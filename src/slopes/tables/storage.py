@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from slopes.compute.forks import check_polars_usable
 from slopes.errors import InputError, printable, quoted
-from slopes.forks import check_polars_usable
 from slopes.inputs import note_input, note_piped
 from slopes.paths import expanded, near_file
 

@@ -26,7 +26,7 @@ _WITH_UNIT = re.compile(r"(-?[\d.,]++) ?([^\d.,]{1,10}\d?)")
 
 
 @dataclass(frozen=True)
-class Survey:
+class ColumnType:
     """The kind of a column, and the evidence."""
 
     kind: Kind
@@ -50,7 +50,7 @@ class Survey:
         return any(cell[:4].isdigit() for cell in self.written)
 
 
-def survey(source: Source, index: int, rules: Rules) -> Survey:
+def survey(source: Source, index: int, rules: Rules) -> ColumnType:
     """The kind that most cells have, so that a few stray words do not make numbers categories."""
     sample: list[Any] = []
     has_markers = has_digits = False
@@ -63,13 +63,13 @@ def survey(source: Source, index: int, rules: Rules) -> Survey:
         if cells.text is None:
             return _of_array(cells.values)
         if str(getattr(raw, "dtype", "")).lower().startswith(("categor", "enum")):
-            return Survey("text")
+            return ColumnType("text")
         sample += _informative(cells, rules)
         has_markers |= any(level and rules.is_marker(level.strip()) for level in cells.text.levels)
         has_digits = has_digits or (typed and _has_digits_as_text(raw, cells))
         if len(sample) >= _ENOUGH_CELLS:
             break
-    found = _of_sample(sample) if sample else Survey("number", empty=True)
+    found = _of_sample(sample) if sample else ColumnType("number", empty=True)
     all_digits = len(found.written) == len(sample) and all(map(str.isdigit, found.written))
     return replace(found, has_markers=has_markers, digits_as_text=has_digits and all_digits)
 
@@ -93,10 +93,10 @@ def _ever_more_rows(source: Source, index: int) -> Iterator[Any]:
         yield from (block.columns[index] for block in source.blocks({index: None}))
 
 
-def _of_array(values: Any) -> Survey:
+def _of_array(values: Any) -> ColumnType:
     if values.dtype.kind == "M":
-        return Survey("date")
-    return Survey("number", _origin(values.tolist()) if values.dtype.kind in "iu" else 0)
+        return ColumnType("date")
+    return ColumnType("number", _origin(values.tolist()) if values.dtype.kind in "iu" else 0)
 
 
 def _origin(integers: list[int]) -> int:
@@ -120,7 +120,7 @@ def _informative(cells: Cells, rules: Rules) -> list[Any]:
     return [levels[code] if code >= 0 else value for code, value in pairs]
 
 
-def _of_sample(sample: list[Any]) -> Survey:
+def _of_sample(sample: list[Any]) -> ColumnType:
     written = tuple(cell for cell in sample if isinstance(cell, str))
     numbers = [number for cell in sample if (number := any_number(str(cell)))]
     # Many different numbers beside one or two words are measurements, however common the words.
@@ -128,20 +128,20 @@ def _of_sample(sample: list[Any]) -> Survey:
     if 2 * len(numbers) > len(sample) or (words <= 2 and len(set(numbers)) >= 8):
         integers = [int(n) for n in numbers if n.lstrip("+-").isdigit() and len(n) < 22]
         origin = _origin(integers) if 2 * len(integers) > len(numbers) else 0
-        return Survey("number", origin, written)
+        return ColumnType("number", origin, written)
     if 2 * sum(any_days(cell) is not None for cell in written) > len(sample):
-        return Survey("text" if _only_look_like_months(written) else "date", 0, written)
+        return ColumnType("text" if _only_look_like_months(written) else "date", 0, written)
 
     unit, measures = _commonest_unit(written)
     if 2 * (len(numbers) + len(measures)) <= len(sample):
-        return Survey("text", 0, written)
+        return ColumnType("text", 0, written)
     # "12.5 kg" is a measurement, but a few values that recur, such as "2 bed", are categories.
     varied = len(set(measures)) >= max(6, 0.6 * len(measures))
     are_lengths = unit == CLOCK and any("day" in c or (duration(c) or 0) > 1 for c in measures)
     kind: Kind = "number" if varied or are_lengths else "text"
     if len(numbers) >= len(measures):
-        return Survey(kind, 0, written)
-    return Survey(kind, 0, tuple(without_unit(cell, unit) for cell in written), unit=unit)
+        return ColumnType(kind, 0, written)
+    return ColumnType(kind, 0, tuple(without_unit(cell, unit) for cell in written), unit=unit)
 
 
 def without_unit(cell: str, unit: str | None) -> str:

@@ -16,7 +16,7 @@ from slopes.tables.findings import Findings, Habits
 from slopes.tables.numerals import PLAIN
 from slopes.tables.reader import ColumnReader
 from slopes.tables.source import Block, Rules, Source
-from slopes.tables.survey import Survey, survey, without_unit
+from slopes.tables.survey import ColumnType, survey, without_unit
 from slopes.tables.threads import read_ahead
 
 
@@ -36,7 +36,7 @@ class Table:
         self, parts: Sequence[Part], rules: Rules, *, in_memory: bool, resources: ExitStack
     ) -> None:
         self._parts, self._rules, self._resources = parts, rules, resources
-        self._surveys: dict[str, Survey] = {}
+        self._surveys: dict[str, ColumnType] = {}
         self._shown: dict[tuple[int, str, Doubt, bool], str | None] = {}
         self.source = parts[0].open()
         """The first source, which sets the names and the dialect of any output."""
@@ -152,11 +152,11 @@ class Table:
         precedent = partial(self._precedent, number, field.name)
         return ColumnReader(field, found, source, self._rules, precedent, habits)
 
-    def _survey(self, number: int, source: Source, name: str) -> Survey:
+    def _survey(self, number: int, source: Source, name: str) -> ColumnType:
         with _usable(name):
             return survey(source, self._position(number, source, name), self._rules)
 
-    def _first_survey(self, name: str) -> Survey:
+    def _first_survey(self, name: str) -> ColumnType:
         """That of the first part in which the column holds anything."""
         if name not in self._surveys:
             for number in range(len(self._parts)):

@@ -11,8 +11,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from slopes.arrays import Floats
 from slopes.columns import Numbering
+from slopes.compute.arrays import Floats
 from slopes.errors import InputError, quoted
 from slopes.tables.cells import with_numbers
 from slopes.tables.numerals import any_number, plain_number

@@ -1,0 +1,243 @@
+"""From formulas and a table, wherever it is, to rows that solvers can read."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from slopes.columns import Account, Field
+from slopes.compute.arrays import is_dask
+from slopes.data.account import account_of, conventions_of
+from slopes.data.devices import gpu, on_device
+from slopes.data.partitioned import connect, spread
+from slopes.data.recoding import recoded
+from slopes.data.row_spec import FILTERED, ColumnStats, Prepared, RowSpec
+from slopes.data.stream import first_pass
+from slopes.errors import InputError, counted
+from slopes.formula.design import Coder, Design, in_order
+from slopes.formula.filters import parse_filter
+from slopes.formula.terms import Formula, mentioned, parse
+from slopes.formula.tokens import backticked
+from slopes.moments.gather import MAX_WIDTH, gather
+from slopes.moments.moments import Moments
+from slopes.options import Options
+from slopes.rows.block import Block, Rows, settled
+from slopes.rows.source import Held, Source, Store, grain_for, merge
+from slopes.solvers.problem import Data
+from slopes.tables import Table, expand, open_table
+
+
+def table_of(
+    data: Any, options: Options, expect: Sequence[str] = (), *, predicting: bool = False
+) -> Any:
+    """A context that gives the table. One that is open already stays open."""
+    if isinstance(data, Table):
+        return nullcontext(data)
+    return open_table(
+        data,
+        missing=options.missing,
+        sheet=options.sheet,
+        decimal=options.decimal,
+        dates=options.dates,
+        encoding=options.encoding,
+        expect=expect,
+        conventions=options.conventions,
+        predicting=predicting,
+    )
+
+
+def encode(design: Design, groups: tuple[str, Coder] | None, part: Prepared) -> Block:
+    codes = {source: coder(part.labels[source]) for source, coder in design.coders.items()}
+    return Block(
+        design.encode(part.numbers, codes, len(part)),
+        design.response(part.numbers),
+        part.weights,
+        part.positions,
+        part.place,
+        groups and groups[1](part.labels[groups[0]]),
+        part.compiled,
+    )
+
+
+def rows_of(store: Store, design: Design, groups: tuple[str, Coder] | None = None) -> Rows:
+    return Source(
+        store, design.width, grain_for(len(design.spans)), (partial(encode, design, groups),)
+    )
+
+
+@dataclass
+class _HeadStart:
+    """Moments gathered during the first pass, in the columns of the categories seen so far.
+
+    It gives up, and leaves them to a pass of their own, if the columns grow too many to recode.
+    """
+
+    formula: Formula | None
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    design: Design | None = None
+    moments: Moments | None = None
+
+    def __call__(self, part: Prepared, stats: ColumnStats) -> None:
+        if self.formula is None or not len(part) or stats.undefined:
+            return
+        design = self.design
+        if design is None or any(
+            len(stats.levels[s]) > len(old) for s, old in design.levels.items()
+        ):
+            design = Design.of(self.formula, stats.levels, stats.ranges, orders=self.orders)
+            if design.width > (512 if design.levels else MAX_WIDTH):
+                self.formula = self.moments = None
+                return
+            if self.design and self.moments:
+                self.moments = recoded(self.moments, self.design, design)
+            self.design = design
+        self.moments = merge(self.moments, gather(rows_of(Held([part]), design)))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The usable rows of a table, and what is known of them after one pass."""
+
+    store: Store
+    stats: ColumnStats
+    row_spec: RowSpec
+    options: Options
+    head_start: _HeadStart = field(default_factory=lambda: _HeadStart(None))
+    account: Account = field(default_factory=Account)
+
+    def design(self, number: int = 0, raw_powers: bool = False) -> Design:
+        formula, stats = self.row_spec.formulas[number], self.stats
+        return Design.of(formula, stats.levels, stats.ranges, raw_powers, self.row_spec.orders)
+
+    def groups(self, number: int = 0) -> tuple[str, ...]:
+        """The names of the groups, or clusters, in the order that they are numbered."""
+        return in_order(self.stats.levels[self.row_spec.groupings[number]])
+
+    def rows(self, design: Design, grouping: int | None = None) -> Rows:
+        groups = None
+        if grouping is not None:
+            groups = self.row_spec.groupings[grouping], Coder(self.groups(grouping))
+        rows = rows_of(self.store, design, groups)
+        if design.width > MAX_WIDTH and len(design.dense) <= 64:
+            rows = settled(
+                rows
+            )  # Dozens of passes will follow, and it is no larger than the table.
+        return on_device(rows, self.options.device)
+
+    def data(self, design: Design, rows: Rows) -> Data:
+        """The rows with their moments, which the first pass may have gathered already."""
+        early = self.head_start
+        if early.moments is not None and early.design and early.design.centres == design.centres:
+            return Data(rows, early.moments).checked()
+        return Data.read(rows)
+
+
+@contextmanager
+def open_dataset(
+    formulas: Sequence[str | Formula],
+    data: Any,
+    options: Options,
+    *,
+    by: str | None = None,
+    one_pass: bool = False,
+    for_pictures: bool = False,
+    least: int = 2,
+) -> Iterator[Dataset]:
+    """Read a table for some formulas. `one_pass` says that its moments may be enough."""
+    if options.device == "cuda":
+        gpu()  # Fail before reading anything.
+    texts = [f if isinstance(f, Formula) else mentioned(f) for f in formulas]
+    expect = [
+        n for t in texts for n in ([f.name for f in t.numbers] if isinstance(t, Formula) else t)
+    ]
+    with ExitStack() as resources:
+        pieces = _pieces(data, options)
+        first = _first_rows(data) if is_dask(data) else pieces[0] if pieces else data
+        table = resources.enter_context(table_of(first, options, expect))
+        row_spec = _row_spec(formulas, table, options, by, for_pictures)
+        # Powers are centred on the whole table's range, which the first pass has yet to find.
+        powers = any((f.power or 0) > 1 for term in row_spec.formulas[0].terms for f in term)
+        searching = options.penalty and options.strength is None
+        plain = len(formulas) == 1 and not (
+            by or powers or searching or options.device or table.in_memory
+        )
+        head_start = _HeadStart(row_spec.formulas[0] if plain else None, row_spec.orders)
+        store: Store
+        if pieces:
+            client = connect(options.scheduler, resources)
+            opening = partial(table_of, expect=expect)
+            store, stats, findings = spread(pieces, opening, options, row_spec, client)
+        else:
+            store, stats = first_pass(
+                table, row_spec, resources, not (one_pass and plain), head_start
+            )
+            findings = table.findings
+        if stats.used < least:
+            raise InputError(_too_few(stats, row_spec, table, least))
+        row_spec.check(stats)
+        conventions = conventions_of(findings, stats, options.conventions)
+        options = replace(options, conventions=conventions)
+        yield Dataset(
+            store, stats, row_spec, options, head_start, account_of(findings, stats, row_spec)
+        )
+
+
+def _first_rows(frame: Any) -> Any:
+    """The top of a Dask frame, from which the kinds of its columns are told."""
+    heads = (partition.compute() for partition in frame.partitions)
+    return next((head for head in heads if len(head)), {name: [] for name in frame.columns})
+
+
+def _pieces(data: Any, options: Options) -> list[Any]:
+    """The partitions or files for Dask to read. None if the table is read here."""
+    if is_dask(data):
+        return data.to_delayed()
+    if options.scheduler is None:
+        return []
+    if not isinstance(data, str | os.PathLike) or data == "-":
+        raise InputError("A scheduler needs a path or a glob that its workers can read.")
+    return [str(path.absolute()) for path in expand(data)]
+
+
+def _row_spec(
+    formulas: Sequence[str | Formula],
+    table: Table,
+    options: Options,
+    by: str | None,
+    pictures: bool,
+) -> RowSpec:
+    groupings = [table.resolve(name) for name in (by, options.cluster) if name is not None]
+    weights = None if options.weights is None else Field(table.resolve(options.weights), "number")
+    reserved = [*groupings, *([weights.name] if weights else [])]
+    every_level = options.penalty is not None and options.strength != 0
+    row_spec = RowSpec(
+        tuple(
+            replace(parse(f, table, reserved), every_level=every_level) if isinstance(f, str) else f
+            for f in formulas
+        ),
+        None if options.where is None else parse_filter(options.where, table),
+        weights,
+        tuple(map(backticked, groupings)),
+        pictures,
+    )
+    orders = {source: table.declared_order(f.name) for source, f in row_spec.categories.items()}
+    return replace(row_spec, orders={source: order for source, order in orders.items() if order})
+
+
+def _too_few(stats: ColumnStats, row_spec: RowSpec, table: Table, least: int) -> str:
+    left = "No rows are" if not stats.used else "Only 1 row is"
+    reasons = ", ".join(
+        f"{counted(count, 'row')} {reason}" for reason, count in stats.dropped.items()
+    )
+    if not reasons:
+        return (
+            f"The table has {counted(stats.used, 'row')} of data, and at least {least} are needed."
+        )
+    hint = ""
+    if row_spec.where and FILTERED in stats.dropped:
+        hint = row_spec.where.hint(next(table.batches(row_spec.where.fields)))
+    return f"{left} left to fit: {reasons}.{hint}"

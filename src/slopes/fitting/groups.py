@@ -1,0 +1,109 @@
+"""Fitting each group of rows: all at once where that is sound, and otherwise one by one."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from slopes.compute.arrays import Indices, runs_of
+from slopes.data.dataset import Dataset, open_dataset
+from slopes.data.row_spec import ColumnStats, Prepared, stats_of
+from slopes.errors import InputError, counted, quoted
+from slopes.fitting.batched import BatchedFit, stackable
+from slopes.fitting.fit import fit_dataset
+from slopes.formula.design import Coder
+from slopes.formula.expression import label
+from slopes.options import Options
+from slopes.results.fit import FitResult
+from slopes.results.groups import Figures, GroupResults, against_common_baselines
+from slopes.rows.source import Held, Source
+
+HELD_CELLS = 2**24
+
+
+def fit_by_group(formula: str, data: object, by: str, options: Options) -> GroupResults:
+    if not isinstance(by, str):
+        raise InputError("by must be a column's name, as text.")
+    with open_dataset([formula], data, options, by=by) as dataset:
+        names, design = dataset.groups(), dataset.design()
+        stack = (
+            BatchedFit.fit(dataset, design, len(names))
+            if stackable(dataset, design, len(names))
+            else None
+        )
+        counts = stack.moments.count if stack else _counts(dataset, names)
+        stacked = stack.sound if stack else np.zeros(len(names), dtype=np.bool_)
+        # A penalty lets any two rows be fitted. Otherwise one row must be left over to judge by.
+        needed = 2 if dataset.options.penalty else max(len(design.dense) + design.intercept + 1, 2)
+        reason = f"fewer than the {needed} rows needed"
+        skipped = {names[k]: reason for k in np.flatnonzero(counts < needed)}
+        models: dict[str, FitResult] = {}
+        for name, part in _separately(dataset, names, counts, ~stacked & (counts >= needed)):
+            try:
+                models[name] = against_common_baselines(fit_dataset(part), design.levels)
+            except InputError as error:
+                skipped[name] = str(error).rstrip(".")
+
+    column = label(dataset.row_spec.groupings[0])
+    if len(skipped) == len(names):
+        raise InputError(
+            f"No group of {quoted(column)} can be fitted: {next(iter(skipped.values()))}."
+        )
+    lost = (
+        sum(int(count) for name, count in zip(names, counts, strict=True) if name in skipped)
+        if skipped
+        else 0
+    )
+    dropped = dataset.stats.dropped + Counter(
+        {f"were in {counted(len(skipped), 'skipped group')}": lost}
+    )
+    figures = [Figures.of(models)] if models else []
+    make: Any = None
+    if stack:
+        figures.insert(0, stack.figures(names))
+        make = partial(stack.model, {name: k for k, name in enumerate(names)})
+    fitted = tuple(name for name in names if name not in skipped)
+    return GroupResults(
+        column, fitted, skipped, dict(dropped), dataset.account, tuple(figures), make, models
+    )
+
+
+def _codes(dataset: Dataset, names: tuple[str, ...]) -> Source[tuple[Prepared, Indices]]:
+    source, coder = dataset.row_spec.groupings[0], Coder(names)
+    rows: Source[Prepared] = Source(dataset.store, 0, 2**18)
+    return rows.map(lambda part: (part, coder(part.labels[source])))
+
+
+def _counts(dataset: Dataset, names: tuple[str, ...]) -> Indices:
+    return _codes(dataset, names).reduce(lambda pair: np.bincount(pair[1], minlength=len(names)))
+
+
+def _separately(
+    dataset: Dataset, names: tuple[str, ...], counts: Indices, wanted: Any
+) -> Iterator[tuple[str, Dataset]]:
+    """Each wanted group as a dataset of its own. A pass brings as many into memory as fit there."""
+    at = np.flatnonzero(wanted)
+    rounds = np.cumsum(counts[at]) * len(dataset.row_spec.fields) // HELD_CELLS
+    for chosen in np.split(at, np.flatnonzero(np.diff(rounds)) + 1) if len(at) else ():
+        parts: dict[int, list[Prepared]] = {k: [] for k in chosen.tolist()}
+        for k, part in _codes(dataset, names).reduce(partial(_pick, chosen)):
+            parts[k].append(part)
+        for k, own in parts.items():
+            starts = np.cumsum([0, *map(len, own)]).tolist()
+            own = [
+                replace(part, positions=range(a, a + len(part)))
+                for part, a in zip(own, starts, strict=False)
+            ]
+            stats = sum((stats_of(part, Counter(), {}) for part in own), ColumnStats())
+            yield names[k], Dataset(Held(own), stats, dataset.row_spec, dataset.options)
+
+
+def _pick(chosen: Indices, pair: tuple[Prepared, Indices]) -> list[tuple[int, Prepared]]:
+    part, codes = pair
+    rows = np.flatnonzero(np.isin(codes, chosen))
+    return [(int(codes[rows[run[0]]]), part[rows[run]]) for run in runs_of(codes[rows])]

@@ -1,0 +1,1 @@
+"""Rows with their moments, and the Hessian that those give: written out, or left in the rows."""

@@ -1,0 +1,207 @@
+"""The warnings on a fit, gravest first. Each names what it is about and what to do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from slopes.data.matrices import AnyDesign
+from slopes.descent.loop import Status
+from slopes.errors import counted, listed, quoted
+from slopes.formula.design import Design
+from slopes.formula.expression import Name, label, tree, written
+from slopes.inference.diagnostics import near_duplicates, spread_ratio
+from slopes.inference.findings import Inference
+from slopes.inference.identify import Identification
+from slopes.moments.gather import MAX_WIDTH
+from slopes.moments.implicit import AnyMoments
+from slopes.moments.moments import Moments
+from slopes.options import Options
+from slopes.solvers.problem import Solution
+
+
+def advise(
+    design: AnyDesign,
+    options: Options,
+    moments: AnyMoments,
+    solution: Solution,
+    inference: Inference,
+    found: Identification,
+) -> tuple[str, ...]:
+    return (
+        *_on_descent(options, solution),
+        *_on_rank(design, options, moments, inference),
+        *on_unidentified(design, found),
+        *_on_dropped(design, found),
+        *_on_width(design, options, moments),
+        *_on_rows(design, options, moments, solution, inference),
+        *_on_columns(design, options, moments, solution, inference),
+    )
+
+
+def _on_descent(options: Options, solution: Solution) -> Iterator[str]:
+    if not solution.converged:
+        run = solution.runs[-1]
+        remedy = "Use fewer terms, or add a ridge penalty."
+        if run.status is Status.UNCERTIFIED:
+            yield (
+                "Perhaps not at the minimum: too many columns are nearly the same for descent to "
+                f"show it. Subtract a round number from any column far from zero. {remedy}"
+            )
+            return
+        yield (
+            f"Not at the minimum: descent {run.status} after {counted(solution.steps, 'step')}, at "
+            f"optimality {run.point.optimality:.1e}. "
+            + (remedy if options.method == "auto" else 'Use method "auto" to get there.')
+        )
+
+
+def _on_rank(
+    design: AnyDesign, options: Options, moments: AnyMoments, inference: Inference
+) -> Iterator[str]:
+    if not moments.squares[-1]:
+        yield f"{quoted(design.target)} is the same in every row. Check the column and the filter."
+    if inference.parameters >= moments.count and not options.penalty:
+        yield (
+            f"With {counted(design.width + design.intercept, 'coefficient')} for "
+            f"{counted(moments.count, 'row')} the fit passes through every row, and says nothing "
+            "of new ones. Use fewer terms, or a penalty."
+        )
+    if inference.tied:
+        yield (
+            f"Many values of {quoted(design.target)} lie exactly on the fit, so this loss can give "
+            "no standard errors. With few rows or many ties, use squared loss."
+        )
+
+
+def on_unidentified(design: AnyDesign, found: Identification) -> Iterator[str]:
+    for columns, partners in found.absorbed.items():
+        term = listed(_terms_of(design, columns))
+        yield (
+            f"{term} is not identified, and has no estimate: it can be computed from "
+            f"{listed(_terms_of(design, partners))}, whose coefficients include its effect. "
+            "Leave out one or the other."
+        )
+    if found.confounded:
+        names = ["Intercept"] * found.intercept_confounded + [
+            design.names[j] for j in found.confounded
+        ]
+        yield (
+            f"{listed(names)} are not identified, and have no estimates: some combinations of "
+            f"{listed(_terms_of(design, found.confounded))} have too few rows, or none, to "
+            "tell them apart. Merge levels, or use fewer terms."
+        )
+
+
+def _on_dropped(design: AnyDesign, found: Identification) -> Iterator[str]:
+    def named(columns: Iterable[int]) -> list[str]:
+        return [design.names[j] for j in columns]
+
+    if found.repeats:
+        originals = sorted({int(j) for partners in found.repeats.values() for j in partners})
+        yield (
+            f"Dropped {listed(named(found.repeats))}, which can be computed from "
+            f"{listed(named(originals))}. Keep only the ones you want to read."
+        )
+    if found.sharing:
+        yield (
+            f"{listed(named(found.sharing))} can be computed from one another, so other "
+            "coefficients would fit as well. Use fewer terms, or a penalty."
+        )
+    for name in named(found.baselines):
+        yield f"Dropped {quoted(name)}: it is the baseline of the other combinations in its term."
+    numeric = set(design.dense.tolist())
+    if empty := named(j for j in found.constant if j not in numeric):
+        yield f"Dropped {listed(empty)}: no row has such a combination, so it has no estimate."
+    constant = named(j for j in found.constant if j in numeric)
+    if isinstance(design, Design):
+        constant += [label(source) for source, levels in design.levels.items() if len(levels) == 1]
+    if constant:
+        yield f"Dropped {listed(constant)}: the same in every row used. Leave such terms out."
+
+
+def _terms_of(design: AnyDesign, columns: Iterable[int]) -> list[str]:
+    assert isinstance(design, Design)
+    wanted = set(columns)
+    spans = (span for span in design.spans if not wanted.isdisjoint(span.columns))
+    return [":".join(factor.name for factor in span.term) for span in spans]
+
+
+def _on_width(design: AnyDesign, options: Options, moments: AnyMoments) -> Iterator[str]:
+    if not isinstance(moments, Moments) and not options.penalty:
+        yield (
+            f"With {design.width:,} columns, only a few numeric terms can have standard errors. "
+            f"With {MAX_WIDTH:,} or fewer, all of them would."
+        )
+
+
+def _on_rows(
+    design: AnyDesign,
+    options: Options,
+    moments: AnyMoments,
+    solution: Solution,
+    inference: Inference,
+) -> Iterator[str]:
+    if inference.sample is None or inference.squares <= 1e-20 * moments.squares[-1]:
+        return
+    freedom = moments.count - inference.parameters
+    if inference.influence and options.loss.quadratic and freedom >= 8 and inference.parameters:
+        cook = inference.influence.shift / (inference.parameters * inference.squares / freedom)
+        if cook > 1:
+            yield (
+                f"One row, {inference.influence.place}, decides much of the fit to "
+                f"{quoted(design.target)} (Cook's distance {cook:.3g}). Check it, or use "
+                "Huber loss."
+            )
+    if ratio := spread_ratio(inference.sample):
+        remedy = "The intervals allow for it."
+        if inference.uncertainty and inference.uncertainty.kind == "classical":
+            remedy = "Classical errors do not allow for it; use the robust ones."
+        if isinstance(design, Design) and design.ranges[design.formula.target][0] > 0:
+            target = tree(design.formula.target)
+            remedy = (
+                f"Try log({written(target)}) as the target." if isinstance(target, Name) else remedy
+            )
+        yield (
+            f"The spread of {quoted(design.target)} grows with the fit: it is {ratio:.1f} times as "
+            f"wide in the top third as in the bottom. {remedy}"
+        )
+
+
+def _on_columns(
+    design: AnyDesign,
+    options: Options,
+    moments: AnyMoments,
+    solution: Solution,
+    inference: Inference,
+) -> Iterator[str]:
+    if inference.curved is not None:
+        remedy = "Add its square as a column."
+        if isinstance(design, Design):
+            term = next(
+                s.term for s in design.spans if s.start == inference.curved and not s.levels
+            )
+            lone = [t[0].power or 0 for t in design.formula.terms if t[0].source == term[0].source]
+            remedy = f"Try poly({term[0].source}, {max(lone) + 1})."
+        column = quoted(design.names[inference.curved])
+        yield f"{quoted(design.target)} curves against {column}. {remedy}"
+    if isinstance(moments, Moments) and solution.whitening and not options.penalty:
+        alike = np.flatnonzero(solution.whitening.inflation > 100)
+        if len(alike) > 1 and (pair := near_duplicates(moments, alike, design.families)):
+            first, second = (quoted(design.names[j]) for j in pair[:2])
+            yield (
+                f"{first} and {second} are nearly the same (correlation {pair[2]:.4f}), so their "
+                "effects cannot be told apart. Keep one."
+            )
+    if inference.alone and inference.uncertainty:
+        single = []
+        if isinstance(design, Design) and isinstance(moments, Moments):
+            share = moments.mean[:-1] * moments.count
+            indicators = np.setdiff1d(np.flatnonzero(np.abs(share - 1) < 1e-6), design.dense)
+            single = [design.names[j] for j in indicators]
+        yield (
+            f"{counted(inference.alone, 'coefficient')} had only one row to go by"
+            f"{f' ({listed(single, 2)})' if single else ''}, so the errors must assume "
+            "typical noise. Merge rare categories."
+        )

@@ -1,0 +1,164 @@
+"""From the structs of the model file to results. A fault raises `ValueError` or `LookupError`."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from slopes.columns import Account, Convention, Field
+from slopes.compute.arrays import Floats
+from slopes.data.matrices import AnyDesign, ArrayDesign
+from slopes.formula.design import Design
+from slopes.formula.terms import Factor, Formula
+from slopes.inference.covariance import Covariance, Uncertainty
+from slopes.inference.intervals import Calibration
+from slopes.inference.null_space import RowSpace
+from slopes.losses.names import loss_restored
+from slopes.moments.moments import Moments
+from slopes.options import Options
+from slopes.results.file import structs as saved
+from slopes.results.file.soundness import check_model, require
+from slopes.results.file.version_1 import conventions_for, migrated
+from slopes.results.fit import FitResult, Outcome, Quality
+from slopes.results.groups import GroupResults
+from slopes.results.predictor import Predictor
+from slopes.rows.line import Line
+
+
+def restored(file: saved.SavedFile) -> FitResult | GroupResults:
+    if file.model is not None:
+        model = _model(file.model)
+        return migrated(model, {}) if file.version == 1 else model
+    if file.groups is None or not file.groups.models:
+        raise ValueError("it holds no model")
+    return _groups(file.groups, file.version)
+
+
+def _groups(groups: saved.SavedGroups, version: int) -> GroupResults:
+    models = {name: _model(model) for name, model in groups.models.items()}
+    designs = [model.design for model in models.values()]
+    formulas = {design.formula if isinstance(design, Design) else None for design in designs}
+    require(len(formulas) == 1 and None not in formulas, "its groups' formulas differ")
+    if version == 1:
+        conventions = conventions_for({groups.by: models})
+        models = {name: migrated(model, conventions) for name, model in models.items()}
+    own = groups.account
+    account = Account() if own is None else Account(own.skipped, own.notes, own.warnings)
+    return GroupResults.of(groups.by, models, groups.skipped, groups.dropped, account)
+
+
+def _model(model: saved.SavedModel) -> FitResult:
+    quality, outcome = model.quality, model.outcome
+    require(outcome.status in saved.STATUSES, "the status is not known")
+    result = FitResult(
+        design=_design(model.design),
+        options=_options(model.options),
+        predictor=_predictor(model.predictor),
+        estimates=model.estimates,
+        redundant=model.redundant,
+        uncertainty=_uncertainty(model.uncertainty, model.predictor.root),
+        quality=Quality(
+            quality.r2,
+            quality.adjusted_r2,
+            quality.rmse,
+            quality.heldout_rmse,
+            quality.implied_constant,
+        ),
+        outcome=Outcome(
+            saved.STATUSES[outcome.status], outcome.steps, outcome.optimality, outcome.history
+        ),
+        rows_used=model.rows_used,
+        dropped=model.dropped,
+        warnings=model.warnings,
+        strength=model.strength,
+        scale=model.scale,
+        moments=_moments(model.moments),
+        skipped=model.skipped,
+        notes=model.notes,
+    )
+    check_model(result)
+    return result
+
+
+def _design(design: saved.SavedFormulaDesign | saved.SavedArrayDesign) -> AnyDesign:
+    if isinstance(design, saved.SavedArrayDesign):
+        return ArrayDesign(
+            design.width, design.intercept, design.columns, design.origins, design.target
+        )
+    own = design.formula
+    formula = Formula(
+        own.text,
+        own.target,
+        tuple(tuple(Factor(f.source, f.power) for f in term) for term in own.terms),
+        own.intercept,
+        tuple(Field(f.name, f.kind, f.origin) for f in own.numbers),
+        own.swept,
+        own.every_level,
+    )
+    return Design(formula, design.levels, design.ranges, design.centres, design.orders)
+
+
+def _options(options: saved.SavedOptions) -> Options:
+    parameters = {} if options.quantile is None else {"quantile": options.quantile}
+    return Options(
+        where=options.where,
+        weights=options.weights,
+        missing=options.missing,
+        loss=loss_restored(options.loss, parameters | options.loss_parameters),
+        penalty=options.penalty,
+        strength=options.strength,
+        l1_ratio=options.l1_ratio,
+        errors=options.errors,
+        cluster=options.cluster,
+        method=options.method,
+        conventions={name: _convention(own) for name, own in options.conventions.items()},
+    )
+
+
+def _convention(own: saved.SavedConvention) -> Convention:
+    return Convention(
+        own.decimal, own.dates, own.unit, own.by_value, own.spellings, own.stated_unit
+    )
+
+
+def _predictor(predictor: saved.SavedPredictor) -> Predictor:
+    line, space = predictor.line, predictor.row_space
+    return Predictor(
+        line=Line(line.anchor, line.level, line.slopes),
+        root=predictor.root,
+        calibration=_calibration(predictor.calibration),
+        smear=predictor.smear,
+        row_space=None if space is None else RowSpace(space.centre, space.normals),
+    )
+
+
+def _calibration(own: saved.SavedCalibration | None) -> Calibration | None:
+    if own is None:
+        return None
+    return Calibration(
+        own.freedom, own.knots, own.centre, own.scale, own.correction, own.positive_from
+    )
+
+
+def _moments(own: saved.SavedMoments | None) -> Moments | None:
+    if own is None:
+        return None
+    return Moments(own.count, own.weight, own.origin, own.offset, own.cross)
+
+
+def _uncertainty(own: saved.SavedUncertainty | None, root: Floats | None) -> Uncertainty | None:
+    if own is None:
+        return None
+    covariance = None if own.covariance is None else _covariance(own.covariance, root)
+    return Uncertainty(own.kind, own.stderr, own.freedom, own.f, own.tested, covariance)
+
+
+def _covariance(own: saved.SavedCovariance, of_predictor: Floats | None) -> Covariance:
+    root = of_predictor if own.root is None else own.root
+    if root is None or root.ndim != 2:
+        raise ValueError("the covariance has no root")
+    size = root.shape[1]
+    require(own.triangle.shape == (size * (size + 1) // 2,), "the covariance has the wrong size")
+    whitened, lower = np.empty((size, size)), np.tril_indices(size)
+    whitened[lower] = whitened.T[lower] = own.triangle
+    terms = np.arange(len(root)) if own.terms is None else np.array(own.terms, dtype=np.intp)
+    return Covariance(terms, root, whitened)

@@ -1,0 +1,99 @@
+"""What types alone cannot say of a loaded model: that its sizes agree, and its numbers are such."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import inf
+
+import numpy as np
+
+from slopes.compute.arrays import Floats
+from slopes.formula.baselines import baseline_columns
+from slopes.formula.design import MAX_COLUMNS, Design
+from slopes.formula.expression import Name, check_arithmetic, columns_in, tree
+from slopes.formula.terms import MAX_DEGREE
+from slopes.inference.covariance import Uncertainty
+from slopes.inference.intervals import PROBABILITIES
+from slopes.results.fit import FitResult
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def check_model(model: FitResult) -> None:
+    design = model.design
+    if isinstance(design, Design):
+        _check_design(design)
+    width = design.width
+    countable = 0 <= width <= 100 * MAX_COLUMNS and 0 < model.rows_used < 2**63
+    require(countable, "a count is out of range")
+    for array, shape in _arrays_with_shapes(model):
+        whole = array.shape == shape and np.isfinite(array).all()
+        require(whole, "an array has the wrong size or a gap")
+    if calibration := model.predictor.calibration:
+        require(calibration.freedom > 0, "the degrees of freedom are not positive")
+    if moments := model.moments:
+        agree = moments.count == model.rows_used and 0 < moments.weight < inf
+        require(agree, "the moments' counts are wrong")
+    if model.uncertainty:
+        _check_uncertainty(model.uncertainty, model.estimates)
+    require(all(abs(origin) < 2**64 for origin in design.origins.values()), "an origin is too far")
+    if isinstance(design, Design):
+        require(set(baseline_columns(design)) <= set(model.redundant), "a baseline is reported")
+    else:
+        named = design.columns is None or len(design.columns) == width
+        require(named and all(0 <= j < width for j in design.origins), "the columns do not agree")
+
+
+def _arrays_with_shapes(model: FitResult) -> Iterator[tuple[Floats, tuple[int, ...]]]:
+    width, predictor = model.design.width, model.predictor
+    yield np.where(np.isnan(model.estimates), 0, model.estimates), (width + 1,)
+    yield predictor.line.slopes, (width,)
+    yield predictor.line.anchor, (width,)
+    yield model.history, (model.history.size,)
+    if predictor.root is not None:
+        yield predictor.root, (width + 1, max(predictor.root.size // (width + 1), 1))
+    if space := predictor.row_space:
+        yield space.centre, (width,)
+        yield space.normals, (width, space.normals.shape[-1])
+    if calibration := predictor.calibration:
+        knots = calibration.knots.size or 1
+        for part in calibration.knots, calibration.centre, calibration.scale:
+            yield part, (knots,)
+        yield calibration.correction, (knots, len(PROBABILITIES))
+    if moments := model.moments:
+        yield moments.origin, (width + 1,)
+        yield moments.offset, (width + 1,)
+        yield moments.cross, (width + 1, width + 1)
+
+
+def _check_uncertainty(own: Uncertainty, estimates: Floats) -> None:
+    size = len(estimates)
+    require(own.stderr.shape == (size,) and own.freedom > 0, "the standard errors are wrong")
+    require(0 <= own.tested < size, "more slopes are tested than there are")
+    require(np.isnan(own.stderr[np.isnan(estimates)]).all(), "an estimate is missing")
+    if covariance := own.covariance:
+        terms = covariance.terms
+        among = np.array_equal(terms, np.intersect1d(terms, np.arange(size)))
+        require(among and len(terms) == len(covariance.root), "the covariance's terms are wrong")
+
+
+def _check_design(design: Design) -> None:
+    formula = design.formula
+    fields = {field.name for field in formula.numbers if field.kind != "text"}
+    for source in formula.target, *formula.quantities:
+        used = set(columns_in(check_arithmetic(tree(source))))
+        require(used and used <= fields and source in design.ranges, f"{source} is not described")
+    for term in formula.terms:
+        powers = [factor.power for factor in term if factor.power is not None]
+        require(term and all(1 <= power <= MAX_DEGREE for power in powers), "a term is malformed")
+    require(set(design.levels) == set(formula.categories), "the categories do not agree")
+    for source, levels in design.levels.items():
+        require(
+            isinstance(tree(source), Name) and 0 < len(levels) == len(set(levels)), "bad levels"
+        )
+    require(all(len(o) == len(set(o)) for o in design.orders.values()), "an order repeats")
+    require(all(scale > 0 for _, scale in design.centres.values()), "a scale is not positive")
+    require(design.checked().conversion is not None, "the powers do not agree")

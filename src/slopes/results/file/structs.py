@@ -1,0 +1,200 @@
+"""The keys of the model file, as docs/model-file.md describes them.
+
+Users' files hold these names, so none may change. Nothing else in slopes is bound by them:
+`writing.py` and `reading.py` translate. A key with a default is one that version 1 lacks.
+"""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from slopes.columns import Kind
+from slopes.compute.arrays import Floats
+from slopes.descent.loop import Status
+from slopes.options import DateOrder, DecimalMark, ErrorsName, MethodName, PenaltyName
+
+FORMAT, VERSION = "slopes model", 2
+
+STATUSES = {
+    "converged": Status.CONVERGED,
+    "reached the cost asked for": Status.LOW_ENOUGH,
+    "ran out of steps": Status.OUT_OF_STEPS,
+    "could not lower the cost further": Status.STALLED,
+    "could not be shown to be at the minimum": Status.UNCERTIFIED,
+    "diverged": Status.DIVERGED,
+}
+
+
+class SavedFactor(Struct):
+    source: str
+    power: int | None
+
+
+class SavedField(Struct):
+    name: str
+    kind: Kind
+    origin: int
+
+
+class SavedFormula(Struct):
+    text: str
+    target: str
+    terms: list[list[SavedFactor]]
+    intercept: bool
+    numbers: list[SavedField]
+    swept: tuple[str, ...]
+    every_level: bool = False
+
+
+class SavedFormulaDesign(Struct, tag="formula", tag_field="kind"):
+    formula: SavedFormula
+    levels: dict[str, tuple[str, ...]]
+    ranges: dict[str, tuple[float, float]]
+    centres: dict[str, tuple[float, float]]
+    orders: dict[str, tuple[str, ...]] = {}
+
+
+class SavedArrayDesign(Struct, tag="arrays", tag_field="kind"):
+    width: int
+    intercept: bool
+    columns: tuple[str, ...] | None
+    origins: dict[int, int]
+    target: str
+
+
+class SavedConvention(Struct):
+    decimal: DecimalMark | None
+    dates: DateOrder | None
+    unit: str | None
+    by_value: bool
+    spellings: dict[str, str]
+    stated_unit: str | None
+
+
+class SavedOptions(Struct):
+    where: str | None
+    weights: str | None
+    missing: tuple[str, ...]
+    loss: str
+    penalty: PenaltyName | None
+    strength: float | None
+    l1_ratio: float | None
+    errors: ErrorsName
+    cluster: str | None
+    method: MethodName
+    quantile: float | None = None
+    """Only version 1 has this here."""
+    loss_parameters: dict[str, float | str] = {}
+    conventions: dict[str, SavedConvention] = {}
+
+
+class SavedLine(Struct):
+    anchor: Floats
+    level: float
+    slopes: Floats
+
+
+class SavedCalibration(Struct):
+    freedom: float
+    knots: Floats
+    centre: Floats
+    scale: Floats
+    correction: Floats
+    positive_from: float | None
+
+
+class SavedRowSpace(Struct):
+    centre: Floats
+    normals: Floats
+
+
+class SavedPredictor(Struct):
+    line: SavedLine
+    root: Floats | None
+    calibration: SavedCalibration | None
+    smear: float
+    row_space: SavedRowSpace | None = None
+
+
+class SavedCovariance(Struct):
+    terms: list[int] | None
+    """None is all of them."""
+    root: Floats | None
+    """None is the predictor's."""
+    triangle: Floats
+    """The lower one of the whitened covariance, row by row."""
+
+
+class SavedUncertainty(Struct):
+    kind: str
+    stderr: Floats
+    freedom: float
+    f: float | None
+    tested: int
+    covariance: SavedCovariance | None = None
+
+
+class SavedQuality(Struct):
+    r2: float
+    adjusted_r2: float | None
+    rmse: float
+    heldout_rmse: float | None
+    implied_constant: bool = False
+
+
+class SavedOutcome(Struct):
+    status: str
+    steps: int
+    optimality: float
+    history: Floats
+
+
+class SavedMoments(Struct):
+    count: int
+    weight: float
+    origin: Floats
+    offset: Floats
+    cross: Floats
+
+
+class SavedModel(Struct):
+    design: SavedFormulaDesign | SavedArrayDesign
+    options: SavedOptions
+    predictor: SavedPredictor
+    estimates: Floats
+    redundant: tuple[int, ...]
+    uncertainty: SavedUncertainty | None
+    quality: SavedQuality
+    outcome: SavedOutcome
+    rows_used: int
+    dropped: dict[str, int]
+    warnings: tuple[str, ...]
+    strength: float | None
+    scale: float | None
+    moments: SavedMoments | None
+    skipped: dict[str, int] = {}
+    notes: tuple[str, ...] = ()
+
+
+class SavedAccount(Struct):
+    skipped: dict[str, int]
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+class SavedGroups(Struct):
+    by: str
+    models: dict[str, SavedModel]
+    skipped: dict[str, str]
+    dropped: dict[str, int]
+    account: SavedAccount | None = None
+
+
+class Header(Struct):
+    format: str
+    version: int
+
+
+class SavedFile(Header, omit_defaults=True):
+    model: SavedModel | None = None
+    groups: SavedGroups | None = None

@@ -1,0 +1,141 @@
+"""From results to the structs of the model file."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from slopes.columns import Convention
+from slopes.data.matrices import AnyDesign, ArrayDesign
+from slopes.inference.covariance import Covariance, Uncertainty
+from slopes.inference.intervals import Calibration
+from slopes.moments.moments import Moments
+from slopes.options import Options
+from slopes.results.file import structs as saved
+from slopes.results.fit import FitResult
+from slopes.results.groups import GroupResults
+from slopes.results.predictor import Predictor
+
+_STATUS_WORDS = {status: words for words, status in saved.STATUSES.items()}
+
+
+def saved_groups(groups: GroupResults) -> saved.SavedGroups:
+    account = groups.account
+    return saved.SavedGroups(
+        groups.by,
+        {name: saved_model(model) for name, model in groups.items()},
+        groups.skipped,
+        groups.dropped,
+        saved.SavedAccount(account.skipped, account.notes, account.warnings),
+    )
+
+
+def saved_model(model: FitResult) -> saved.SavedModel:
+    quality, outcome = model.quality, model.outcome
+    return saved.SavedModel(
+        design=_design(model.design),
+        options=_options(model.options),
+        predictor=_predictor(model.predictor),
+        estimates=model.estimates,
+        redundant=model.redundant,
+        uncertainty=_uncertainty(model.uncertainty, model.predictor),
+        quality=saved.SavedQuality(
+            quality.r2,
+            quality.adjusted_r2,
+            quality.rmse,
+            quality.heldout_rmse,
+            quality.implied_constant,
+        ),
+        outcome=saved.SavedOutcome(
+            _STATUS_WORDS[outcome.status], outcome.steps, outcome.optimality, outcome.history
+        ),
+        rows_used=model.rows_used,
+        dropped=model.dropped,
+        warnings=model.warnings,
+        strength=model.strength,
+        scale=model.scale,
+        moments=_moments(model.moments),
+        skipped=model.skipped,
+        notes=model.notes,
+    )
+
+
+def _design(design: AnyDesign) -> saved.SavedFormulaDesign | saved.SavedArrayDesign:
+    if isinstance(design, ArrayDesign):
+        return saved.SavedArrayDesign(
+            design.width, design.intercept, design.columns, design.origins, design.target
+        )
+    own = design.formula
+    formula = saved.SavedFormula(
+        own.text,
+        own.target,
+        [[saved.SavedFactor(f.source, f.power) for f in term] for term in own.terms],
+        own.intercept,
+        [saved.SavedField(f.name, f.kind, f.origin) for f in own.numbers],
+        own.swept,
+        own.every_level,
+    )
+    return saved.SavedFormulaDesign(
+        formula, design.levels, design.ranges, design.centres, design.orders
+    )
+
+
+def _options(options: Options) -> saved.SavedOptions:
+    return saved.SavedOptions(
+        where=options.where,
+        weights=options.weights,
+        missing=options.missing,
+        loss=options.loss.name,
+        loss_parameters=options.loss.parameters,
+        penalty=options.penalty,
+        strength=options.strength,
+        l1_ratio=options.l1_ratio,
+        errors=options.errors,
+        cluster=options.cluster,
+        method=options.method,
+        conventions={name: _convention(own) for name, own in options.conventions.items()},
+    )
+
+
+def _convention(own: Convention) -> saved.SavedConvention:
+    return saved.SavedConvention(
+        own.decimal, own.dates, own.unit, own.by_value, own.spellings, own.stated_unit
+    )
+
+
+def _predictor(predictor: Predictor) -> saved.SavedPredictor:
+    line, space = predictor.line, predictor.row_space
+    return saved.SavedPredictor(
+        line=saved.SavedLine(line.anchor, line.level, line.slopes),
+        root=predictor.root,
+        calibration=_calibration(predictor.calibration),
+        smear=predictor.smear,
+        row_space=None if space is None else saved.SavedRowSpace(space.centre, space.normals),
+    )
+
+
+def _calibration(own: Calibration | None) -> saved.SavedCalibration | None:
+    if own is None:
+        return None
+    return saved.SavedCalibration(
+        own.freedom, own.knots, own.centre, own.scale, own.correction, own.positive_from
+    )
+
+
+def _moments(own: Moments | None) -> saved.SavedMoments | None:
+    if own is None:
+        return None
+    return saved.SavedMoments(own.count, own.weight, own.origin, own.offset, own.cross)
+
+
+def _uncertainty(own: Uncertainty | None, predictor: Predictor) -> saved.SavedUncertainty | None:
+    if own is None:
+        return None
+    covariance = None if own.covariance is None else _covariance(own.covariance, predictor)
+    return saved.SavedUncertainty(own.kind, own.stderr, own.freedom, own.f, own.tested, covariance)
+
+
+def _covariance(own: Covariance, predictor: Predictor) -> saved.SavedCovariance:
+    triangle = own.whitened[np.tril_indices_from(own.whitened)]
+    if predictor.root is not None and np.array_equal(own.root, predictor.root):
+        return saved.SavedCovariance(None, None, triangle)
+    return saved.SavedCovariance(own.terms.tolist(), own.root, triangle)
