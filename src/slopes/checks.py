@@ -15,9 +15,10 @@ from slopes.errors import InputError, near_match, quoted
 def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
     if not isinstance(value, str | None) or value not in choices:
         words = [choice for choice in choices if choice]
+        shown = (word if word[0].isalnum() else quoted(word) for word in words)
         raise InputError(
             f"{name} cannot be {quoted(value)}.{near_match(str(value), words)} "
-            f"The choices are {', '.join(words)}."
+            f"The choices are {', '.join(shown)}."
         )
 
 

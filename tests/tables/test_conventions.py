@@ -210,3 +210,8 @@ def test_a_unit_that_every_cell_has_is_dropped_and_noted(stored, filler):
     assert 'unit "kg"' in model.notes[0]
     with pytest.raises(InputError, match='in "kg", but has "3 lb"'):
         model.predict({"x": "3 lb"})
+
+
+def test_the_choices_of_decimal_mark_are_quoted(read):
+    with pytest.raises(InputError, match=r'cannot be ";"\. The choices are "\.", ","\.'):
+        read({"x": [1]}, decimal=";")

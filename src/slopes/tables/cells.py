@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.columns import Labels
+from slopes.compute.arrays import library
 from slopes.errors import quoted
 
 if TYPE_CHECKING:
@@ -36,19 +37,13 @@ class Cells:
     """Cells as they were written. Levels may be padded, empty or repeated."""
 
 
-def library_of(thing: object) -> str:
-    """The package that defines an object's type or one of its bases, without importing any."""
-    packages = (base.__module__.partition(".")[0] for base in type(thing).__mro__)
-    return next((name for name in packages if name in ("polars", "pandas", "pyarrow")), "")
-
-
 def cells_of(raw: Any) -> Cells:
     """The cells of a list, an array, or a pandas or Polars series. Nothing is written to."""
     if isinstance(raw, np.ndarray):
         return _from_array(raw)
     if isinstance(raw, list):
         return _from_list(raw)
-    return _from_pandas(raw) if library_of(raw) == "pandas" else _from_polars(raw)
+    return _from_pandas(raw) if library(raw) == "pandas" else _from_polars(raw)
 
 
 def _with_gaps(values: NDArray[Any], gaps: NDArray[np.bool_]) -> Cells:
@@ -176,16 +171,16 @@ def _arrow_periods(series: Any) -> Cells | None:
 
 def period_starts(raw: Any) -> Any:
     """A pandas series of periods as the dates that they start on. Any other column as it is."""
-    is_periods = library_of(raw) == "pandas" and raw.dtype.name.startswith("period")
+    is_periods = library(raw) == "pandas" and raw.dtype.name.startswith("period")
     return raw.dt.start_time if is_periods else raw
 
 
 def declared_order(raw: Any) -> Cells | None:
     """The categories of an ordered pandas Categorical or a Polars Enum, in their order."""
-    library = library_of(raw)
-    if library == "pandas" and getattr(raw.dtype, "ordered", False):
+    package = library(raw)
+    if package == "pandas" and getattr(raw.dtype, "ordered", False):
         return _from_list(raw.dtype.categories.tolist())
-    if library == "polars" and type(raw.dtype).__name__ == "Enum":
+    if package == "polars" and type(raw.dtype).__name__ == "Enum":
         return _from_list(raw.dtype.categories.to_list())
     return None
 
@@ -204,7 +199,7 @@ def _labels(text: pl.Series) -> Labels:
 
 def is_polars_text(raw: Any) -> bool:
     """Whether `with_numbers` and `with_dates` apply."""
-    return library_of(raw) == "polars" and str(raw.dtype) == "String"
+    return library(raw) == "polars" and str(raw.dtype) == "String"
 
 
 def with_numbers(text: pl.Series, decimal: str | None, *, integers: bool) -> Cells:

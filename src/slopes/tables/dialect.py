@@ -10,10 +10,12 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from slopes.tables.layout import TOP_ROWS, Layout, extent, find_layout
+from slopes.tables.names import loosely
 from slopes.tables.numerals import MARKERS, any_number, marks_shown
+from slopes.tables.options import ReadOptions
 from slopes.tables.profile import Profile, Row
+from slopes.tables.raw import check_width
 from slopes.tables.records import records, split
-from slopes.tables.source import Rules, check_width, loosely
 
 NO_SEPARATOR = "\x1f"
 """Stands in for the separator of a file with one column."""
@@ -46,18 +48,18 @@ class Dialect:
     """Whether a space follows most separators."""
 
 
-def find_dialect(text: str, name: str, rules: Rules) -> Dialect:
+def find_dialect(text: str, name: str, options: ReadOptions) -> Dialect:
     """The dialect of a file, from the text that it starts with."""
     whole, text = text, text.lstrip("\r\n")
     empty_lines = _count_lines(whole[: len(whole) - len(text)])
     lines = list(islice(io.StringIO(text, newline=""), TOP_ROWS))
-    separator = _separator(lines, rules.expect)
+    separator = _separator(lines, options.expect)
     top = list(islice(records(text, separator, empty_lines + 1, name), TOP_ROWS + 1))
     rows = [[cell.strip() for cell in row] for _, row in top[:TOP_ROWS]]
     check_width(max(map(len, rows)), name)
     if separator == " ":  # NumPy writes its header as a comment.
         rows = [["# " + row[1], *row[2:]] if row[1:] and row[0] == "#" else row for row in rows]
-    layout = find_layout(rows, rules)
+    layout = find_layout(rows, options)
     body = [row for row in rows[layout.start :] if any(row) and row[0][:2] != "# "]
     header = layout.header
     if _has_row_names(header, body, separator):
@@ -77,10 +79,10 @@ def find_dialect(text: str, name: str, rules: Rules) -> Dialect:
     unquoted = _QUOTED.sub("", "".join(lines[first_line - empty_lines - 1 :]))
     return Dialect(
         separator,
-        rules.decimal or decimal,
+        options.decimal or decimal,
         shows_decimal,
         replace(
-            layout, header=header, profile=Profile(_typical(body, filled, kept), filled, rules)
+            layout, header=header, profile=Profile(_typical(body, filled, kept), filled, options)
         ),
         empty_lines,
         first_line,

@@ -15,10 +15,12 @@ import python_calamine as calamine
 from slopes.columns import Place, spelt_out
 from slopes.errors import InputError, listed, quoted
 from slopes.tables.layout import TOP_ROWS, find_layout, name_columns
+from slopes.tables.names import NameIndex, loosely
 from slopes.tables.numerals import mark_of_text, reads_two_ways
-from slopes.tables.sheet_range import check_range
-from slopes.tables.skipping import Grid, Sieve
-from slopes.tables.source import EMPTY, Block, NameIndex, Rules, Source, loosely
+from slopes.tables.options import ReadOptions
+from slopes.tables.raw import EMPTY, RawBatch, RawTable
+from slopes.tables.sheet_range import check_sheet_range
+from slopes.tables.skipping import Grid, RowFilter
 from slopes.tables.storage import File
 
 _SAMPLE_ROWS = 1000
@@ -28,13 +30,13 @@ _AFTER_LEAP_DAY = datetime(1900, 3, 1)
 """Spreadsheets count a 29 February 1900, which never was."""
 
 
-class Excel(Source):
+class Excel(RawTable):
     """A sheet, read whole: the format cannot be streamed, and holds few enough rows."""
 
-    def __init__(self, file: File, rules: Rules) -> None:
+    def __init__(self, file: File, options: ReadOptions) -> None:
         with file.open() as stream:
             workbook = _Workbook(stream.read(), file.name)
-        name, columns, first_row = workbook.chosen_sheet(rules)
+        name, columns, first_row = workbook.chosen_sheet(options)
         if not columns:
             raise InputError(f"{file.name} has no data. Its sheets: {listed(workbook.names)}.")
         grid = pl.DataFrame(
@@ -44,27 +46,28 @@ class Excel(Source):
             ]
         )
         top = [[(cell or "").strip() for cell in row] for row in grid.head(TOP_ROWS).rows()]
-        layout = find_layout(top, rules)
+        layout = find_layout(top, options)
         rows = range(first_row + layout.start, first_row + grid.height)
-        sieve = Sieve(layout, "row", file.name, ".")
-        sifted = sieve.sift(Grid(grid[layout.start :], rows, rows.stop), True, tuple)
+        row_filter = RowFilter(layout, "row", file.name, ".")
+        data_rows = row_filter.data_rows(Grid(grid[layout.start :], rows, rows.stop), True, tuple)
 
-        used = [column.null_count() < len(column) for column in sifted.cells]
+        used = [column.null_count() < len(column) for column in data_rows.cells]
         names, self.unnamed = name_columns(layout.header, used)
         self.names = tuple(names.values())
         self.stated_units = layout.stated_units(names)
-        kept = (spelt_out(sifted.numbers) - first_row).tolist()
+        kept = (spelt_out(data_rows.numbers) - first_row).tolist()
         data = [list(map(columns[spot].__getitem__, kept)) for spot in names]
         texts = (cell for cells in data for cell in cells[:_SAMPLE_ROWS] if isinstance(cell, str))
         self.decimal, self.shows_decimal = mark_of_text(texts)
         if not self.shows_decimal and any(map(_has_doubtful_comma, data)):
             self.decimal = None
-        skipped = layout.skipped + sifted.skipped + Counter({EMPTY: first_row - 1})
+        skipped = layout.skipped + data_rows.skipped + Counter({EMPTY: first_row - 1})
         notes = layout.notes
         if len(workbook.names) > 1:
             others = [other for other in workbook.names if other != name]
             notes += (f"The sheet {quoted(name)} was read, not {listed(others)}: see --sheet.",)
-        self.head = Block(dict(enumerate(data)), Place(sifted.numbers, "row"), 1.0, skipped, notes)
+        place = Place(data_rows.numbers, "row")
+        self.head = RawBatch(dict(enumerate(data)), place, 1.0, skipped, notes)
 
 
 class _Workbook:
@@ -73,13 +76,13 @@ class _Workbook:
         self._book = calamine.load_workbook(io.BytesIO(content))
         self.names = self._book.sheet_names
 
-    def chosen_sheet(self, rules: Rules) -> tuple[str, list[list[Any]], int]:
+    def chosen_sheet(self, options: ReadOptions) -> tuple[str, list[list[Any]], int]:
         """A sheet's name, its columns, and the number of their first row."""
-        if rules.sheet is None:
-            sheet = self._likeliest(set(map(loosely, rules.expect)))
+        if options.sheet is None:
+            sheet = self._likeliest(set(map(loosely, options.expect)))
         else:
-            asked, numbers = str(rules.sheet), [str(n + 1) for n in range(len(self.names))]
-            names = numbers if asked in numbers and rules.sheet not in self.names else self.names
+            asked, numbers = str(options.sheet), [str(n + 1) for n in range(len(self.names))]
+            names = numbers if asked in numbers and options.sheet not in self.names else self.names
             sheet = self._load(self.names[NameIndex(names, "sheet").position(asked)])
         return sheet.name, _columns(sheet), (sheet.start or (0, 0))[0] + 1
 
@@ -102,7 +105,7 @@ class _Workbook:
         return best
 
     def _load(self, name: str) -> calamine.CalamineSheet:
-        check_range(self._content, name, self._file)
+        check_sheet_range(self._content, name, self._file)
         try:
             return self._book.get_sheet_by_name(name, load_merged_cells=True)
         except calamine.MergedCellsNotSupported:

@@ -11,11 +11,11 @@ from slopes.columns import Convention
 from slopes.errors import InputError, quoted
 from slopes.tables.labels import plain_spellings
 from slopes.tables.numerals import MARKERS
-from slopes.tables.source import ABOVE, EMPTY
+from slopes.tables.raw import ABOVE, EMPTY
 
 
 @dataclass
-class Habits:
+class Notation:
     """How one column was written. Each file of a glob may have its own way, hence the sets."""
 
     decimals: set[str] = field(default_factory=set)
@@ -36,8 +36,8 @@ class Habits:
     short_years: set[str] = field(default_factory=set)
     """A cell such as "Jan-05", whose figure was taken for a year."""
 
-    def __or__(self, other: Habits) -> Habits:
-        return Habits(**{name: own | vars(other)[name] for name, own in vars(self).items()})
+    def __or__(self, other: Notation) -> Notation:
+        return Notation(**{name: own | vars(other)[name] for name, own in vars(self).items()})
 
     def check_one_scale(self, name: str) -> None:
         """Refuse a column whose parts, each sound by itself, are not on one scale."""
@@ -54,7 +54,7 @@ class Habits:
             )
 
     def convention(self, earlier: Convention, levels: Collection[str]) -> Convention:
-        """The earlier convention, with what these habits add to it and the `levels` call for."""
+        """The earlier convention, with what this notation adds to it and the `levels` call for."""
         kept = {level for level in levels if level.lower() in MARKERS}
         typed = plain_spellings(levels)
         spellings = {plain: level for plain, level in typed.items() if level}
@@ -76,13 +76,14 @@ class Findings:
     skipped: Counter[str] = field(default_factory=Counter)
     notes: dict[str, None] = field(default_factory=dict)
     """In order, without repeats."""
-    habits: defaultdict[str, Habits] = field(default_factory=lambda: defaultdict(Habits))
+    habits: defaultdict[str, Notation] = field(default_factory=lambda: defaultdict(Notation))
+    """By column."""
 
     def __add__(self, other: Findings) -> Findings:
-        habits = defaultdict(Habits, self.habits)
+        notations = defaultdict(Notation, self.habits)
         for name, own in other.habits.items():
-            habits[name] = habits[name] | own
-        return Findings(self.skipped + other.skipped, self.notes | other.notes, habits)
+            notations[name] |= own
+        return Findings(self.skipped + other.skipped, self.notes | other.notes, notations)
 
     @property
     def passed_over(self) -> Counter[str]:
@@ -94,11 +95,11 @@ class Findings:
     def settling(self, earlier: Mapping[str, Convention]) -> dict[str, Convention]:
         """A model's conventions, with the decimal marks and orders of dates that were found."""
         conventions = dict(earlier)
-        for name, habits in self.habits.items():
+        for name, notation in self.habits.items():
             own = earlier.get(name, Convention())
             decimal, dates = (
-                _only(habits.decimals) or own.decimal,
-                _only(habits.orders) or own.dates,
+                _only(notation.decimals) or own.decimal,
+                _only(notation.orders) or own.dates,
             )
             conventions[name] = replace(own, decimal=decimal, dates=dates)
         return conventions

@@ -8,43 +8,45 @@ from typing import Any
 import numpy as np
 
 from slopes.columns import Place
+from slopes.compute.arrays import library
 from slopes.compute.forks import check_not_stranded, check_polars_usable
 from slopes.errors import InputError, counted, printable, quoted
 from slopes.tables.arrow import from_pyarrow, lenient_types
-from slopes.tables.cells import library_of
-from slopes.tables.source import Block, Source
+from slopes.tables.raw import RawBatch, RawTable
 
 
-class Frame(Source):
-    """One block, whose columns are fetched only when they are used."""
+class Frame(RawTable):
+    """One batch, whose columns are fetched only when they are used."""
 
     parses_text = False
 
     def __init__(self, data: Any) -> None:
         if isinstance(data, np.ndarray) and data.dtype.names:
             data = {name: data[name] for name in data.dtype.names}
-        library = library_of(data)
-        if library == "pandas" and data.ndim == 1:  # One row, as `frame.loc[label]` gives it.
+        package = library(data)
+        if package == "pandas" and data.ndim == 1:  # One row, as `frame.loc[label]` gives it.
             data = data.to_dict()
         if isinstance(data, Mapping):
             names, (columns, rows) = list(data), _dict_columns(data)
-        elif library == "pandas":
+        elif package == "pandas":
             names, rows = data.columns.tolist(), len(data)
             unique = data.columns.is_unique
-            columns = Fetched(lambda i: data[names[i]] if unique else data.iloc[:, i], len(names))
-        elif library == "pyarrow" and hasattr(data, "schema"):
+            columns = LazyColumns(
+                lambda i: data[names[i]] if unique else data.iloc[:, i], len(names)
+            )
+        elif package == "pyarrow" and hasattr(data, "schema"):
             table = data.read_all() if hasattr(data, "read_all") else data
             names, rows = table.column_names, table.num_rows
-            columns = Fetched(lambda i: from_pyarrow(table.column(i)), len(names))
+            columns = LazyColumns(lambda i: from_pyarrow(table.column(i)), len(names))
         else:
             frame = _as_polars(data)
             names, rows = frame.columns, frame.height
-            columns = Fetched(frame.to_series, len(names))
+            columns = LazyColumns(frame.to_series, len(names))
         self.names = tuple(map(str, names))
-        self.head = Block(columns, Place(range(rows)))
+        self.head = RawBatch(columns, Place(range(rows)))
 
 
-class Fetched(Mapping[int, Any]):
+class LazyColumns(Mapping[int, Any]):
     """Columns by position, each fetched at its first use. So an unused one never matters."""
 
     def __init__(self, fetch: Callable[[int], Any], width: int) -> None:
@@ -64,7 +66,7 @@ class Fetched(Mapping[int, Any]):
 
 
 def _as_polars(data: Any) -> Any:
-    if not hasattr(data, "__arrow_c_stream__") and library_of(data) not in ("polars", "pyarrow"):
+    if not hasattr(data, "__arrow_c_stream__") and library(data) not in ("polars", "pyarrow"):
         raise InputError(
             f"Cannot read a table from {quoted(type(data).__name__)}. Pass a path, a data frame, "
             'or a dict of columns such as {"x": [1, 2, 3]}.'
@@ -89,7 +91,7 @@ def _dict_columns(data: Mapping[Any, Any]) -> tuple[Mapping[int, Any], int]:
     if len(lengths) > 1:
         sizes = [f"{quoted(name)} has {counted(rows, 'row')}" for rows, name in lengths.items()]
         raise InputError(f"Columns must be of one length, but {sizes[0]} and {sizes[1]}.")
-    indexes = [each.index for each in columns.values() if library_of(each) == "pandas"]
+    indexes = [each.index for each in columns.values() if library(each) == "pandas"]
     if any(not index.equals(indexes[0]) for index in indexes[1:]):
         raise InputError("The pandas series have different indexes. Join them in one data frame.")
     rows = next(iter(lengths), 1)
@@ -98,9 +100,9 @@ def _dict_columns(data: Mapping[Any, Any]) -> tuple[Mapping[int, Any], int]:
     def fetch(index: int) -> Any:
         column = filled[index]
         check_not_stranded(column)
-        return from_pyarrow(column) if library_of(column) == "pyarrow" else column
+        return from_pyarrow(column) if library(column) == "pyarrow" else column
 
-    return Fetched(fetch, len(filled)), rows
+    return LazyColumns(fetch, len(filled)), rows
 
 
 def _column(name: object, value: Any) -> Any:
@@ -109,8 +111,10 @@ def _column(name: object, value: Any) -> Any:
         return None
     if isinstance(value, Mapping):  # Rows by their labels, as `DataFrame.to_dict` gives them.
         return list(value.values())
-    library = library_of(value)
-    if library == "pyarrow" or (library and type(value).__name__ == "Series"):
+    package = library(value)
+    if package == "pyarrow" or (
+        package in ("pandas", "polars") and type(value).__name__ == "Series"
+    ):
         return value
     return _flat(name, value) if hasattr(value, "__array__") else list(value)
 

@@ -23,9 +23,9 @@ from slopes.tables.chunks import Chunk
 from slopes.tables.dialect import Dialect
 from slopes.tables.layout import extent
 from slopes.tables.profile import is_value
+from slopes.tables.raw import EMPTY
 from slopes.tables.records import check_quotes, check_split, records
 from slopes.tables.skipping import Grid
-from slopes.tables.source import EMPTY
 
 Marks = Mapping[int, "str | None"]
 """The wanted column numbers, each with its decimal mark if it should hold plain numbers."""

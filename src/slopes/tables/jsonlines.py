@@ -17,9 +17,11 @@ import polars as pl
 from slopes.columns import Place
 from slopes.errors import InputError
 from slopes.tables.chunks import Chunk, chunks
-from slopes.tables.frames import Fetched
+from slopes.tables.frames import LazyColumns
+from slopes.tables.names import loosely
 from slopes.tables.numerals import mark_of_text
-from slopes.tables.source import COMMENTS, EMPTY, Block, Rules, Source, loosely
+from slopes.tables.options import ReadOptions
+from slopes.tables.raw import COMMENTS, EMPTY, RawBatch, RawTable
 from slopes.tables.storage import File
 
 _DECODER = json.JSONDecoder(strict=False)
@@ -39,11 +41,11 @@ class _Objects:
     skipped: Counter[str]
 
 
-class JsonLines(Source):
+class JsonLines(RawTable):
     """The columns are the keys of the first objects, and any expected key that comes later."""
 
-    def __init__(self, file: File, first: Chunk, rules: Rules) -> None:
-        self._file, self._encoding = file, rules.encoding
+    def __init__(self, file: File, first: Chunk, options: ReadOptions) -> None:
+        self._file, self._encoding = file, options.encoding
         if re.match(_PREAMBLE + rb"\[", first.data):
             first = Chunk(b"".join(piece.data for piece in self._chunks()), 1.0, first.notes)
             objects = self._array(first.text)
@@ -51,14 +53,17 @@ class JsonLines(Source):
             objects = self._objects(first, 1)
         keys = list({key: None for each in objects.items for key in each})
         known = set(map(loosely, keys))
-        late = [name for name in rules.expect if loosely(name) not in known and self._has(name)]
+        late = [name for name in options.expect if loosely(name) not in known and self._has(name)]
         self.names = (*keys, *dict.fromkeys(late))
         cells = (cell for each in islice(objects.items, 200) for cell in each.values())
         self.decimal, self.shows_decimal = mark_of_text(c for c in cells if isinstance(c, str))
-        marks = {rules.decimal or self.decimal, *(c.decimal for c in rules.conventions.values())}
+        marks = {
+            options.decimal or self.decimal,
+            *(c.decimal for c in options.conventions.values()),
+        }
         self._suits_polars = self.decimal is not None and "," not in marks
         """Polars spells 1.234 and "1.234" alike, which under a decimal comma they are not."""
-        self.head = self._block(objects, first)
+        self.head = self._raw_batch(objects, first)
 
     def _chunks(self) -> Iterator[Chunk]:
         return chunks(self._file, self._encoding, quotes=False)
@@ -69,7 +74,7 @@ class JsonLines(Source):
         ]
         return any(name + b":" in piece.data for piece in self._chunks() for name in spelt)
 
-    def blocks(self, wanted: Mapping[int, str | None]) -> Iterator[Block]:
+    def raw_batches(self, wanted: Mapping[int, str | None]) -> Iterator[RawBatch]:
         if self.head.progress == 1:
             yield self.head
             return
@@ -78,11 +83,13 @@ class JsonLines(Source):
             for chunk in self._chunks():
                 lines = chunk.lines(line)
                 line = lines.stop
-                yield self._with_polars(chunk, lines, wanted) or self._block(
+                yield self._with_polars(chunk, lines, wanted) or self._raw_batch(
                     self._objects(chunk, lines.start), chunk
                 )
 
-    def _with_polars(self, chunk: Chunk, lines: range, wanted: Mapping[int, Any]) -> Block | None:
+    def _with_polars(
+        self, chunk: Chunk, lines: range, wanted: Mapping[int, Any]
+    ) -> RawBatch | None:
         """The quick route, for a chunk with an object on every line and one type to a column."""
         if not self._suits_polars:
             return None
@@ -91,7 +98,7 @@ class JsonLines(Source):
             frame = pl.read_ndjson(chunk.data, schema=schema)
             if frame.height == len(lines):
                 columns = dict(zip(wanted, frame.get_columns(), strict=True))
-                return Block(columns, Place(lines, "line"), chunk.progress, notes=chunk.notes)
+                return RawBatch(columns, Place(lines, "line"), chunk.progress, notes=chunk.notes)
         return None
 
     def _objects(self, chunk: Chunk, first: int) -> _Objects:
@@ -140,10 +147,12 @@ class JsonLines(Source):
             'Write one on each line, such as {"x": 1, "y": 2}, or list them in one array.'
         )
 
-    def _block(self, objects: _Objects, chunk: Chunk) -> Block:
+    def _raw_batch(self, objects: _Objects, chunk: Chunk) -> RawBatch:
         place, items = Place(np.array(objects.lines, np.int64), "line"), objects.items
-        columns = Fetched(lambda i: [each.get(self.names[i]) for each in items], len(self.names))
-        return Block(columns, place, chunk.progress, objects.skipped, chunk.notes)
+        columns = LazyColumns(
+            lambda i: [each.get(self.names[i]) for each in items], len(self.names)
+        )
+        return RawBatch(columns, place, chunk.progress, objects.skipped, chunk.notes)
 
 
 def _after_gap(text: str, start: int) -> int:

@@ -15,23 +15,23 @@ from numpy.typing import NDArray
 
 from slopes.columns import Convention, Labels
 from slopes.tables.cells import Cells
+from slopes.tables.column_type import ColumnType
 from slopes.tables.numerals import ERRORS, MARKERS, any_number, plain_number, signs_in
-from slopes.tables.source import Rules
-from slopes.tables.survey import ColumnType
+from slopes.tables.options import ReadOptions
 
 _WORDS = re.compile(r"(?!(?i:true|false|inf|n\S{1,3}$))[A-Za-z][!-~]*(?: [!-~]+)*")
 """Most labels are plainly no number, date, truth value or NA, and need no second look."""
 
 
 @dataclass(frozen=True)
-class Speller:
+class LabelReader:
     """Spells the labels of one column."""
 
-    survey: ColumnType
+    column_type: ColumnType
     decimal: str
     quoted: bool
     """Whether the column's text is in quotes, so that a bare NA is not text."""
-    rules: Rules
+    options: ReadOptions
     convention: Convention
     markers: set[str]
     """Collects the words that were taken as missing without being asked."""
@@ -41,7 +41,7 @@ class Speller:
         codes, labels = None, []
         if cells.values is not None:
             codes, distinct = _factorised(cells.values)
-            if distinct.dtype.kind in "iu" and not self.rules.missing_values:
+            if distinct.dtype.kind in "iu" and not self.options.missing_values:
                 labels = list(map(str, distinct.tolist()))
             else:
                 labels = [self._of_value(value) for value in distinct]
@@ -49,7 +49,7 @@ class Speller:
         if cells.text is not None:
             own = cells.text.codes
             codes = own if codes is None else np.where(own < 0, codes, own + len(labels))
-            quick = self.survey.kind == "text" and not self.rules.missing
+            quick = self.column_type.kind == "text" and not self.options.missing
             labels += [
                 level if quick and _WORDS.fullmatch(level) else self.of_text(level)
                 for level in cells.text.levels
@@ -62,7 +62,7 @@ class Speller:
 
     def _of_value(self, value: np.generic) -> str:
         text = str(value)
-        if text in ("nan", "NaT") or self.rules.marks(any_number(text)):
+        if text in ("nan", "NaT") or self.options.marks(any_number(text)):
             return ""
         return _moment_label(text) if isinstance(value, np.datetime64) else _number_label(text)
 
@@ -71,7 +71,7 @@ class Speller:
             "NFC", " ".join(level.replace("\u200b", "").strip(" \0").split())
         )
         lower, spellings = cell.lower(), self.convention.spellings
-        if not cell or cell in self.rules.missing:
+        if not cell or cell in self.options.missing:
             return ""
         if lower in MARKERS:
             if cell not in spellings and self._is_missing(level, lower):
@@ -83,21 +83,21 @@ class Speller:
         number = plain_number(cell, self.decimal)
         if number is None:
             return _moment_label(cell) if cell[4:5] == "-" else cell
-        if self.rules.marks(number):
+        if self.options.marks(number):
             return ""
         label = self._of_number(cell, number)
         return spellings.get(label, label)
 
     def _is_missing(self, level: str, lower: str) -> bool:
         """Whether a word such as NA can be no category. By itself it shows nothing, and is one."""
-        survey = self.survey
-        if survey.is_logical or (survey.kind != "text" and not survey.empty):
+        column_type = self.column_type
+        if column_type.is_logical or (column_type.kind != "text" and not column_type.empty):
             return True
         return lower in ERRORS or (self.quoted and level == "NA")
 
     def _of_number(self, cell: str, number: str) -> str:
         is_code = cell[0] == "0" and cell[1:2].isdigit()
-        if is_code or not (self.survey.kind == "number" or cell.endswith(".0")):
+        if is_code or not (self.column_type.kind == "number" or cell.endswith(".0")):
             return cell
         label = _number_label(number)
         if self.convention.by_value:

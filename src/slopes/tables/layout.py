@@ -9,9 +9,11 @@ from itertools import pairwise
 
 from slopes.dates import period
 from slopes.errors import listed
+from slopes.tables.names import loosely, unique_name
 from slopes.tables.numerals import MARKERS
+from slopes.tables.options import ReadOptions
 from slopes.tables.profile import Profile, Row, count_filled, is_value
-from slopes.tables.source import ABOVE, EMPTY, Rules, loosely, unique_name
+from slopes.tables.raw import ABOVE, EMPTY
 
 TOP_ROWS = 100
 """How far down the header may be."""
@@ -56,18 +58,18 @@ class Layout:
         return (f"Below the header are units, not data: {listed(cells)}.",) if cells else ()
 
 
-def find_layout(rows: Sequence[Row], rules: Rules) -> Layout:
+def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
     """Find the header among the top rows, whose cells are stripped, below any titles or notes."""
-    found, start = _find_header(rows, rules.expect)
+    found, start = _find_header(rows, options.expect)
     header = () if found is None else rows[found]
     body = [row for row in rows[start:] if any(row) and not row[0].startswith("# ")]
     width = extent(header) or max(map(extent, body), default=1)
     units: list[Row] = []
     for row in rows[start : start + _MOST_UNIT_ROWS] if header else ():
-        if row == header or not _holds_units(row, body[len(units) + 1 :], width, rules):
+        if row == header or not _holds_units(row, body[len(units) + 1 :], width, options):
             break
         units.append(row)
-    profile = Profile(body[len(units) :], width, rules)
+    profile = Profile(body[len(units) :], width, options)
     above, below = rows[: start - bool(header)], rows[start + len(units) :]
     double_spaced = len(body) > 2 and not any(any(a) and any(b) for a, b in pairwise(below))
     return Layout(header, start + len(units), profile, above, units, double_spaced)
@@ -78,11 +80,11 @@ def extent(row: Row) -> int:
     return next((spot for spot in range(len(row), 0, -1) if row[spot - 1].strip()), 0)
 
 
-def _holds_units(row: Row, below: Sequence[Row], width: int, rules: Rules) -> bool:
+def _holds_units(row: Row, below: Sequence[Row], width: int, options: ReadOptions) -> bool:
     """Whether the row has words where the rows below have numbers, and is not itself a record."""
     if not any(row) or row[0].startswith("# ") or extent(row) > width:
         return False
-    profile = Profile(below, width, rules)
+    profile = Profile(below, width, options)
     values = [spot for spot, cell in enumerate(row) if profile.content(cell) == "value"]
     words = [spot for spot, cell in enumerate(row) if profile.content(cell) == "word"]
     if any(row[spot] != "1" for spot in values) or profile.has_label(row):  # 1 is no unit at all.
@@ -90,7 +92,7 @@ def _holds_units(row: Row, below: Sequence[Row], width: int, rules: Rules) -> bo
     units = [row[spot] for spot in set(words).intersection(profile.measured)]
     if profile.has_spoilt_number(row):
         return False
-    if rules.predicting and not any(known.stated_unit for known in rules.conventions.values()):
+    if options.predicting and not any(known.stated_unit for known in options.conventions.values()):
         return len(set(units)) > 1 and not profile.has_new_label(row)
     if len(units) != 1 or values:
         return len(units) > 1

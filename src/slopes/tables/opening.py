@@ -7,15 +7,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 
+from slopes.checks import check_choice
 from slopes.columns import Convention
 from slopes.dates import ORDERS, any_days
 from slopes.errors import InputError, quoted
 from slopes.tables.chunks import chunks
 from slopes.tables.frames import Frame
 from slopes.tables.numerals import any_number, plain_number
-from slopes.tables.source import Rules, Source, check_width
+from slopes.tables.options import ReadOptions
+from slopes.tables.raw import RawTable, check_width
 from slopes.tables.storage import File, expand, rereadable
-from slopes.tables.table import Part, Table
+from slopes.tables.table import Shard, Table
 
 
 def open_table(
@@ -38,8 +40,8 @@ def open_table(
     to find the header and the sheet. `conventions` are those of a model's own table, by column.
     When `predicting`, each row is owed an answer, so one that could be data is not skipped.
     """
-    _check_choice("decimal", decimal, (".", ","))
-    _check_choice("dates", dates, ORDERS)
+    check_choice("--decimal", decimal, (None, ".", ","))
+    check_choice("--dates", dates, (None, *ORDERS))
     _check_encoding(encoding)
     given = [missing] if isinstance(missing, str | int | float) else missing
     markers = frozenset(str(marker).strip() for marker in given)
@@ -47,30 +49,25 @@ def open_table(
     values = tuple(float(number) for number in numbers if number)
     days = tuple(day for day in map(any_days, markers) if day is not None)
     carried = conventions or {}
-    rules = Rules(
+    options = ReadOptions(
         markers, values, days, sheet, decimal, dates, encoding, tuple(expect), carried, predicting
     )
     if not isinstance(data, str | os.PathLike):
-        return Table([Part(partial(Frame, data))], rules, in_memory=True, resources=ExitStack())
+        return Table([Shard(partial(Frame, data))], options, in_memory=True, resources=ExitStack())
     with ExitStack() as on_failure:
         resources = on_failure.enter_context(ExitStack())
         files = [rereadable(path, resources) for path in expand(data)]
-        parts = [
-            Part(
-                partial(_open_within_limit, file, rules),
+        shards = [
+            Shard(
+                partial(_open_within_limit, file, options),
                 str(file.path) if files[1:] else "",
                 file.size + 1,
             )
             for file in files
         ]
-        table = Table(parts, rules, in_memory=False, resources=resources)
+        table = Table(shards, options, in_memory=False, resources=resources)
         on_failure.pop_all()
     return table
-
-
-def _check_choice(option: str, value: str | None, choices: tuple[str, ...]) -> None:
-    if value is not None and value not in choices:
-        raise InputError(f"--{option} is {' or '.join(map(quoted, choices))}, not {quoted(value)}.")
 
 
 def _check_encoding(encoding: str | None) -> None:
@@ -82,13 +79,13 @@ def _check_encoding(encoding: str | None) -> None:
         ) from None
 
 
-def _open_within_limit(file: File, rules: Rules) -> Source:
-    source = _open(file, rules)
-    check_width(len(source.names), file.name)
-    return source
+def _open_within_limit(file: File, options: ReadOptions) -> RawTable:
+    raw_table = _open(file, options)
+    check_width(len(raw_table.names), file.name)
+    return raw_table
 
 
-def _open(file: File, rules: Rules) -> Source:
+def _open(file: File, options: ReadOptions) -> RawTable:
     """The format is told from the content, which pipes have too and which cannot be misnamed."""
     with file.reading():
         with file.open() as stream:
@@ -96,21 +93,21 @@ def _open(file: File, rules: Rules) -> Source:
         if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             from slopes.tables.excel import Excel
 
-            return Excel(file, rules)
-        if rules.sheet is not None:
+            return Excel(file, options)
+        if options.sheet is not None:
             raise InputError(f"{file.name} is not an Excel workbook, so --sheet does not apply.")
         if signature == b"PAR1":
             from slopes.tables.parquet import Parquet
 
             return Parquet(file)
-        return _open_text(file, rules)
+        return _open_text(file, options)
 
 
-def _open_text(file: File, rules: Rules) -> Source:
+def _open_text(file: File, options: ReadOptions) -> RawTable:
     from slopes.tables.delimited import Delimited
     from slopes.tables.jsonlines import JsonLines, is_json
 
-    with closing(chunks(file, rules.encoding, quotes=True)) as pieces:
+    with closing(chunks(file, options.encoding, quotes=True)) as pieces:
         first = next(pieces)
     if not first.data.strip():
         raise InputError(f"There is no data in {file.name}: it is empty.")
@@ -119,7 +116,9 @@ def _open_text(file: File, rules: Rules) -> Source:
             f"{file.name} is not CSV, Excel, JSON Lines or Parquet. "
             "If it is text, name its encoding, as in --encoding utf-16-le."
         )
-    return JsonLines(file, first, rules) if is_json(first.data) else Delimited(file, first, rules)
+    return (
+        JsonLines(file, first, options) if is_json(first.data) else Delimited(file, first, options)
+    )
 
 
 def _is_binary(data: bytes) -> bool:

@@ -14,8 +14,8 @@ from slopes.columns import Place
 from slopes.errors import InputError, SlopesWarning, quoted
 from slopes.tables.arrow import from_pyarrow, lenient_types
 from slopes.tables.cells import UnusableTypeError
-from slopes.tables.frames import Fetched
-from slopes.tables.source import Block, Source
+from slopes.tables.frames import LazyColumns
+from slopes.tables.raw import RawBatch, RawTable
 from slopes.tables.storage import File
 
 _HEAD_ROWS = 1000
@@ -24,7 +24,7 @@ _MOST_DIGITS = 38
 _INTERVAL = pl.Struct({"months": pl.Int32, "days": pl.Int32, "nanoseconds": pl.Duration("ns")})
 
 
-class Parquet(Source):
+class Parquet(RawTable):
     """A batch is a row group, or part of a large one."""
 
     parses_text = False
@@ -32,16 +32,16 @@ class Parquet(Source):
     def __init__(self, file: File) -> None:
         self._file = file
         with lenient_types:
-            self._scan = pl.scan_parquet(self._source(), glob=False, hive_partitioning=False)
+            self._scan = pl.scan_parquet(self._path_or_spool(), glob=False, hive_partitioning=False)
             self._rows = self._scan.select(pl.len()).collect().item()
             schema = self._scan.collect_schema()
             self.names, self._types = tuple(schema), schema.dtypes()
             readable = [index for index, kind in enumerate(self._types) if not _unreadable(kind)]
             top = self._selected(readable).head(_HEAD_ROWS).collect()
         self._top = dict(zip(readable, top.get_columns(), strict=True))
-        self.head = self._block(Fetched(self._top_of, len(self.names)), 0, top.height)
+        self.head = self._raw_batch(LazyColumns(self._top_of, len(self.names)), 0, top.height)
 
-    def blocks(self, wanted: Mapping[int, str | None]) -> Iterator[Block]:
+    def raw_batches(self, wanted: Mapping[int, str | None]) -> Iterator[RawBatch]:
         readable = [index for index in wanted if index in self._top] or list(self._top)[:1]
         blank = [index for index in wanted if index not in self._top]
         for index in blank:
@@ -52,7 +52,7 @@ class Parquet(Source):
             for frame in self._selected(readable).collect_batches():
                 columns = dict(zip(readable, frame.get_columns(), strict=True))
                 columns |= {index: pl.repeat(None, frame.height, eager=True) for index in blank}
-                yield self._block(columns, start, frame.height)
+                yield self._raw_batch(columns, start, frame.height)
                 start += frame.height
         if start != self._rows:  # A panic in Polars ends the batches with no error.
             raise InputError(f"Cannot read {self._file.name} beyond row {start:,}.")
@@ -69,17 +69,19 @@ class Parquet(Source):
                 f"{quoted(name)} holds ordered categories, and reading their order from Parquet "
                 "needs PyArrow. Run: pip install pyarrow"
             ) from None
-        with self._file.reading(), pyarrow.parquet.ParquetFile(self._source()) as file:
+        with self._file.reading(), pyarrow.parquet.ParquetFile(self._path_or_spool()) as file:
             rows = next(file.iter_batches(_HEAD_ROWS, columns=[name]), None)
         return self.head.columns[index] if rows is None else from_pyarrow(rows.column(0))
 
     def _is_ordered(self, name: str) -> bool:
         with self._file.reading():
-            described = json.loads(pl.read_parquet_metadata(self._source()).get("pandas", "{}"))
+            described = json.loads(
+                pl.read_parquet_metadata(self._path_or_spool()).get("pandas", "{}")
+            )
             own = (each for each in described.get("columns", ()) if each["field_name"] == name)
             return any((each["metadata"] or {}).get("ordered") for each in own)
 
-    def _source(self) -> Any:
+    def _path_or_spool(self) -> Any:
         if self._file.spool:
             self._file.spool.seek(0)  # Polars takes the file to start where it stands.
         return self._file.spool or self._file.path.absolute()
@@ -99,9 +101,9 @@ class Parquet(Source):
     def _fault(self, index: int) -> str:
         return f"{_unreadable(self._types[index])}, which cannot be read"
 
-    def _block(self, columns: Mapping[int, pl.Series], start: int, rows: int) -> Block:
+    def _raw_batch(self, columns: Mapping[int, pl.Series], start: int, rows: int) -> RawBatch:
         end = start + rows
-        return Block(columns, Place(range(start + 1, end + 1)), end / self._rows if end else 1)
+        return RawBatch(columns, Place(range(start + 1, end + 1)), end / self._rows if end else 1)
 
 
 def _unreadable(kind: object) -> str | None:

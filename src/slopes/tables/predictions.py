@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.columns import Batch, Field, Labels, Place
+from slopes.compute.arrays import library
 from slopes.errors import printable
-from slopes.tables.cells import library_of
+from slopes.tables.names import unique_name
 from slopes.tables.numerals import MARKERS, any_number
-from slopes.tables.source import unique_name
 from slopes.tables.table import Table
 
 if TYPE_CHECKING:
@@ -31,17 +31,17 @@ def write_predictions(
     """Write the table's rows as UTF-8 CSV in its own dialect, each followed by its predictions."""
     import polars as pl
 
-    source, started = table.source, False
-    for batch, block in table.read(fields, raw=True):
+    raw_table, started = table.first, False
+    for batch, raw_batch in table.read(fields, raw=True):
         added = predict(batch)
         if not started:
             _write_header(table, list(added), out)
             started = True
         new = [pl.Series(values, nan_to_null=True).cast(pl.String) for values in added.values()]
-        if source.separator and source.decimal == ",":
+        if raw_table.separator and raw_table.decimal == ",":
             new = [column.str.replace(".", ",", literal=True) for column in new]
-        old = [_harmless(_as_text(raw), out.isatty()) for raw in block.columns.values()]
-        _write([*old, *new], source.separator, out)
+        old = [_harmless(_as_text(raw), out.isatty()) for raw in raw_batch.columns.values()]
+        _write([*old, *new], raw_table.separator, out)
     if not started:
         _write_header(table, list(predict(_no_rows(fields))), out)
 
@@ -57,9 +57,9 @@ def _write_header(table: Table, added: list[str], out: BinaryIO) -> None:
     names = list(table.names)
     for name in added:
         names.append(unique_name(name, names))
-    cells = pl.Series([None if name in table.source.unnamed else name for name in names])
+    cells = pl.Series([None if name in table.first.unnamed else name for name in names])
     cells = _harmless(cells, out.isatty())
-    _write([cells.slice(index, 1) for index in range(len(cells))], table.source.separator, out)
+    _write([cells.slice(index, 1) for index in range(len(cells))], table.first.separator, out)
 
 
 def _write(columns: list[pl.Series], separator: str | None, out: BinaryIO) -> None:
@@ -76,7 +76,7 @@ def _write(columns: list[pl.Series], separator: str | None, out: BinaryIO) -> No
 def _as_text(raw: Any) -> pl.Series:
     import polars as pl
 
-    if library_of(raw) == "polars":
+    if library(raw) == "polars":
         if isinstance(raw.dtype, pl.BaseExtension):
             raw = raw.ext.storage()
         if raw.dtype in (pl.Date, pl.Datetime):
@@ -84,7 +84,7 @@ def _as_text(raw: Any) -> pl.Series:
         if not raw.dtype.is_nested() and raw.dtype not in (pl.Object, pl.Binary, pl.Duration):
             return raw.cast(pl.String)
         raw = raw.to_list()
-    elif library_of(raw) == "pandas":
+    elif library(raw) == "pandas":
         raw = raw.astype(object).where(raw.notna(), None)
     return pl.Series([_cell_text(item) for item in raw], dtype=pl.String)
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from slopes.dates import any_days
 from slopes.tables.numerals import any_number
-from slopes.tables.source import Rules
+from slopes.tables.options import ReadOptions
 
 Row = Sequence[str]
 Content = Literal["gap", "value", "word"]
@@ -32,14 +32,14 @@ def count_filled(row: Row) -> int:
 class Profile:
     """Most tables have no odd row, so nothing is worked out until it is asked for."""
 
-    def __init__(self, rows: Sequence[Row], width: int, rules: Rules) -> None:
-        self.width, self.rules = width, rules
+    def __init__(self, rows: Sequence[Row], width: int, options: ReadOptions) -> None:
+        self.width, self.options = width, options
         few = [row for row in rows if any(row)][: max(_MOST_CELLS // max(width, 1), 5)]
         self._rows = [[*row[:width], *[""] * (width - len(row))] for row in few]
 
     def content(self, cell: str) -> Content:
         cell = cell.strip()
-        return "gap" if self.rules.is_marker(cell) else "value" if is_value(cell) else "word"
+        return "gap" if self.options.is_marker(cell) else "value" if is_value(cell) else "word"
 
     @cached_property
     def _contents(self) -> list[list[Content]]:

@@ -23,7 +23,7 @@ _CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*+(?<!/)>
 _PIECE_BYTES = 1 << 20
 
 
-def check_range(workbook: bytes, sheet: str, file: str) -> None:
+def check_sheet_range(workbook: bytes, sheet: str, file: str) -> None:
     """Refuse a sheet of an .xlsx file whose range is too large. An .xls file cannot have one."""
     if not workbook.startswith(b"PK"):
         return

@@ -15,8 +15,8 @@ from slopes.columns import Numbering, renumber
 from slopes.errors import InputError, quoted
 from slopes.tables.layout import Layout
 from slopes.tables.profile import Row, count_filled
-from slopes.tables.source import COMMENTS, EMPTY
-from slopes.tables.totals import Totals
+from slopes.tables.raw import COMMENTS, EMPTY
+from slopes.tables.totals import TotalsFinder
 
 _DATA, _EMPTY, _COMMENT, _HEADER, _NOTE, _TOTAL = range(6)
 _REASONS = {
@@ -53,14 +53,14 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Sifted:
+class DataRows:
     cells: pl.DataFrame
     numbers: Numbering
     skipped: Counter[str]
 
 
 @dataclass
-class Sieve:
+class RowFilter:
     """Takes the grids of one table in order, and remembers how the last one ended."""
 
     layout: Layout
@@ -84,9 +84,9 @@ class Sieve:
             return True
         return not self._suspects(cells.to_series(), int(cells.columns[0])).any()
 
-    def sift(
+    def data_rows(
         self, grid: Grid, last: bool, elsewhere: Callable[[], Iterable[pl.DataFrame]] | None
-    ) -> Sifted:
+    ) -> DataRows:
         """The rows of data. `elsewhere` gives those of the other grids, to check totals with."""
         cells, kinds = grid.cells, self._kinds(grid.cells, last)
         self._mark_notes(grid, kinds)
@@ -96,13 +96,13 @@ class Sieve:
             ends = last or grid.end - grid.numbers[data[-1]] > _LONG_GAP
             rows = cells if len(data) == len(kinds) else cells[data]
             numbers = renumber(grid.numbers, data)
-            totals = Totals(
+            totals = TotalsFinder(
                 rows,
                 numbers,
                 self.unit,
                 self.decimal,
                 elsewhere,
-                self.layout.profile.rules.predicting,
+                self.layout.profile.options.predicting,
             )
             kinds[data[totals.rows(first=not self.started, last=ends)]] = _TOTAL
         self._check_one_table(grid, kinds)
@@ -113,8 +113,8 @@ class Sieve:
         counts[_EMPTY] += grid.left_out
         skipped = +Counter({reason: int(counts[kind]) for kind, reason in _REASONS.items()})
         if keep.all():
-            return Sifted(cells, grid.numbers, skipped)
-        return Sifted(cells.filter(keep), renumber(grid.numbers, keep.nonzero()[0]), skipped)
+            return DataRows(cells, grid.numbers, skipped)
+        return DataRows(cells.filter(keep), renumber(grid.numbers, keep.nonzero()[0]), skipped)
 
     def _suspects(self, column: pl.Series, spot: int) -> NDArray[np.bool_]:
         """The rows that, going by one column, may be empty, a comment or the header again."""

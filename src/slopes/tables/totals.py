@@ -34,7 +34,7 @@ _ROUGHLY, _EXACTLY = 1e-4, 1e-8
 
 
 @dataclass(frozen=True)
-class _Claim:
+class _Candidate:
     """A figure that may sum up its column, and what the rest of that column comes to."""
 
     figure: str
@@ -63,7 +63,7 @@ class _Claim:
 
 
 @dataclass(frozen=True)
-class Totals:
+class TotalsFinder:
     """Looks for totals among some rows of a table."""
 
     cells: pl.DataFrame
@@ -79,8 +79,9 @@ class Totals:
         """The rows to skip, where these rows are the table's `first`, its `last`, or both."""
         cells, height = self.cells, self.cells.height
         if first and height > 3 and re.fullmatch(_TOTAL, _label(cells, 0)):
-            claims = self._claims(self._figures(cells, 0), chain([cells[1:]], self.elsewhere()))
-            if any(claim.is_sum_or_mean for claim in claims):
+            below = chain([cells[1:]], self.elsewhere())
+            candidates = self._candidates(self._figures(cells, 0), below)
+            if any(each.is_sum_or_mean for each in candidates):
                 return [0]
         ending = self._last_rows(whole=first) if last else []
         return [0] if first and not ending and self._holds_sums(0, whole=last) else ending
@@ -106,8 +107,8 @@ class Totals:
         summary = [
             row for row, label in labels.items() if row in totals or re.fullmatch(_STATISTIC, label)
         ]
-        claims = self._claims(self._figures(cells, totals[0]), self._above(summary[0]))
-        if claims and not any(claim.is_sum_or_mean for claim in claims):
+        candidates = self._candidates(self._figures(cells, totals[0]), self._above(summary[0]))
+        if candidates and not any(each.is_sum_or_mean for each in candidates):
             raise InputError(
                 f"{quoted(labels[totals[0]])} begins {place}, which does not add up the rows "
                 "above. Delete it if it is a summary, or rename it if it is data."
@@ -132,9 +133,9 @@ class Totals:
         row = found[0]
         if rows is self.cells and row == rows.height - 1:
             return
-        block = chain(islice(self._above(), before), [rows[:row]])
-        claims = self._claims(self._figures(rows, row), block)
-        if any(c.nonzero > 1 and c.differing and c.is_sum_or_mean for c in claims):
+        group = chain(islice(self._above(), before), [rows[:row]])
+        candidates = self._candidates(self._figures(rows, row), group)
+        if any(c.nonzero > 1 and c.differing and c.is_sum_or_mean for c in candidates):
             place = f", on {self.unit} {self.numbers[row]}," if rows is self.cells else ""
             raise InputError(
                 f"The first row that begins with {quoted(_label(rows, row))}{place} adds up the "
@@ -152,9 +153,9 @@ class Totals:
                 continue
             if spot == 0 or (count < len(column) and not len(self._values(column))):
                 figures = self._figures(self.cells, height - count)
-                claims = self._claims(figures, self._above(height - count))
-                telling = sum(min(claim.nonzero, claim.differing) > 2 for claim in claims)
-                proven = telling > 1 and all(claim.is_sum_or_mean for claim in claims)
+                candidates = self._candidates(figures, self._above(height - count))
+                telling = sum(min(each.nonzero, each.differing) > 2 for each in candidates)
+                proven = telling > 1 and all(each.is_sum_or_mean for each in candidates)
                 return list(range(height - count, height)) if proven else []
         return []
 
@@ -184,16 +185,18 @@ class Totals:
         if not (likely and figures):
             return False
 
-        claims = self._claims(figures, chain(self.elsewhere(), [rest]))
-        if unlabelled and sum(claim.is_sum and claim.nonzero > 2 for claim in claims) > 1:
+        candidates = self._candidates(figures, chain(self.elsewhere(), [rest]))
+        if unlabelled and sum(each.is_sum and each.nonzero > 2 for each in candidates) > 1:
             return True
         # A row that is full of figures looks like data, so it takes more to rule out chance.
         terms = 2 if len(every_figure) < width else 8
         needed = 1 if unlabelled and len(blanks) == width - 1 else 2
-        telling = sum(claim.nonzero >= terms for claim in claims)
-        return telling >= needed and all(claim.is_exact_sum for claim in claims)
+        telling = sum(each.nonzero >= terms for each in candidates)
+        return telling >= needed and all(each.is_exact_sum for each in candidates)
 
-    def _claims(self, figures: dict[str, str], others: Iterable[pl.DataFrame]) -> list[_Claim]:
+    def _candidates(
+        self, figures: dict[str, str], others: Iterable[pl.DataFrame]
+    ) -> list[_Candidate]:
         sums = {name: np.zeros(4) for name in figures}
         for rows in others if figures else ():
             for column in (column for column in rows if column.name in figures):
@@ -201,7 +204,7 @@ class Totals:
                 nonzero, differing = values != 0, values != float(figures[column.name])
                 sums[column.name] += [values.sum(), len(values), nonzero.sum(), differing.sum()]
         return [
-            _Claim(figures[name], float(total), *map(int, counts))
+            _Candidate(figures[name], float(total), *map(int, counts))
             for name, (total, *counts) in sums.items()
         ]
 

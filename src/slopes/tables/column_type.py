@@ -12,10 +12,12 @@ from typing import Any
 import numpy as np
 
 from slopes.columns import Kind
+from slopes.compute.arrays import library
 from slopes.dates import any_days, duration
-from slopes.tables.cells import Cells, cells_of, is_polars_text, library_of, period_starts
+from slopes.tables.cells import Cells, cells_of, is_polars_text, period_starts
 from slopes.tables.numerals import any_number
-from slopes.tables.source import Rules, Source
+from slopes.tables.options import ReadOptions
+from slopes.tables.raw import RawTable
 
 CLOCK = "h:mm:ss"
 """The unit of a column of times such as 30:15:00."""
@@ -50,22 +52,24 @@ class ColumnType:
         return any(cell[:4].isdigit() for cell in self.written)
 
 
-def survey(source: Source, index: int, rules: Rules) -> ColumnType:
+def infer_type(raw_table: RawTable, index: int, options: ReadOptions) -> ColumnType:
     """The kind that most cells have, so that a few stray words do not make numbers categories."""
     sample: list[Any] = []
     has_markers = has_digits = False
     # A file that quotes its text, but not its numbers, has types of a kind.
-    typed = source.separator is None or (
-        index in source.quoted and len(source.quoted) < len(source.names)
+    typed = raw_table.separator is None or (
+        index in raw_table.quoted and len(raw_table.quoted) < len(raw_table.names)
     )
-    for raw in _ever_more_rows(source, index):
+    for raw in _ever_more_rows(raw_table, index):
         cells = cells_of(period_starts(raw))
         if cells.text is None:
             return _of_array(cells.values)
         if str(getattr(raw, "dtype", "")).lower().startswith(("categor", "enum")):
             return ColumnType("text")
-        sample += _informative(cells, rules)
-        has_markers |= any(level and rules.is_marker(level.strip()) for level in cells.text.levels)
+        sample += _informative(cells, options)
+        has_markers |= any(
+            level and options.is_marker(level.strip()) for level in cells.text.levels
+        )
         has_digits = has_digits or (typed and _has_digits_as_text(raw, cells))
         if len(sample) >= _ENOUGH_CELLS:
             break
@@ -81,16 +85,16 @@ def _has_digits_as_text(raw: Any, cells: Cells) -> bool:
     return any(isinstance(cell, str) and cell.isdigit() for cell in islice(raw, 2 * _SAMPLE_ROWS))
 
 
-def _ever_more_rows(source: Source, index: int) -> Iterator[Any]:
+def _ever_more_rows(raw_table: RawTable, index: int) -> Iterator[Any]:
     """Rows spread over the head; then all rows, for a column that has been mostly empty."""
-    head = source.head.columns[index]
+    head = raw_table.head.columns[index]
     step = len(head) // _SAMPLE_ROWS | 1  # An odd step cannot fall in with alternating rows.
     if is_polars_text(head):
         yield (head.gather_every(step) if step > 1 else head).to_list()
     else:
-        yield (head.iloc if library_of(head) == "pandas" else head)[::step]
-    if step > 1 or source.head.progress < 1:
-        yield from (block.columns[index] for block in source.blocks({index: None}))
+        yield (head.iloc if library(head) == "pandas" else head)[::step]
+    if step > 1 or raw_table.head.progress < 1:
+        yield from (raw_batch.columns[index] for raw_batch in raw_table.raw_batches({index: None}))
 
 
 def _of_array(values: Any) -> ColumnType:
@@ -105,11 +109,11 @@ def _origin(integers: list[int]) -> int:
     return middle if _EXACT_INTEGERS < abs(middle) < 2**64 else 0
 
 
-def _informative(cells: Cells, rules: Rules) -> list[Any]:
+def _informative(cells: Cells, options: ReadOptions) -> list[Any]:
     """Cells that are not missing, spread over the rows: text as `str`, the rest as numbers."""
     assert cells.text is not None
     codes, levels = cells.text.codes, [level.strip() for level in cells.text.levels]
-    usable = [not rules.is_marker(level) for level in levels]
+    usable = [not options.is_marker(level) for level in levels]
     filled = np.array([*usable, False])[codes]
     if cells.values is not None:
         filled |= (codes < 0) & ~np.isnan(cells.values)

@@ -11,7 +11,7 @@ from slopes.dates import days
 from slopes.errors import InputError
 from slopes.tables.numerals import marks_shown
 
-Doubt = Literal["decimal", "dates"]
+Ambiguity = Literal["decimal", "dates"]
 """Named like the options that settle them."""
 
 _THREE_PAIRS = re.compile(r"(\d\d)-\d\d-(\d\d)\b")
@@ -21,8 +21,8 @@ class UnsettledError(InputError):
     """A cell can be read two ways, and nothing in its table shows which."""
 
 
-class Precedent(Protocol):
-    def __call__(self, doubt: Doubt, *, thorough: bool) -> str | None:
+class Disambiguate(Protocol):
+    def __call__(self, ambiguity: Ambiguity, *, thorough: bool) -> str | None:
         """What the column's other rows, the table's other files or the model settle.
 
         Unless `thorough`, only the top of each file is looked at.
@@ -50,9 +50,9 @@ def orders_that_fit(cells: Sequence[str], year_first: bool) -> list[str]:
     return [order for order, count in zip(orders, failures, strict=True) if count == min(failures)]
 
 
-def shown_by(cells: Sequence[str], doubt: Doubt, year_first: bool) -> str | None:
+def shown_by(cells: Sequence[str], ambiguity: Ambiguity, year_first: bool) -> str | None:
     """The one reading that the cells allow, if there is just one."""
-    if doubt == "decimal":
+    if ambiguity == "decimal":
         return mark_shown(cells)
     orders = orders_that_fit(cells, year_first)
     return orders[0] if len(orders) == 1 else None
