@@ -3,40 +3,44 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from slopes.compute import forks  # noqa: F401  It has to see a fork that comes before the first fit.
 from slopes.errors import InputError, SlopesWarning
-
-if TYPE_CHECKING:
-    from slopes.api.functions import compare, fit, fit_arrays, fit_groups
-    from slopes.api.results import Comparison, Descent, Groups, Model
-    from slopes.demo import houses
-    from slopes.fitting.descend import descend
-    from slopes.results.file.store import load
 
 __all__ = [
     "Comparison", "Descent", "Groups", "InputError", "Model", "SlopesWarning",
     "compare", "descend", "fit", "fit_arrays", "fit_groups", "houses", "load",
 ]  # fmt: skip
 
-_HOMES = {
-    "demo": ("houses",),
-    "api.functions": ("compare", "fit", "fit_arrays", "fit_groups"),
-    "api.results": ("Comparison", "Descent", "Groups", "Model"),
-    "fitting.descend": ("descend",),
-    "results.file.store": ("load",),
-}
+# A type checker that saw `__getattr__` would accept any name, however it was spelt.
+if TYPE_CHECKING:
+    from slopes.api.comparison import Comparison, compare
+    from slopes.api.descent import Descent, descend
+    from slopes.api.fit import fit, fit_arrays
+    from slopes.api.groups import Groups, fit_groups
+    from slopes.api.load import load
+    from slopes.api.model import Model
+    from slopes.demo import houses
+else:
+    _MODULES = {
+        "slopes.api.comparison": ("Comparison", "compare"),
+        "slopes.api.descent": ("Descent", "descend"),
+        "slopes.api.fit": ("fit", "fit_arrays"),
+        "slopes.api.groups": ("Groups", "fit_groups"),
+        "slopes.api.load": ("load",),
+        "slopes.api.model": ("Model",),
+        "slopes.demo": ("houses",),
+    }
 
-
-def __getattr__(name: str) -> Any:
-    """Import each part when it is first used, so that starting up costs only what is needed."""
-    if name == "estimators":
-        return import_module("slopes.estimators")
-    for module, names in _HOMES.items():
-        if name in names:
-            return globals().setdefault(name, getattr(import_module(f"slopes.{module}"), name))
-    raise AttributeError(f"module 'slopes' has no attribute {name!r}")
+    def __getattr__(name: str) -> object:
+        """Import each part when it is first used, so that starting up costs only what is needed."""
+        if name == "estimators":
+            return import_module("slopes.estimators")
+        for module, names in _MODULES.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(module), name))
+        raise AttributeError(f"module 'slopes' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -1,6 +1,8 @@
 import pytest
 
 import slopes
+from slopes.fitting.groups import fit_by_group
+from slopes.options import Options
 
 
 @pytest.fixture(scope="session")
@@ -21,13 +23,13 @@ def hostile(houses):
 
 @pytest.fixture(scope="session")
 def hostile_pages(hostile, tmp_path_factory):
-    from slopes.report import groups_page
+    from slopes.report.plots.draw import write_report
 
     folder, line = tmp_path_factory.mktemp("pages"), "`$価格_$` ~ `_$a^$<b>`"
     both = f"{line} + `<i>kind`"
     slopes.fit(both, hostile).report(folder / "fit.html", hostile)
     slopes.descend(both, hostile, steps=60).report(folder / "descent.html")
     slopes.compare([line, both], hostile).report(folder / "comparison.html")
-    groups = slopes.fit_groups(line, hostile, by="<i>kind")
-    groups_page(groups, folder / "groups.html", command="slopes fit '</pre><img src=x>\x1b[0m'")
+    groups = fit_by_group(line, hostile, "<i>kind", Options())
+    write_report(groups, folder / "groups.html", command="slopes fit '</pre><img src=x>\x1b[0m'")
     return folder

@@ -8,10 +8,10 @@ from matplotlib.image import imread
 from scipy import sparse
 
 import slopes
-from slopes.report import groups_figure, save_figure
-from slopes.report.diagnostics import diagnostics
-from slopes.report.sample import read_sample
-from slopes.report.style import Compact
+from slopes.report import save_figure
+from slopes.report.plots.diagnostics import diagnostics
+from slopes.report.plots.sample import read_sample
+from slopes.report.plots.style import Compact
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -125,7 +125,7 @@ def test_only_the_largest_groups_are_drawn():
     group = np.repeat(np.arange(25), np.arange(25) + 4)
     x = np.arange(len(group)) % 4
     groups = slopes.fit_groups("y ~ x", {"g": group, "x": x, "y": group * x + 1}, by="g")
-    figure = groups_figure(groups)
+    figure = groups.plot()
     np.testing.assert_allclose(figure.axes[1].lines[1].get_xdata(), np.arange(5, 25))
     assert "20 largest of 25 groups" in figure.get_supxlabel()
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import slopes
-from slopes.report import notebook_html
 from slopes.report.calls import python_call
+from slopes.report.markup import notebook_html
 from slopes.report.meaning import meanings
 
 X, Z = np.arange(1.0, 13), np.array([3.0, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8])
@@ -51,10 +51,9 @@ def test_a_notebook_shows_names_as_text(hostile):
 
 def test_a_notebook_display_does_not_load_matplotlib():
     script = (
-        "import sys, slopes; from slopes.report import notebook_html; h = slopes.houses(60);"
-        "f = 'price ~ area'; results = slopes.fit(f, h), slopes.descend(f, h),"
-        " slopes.compare([f], h), slopes.fit_groups(f, h, by='district');"
-        "assert all('<table>' in notebook_html(result) for result in results);"
+        "import sys, slopes; h = slopes.houses(60); f = 'price ~ area';"
+        "results = slopes.fit(f, h), slopes.descend(f, h), slopes.compare([f], h);"
+        "assert all('<table>' in result._repr_html_() for result in results);"
         "assert 'matplotlib' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -7,7 +7,6 @@ import sys
 import warnings
 
 from slopes.cli.streams import abandon, prepare_streams, tell
-from slopes.compute.policy import one_off
 from slopes.errors import InputError
 
 _ENDING_SIGNALS = (
@@ -29,7 +28,6 @@ def main() -> None:
 
     _exit_on_signals()
     warnings.showwarning = lambda message, *_, **__: tell(f"slopes: {message}")
-    brief = one_off.set(True)
     try:
         # A glob is one table, which Typer would split into arguments on Windows.
         app(prog_name="slopes", windows_expand_args=False)
@@ -40,8 +38,6 @@ def main() -> None:
     except OSError as error:
         abandon(sys.stdout)
         _fail(f"Cannot go on: {error.strerror or error}.")
-    finally:
-        one_off.reset(brief)
 
 
 def _exit_on_signals() -> None:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import shlex
 import sys
-from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
-import slopes
 from slopes.cli import arguments as a
-from slopes.cli.outputs import OUTPUTS, check_outputs
-from slopes.cli.streams import print_json, standard_output, tell
+from slopes.cli.given import checked
+from slopes.cli.streams import print_json, tell
 from slopes.cli.terminal import cost_curve, progress_bar, show
 from slopes.errors import InputError
+
+if TYPE_CHECKING:
+    from slopes.report.summary import Result
+    from slopes.results.fit import FitResult
+    from slopes.results.groups import GroupResults
 
 app = typer.Typer(
     help="Linear regression by gradient descent.\n\nExample: slopes demo",
@@ -26,47 +29,39 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_OWN = ("file", "formula", "formulas", "model", "by", "json", "interval", *OUTPUTS)
+
+def _print(result: Result, json: bool) -> None:
+    if json:
+        from slopes.cli.records import json_of
+
+        print_json(json_of(result))
+    else:
+        from slopes.report.summary import summarise
+
+        show(summarise(result))
 
 
-def _given(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The options that go on to the library, once they are known to be safe to act on."""
-    words = Counter(word.partition("=")[0] for word in sys.argv[1:])
-    for name, value in arguments.items():
-        if words[option := "--" + name.replace("_", "-")] > 1 and not isinstance(
-            value, list | bool
-        ):
-            raise InputError(f"{option} is given more than once. Keep one.")
-    check_outputs(arguments)
-    options = {n: value for n, value in arguments.items() if n not in _OWN and value is not None}
-    if any("\udc80" <= letter <= "\udcff" for letter in "".join(options.get("missing", ()))):
-        raise InputError("--missing holds bytes that are not text in this terminal's encoding.")
-    if filters := options.get("where"):
-        options["where"] = " and ".join(f"({f})" for f in filters) if filters[1:] else filters[0]
-    return options
-
-
-def _print(result: Any, json: bool, record: str) -> None:
-    if not json:
-        show(result.summary())
+def _draw(result: Result, report: Path | None, plot: Path | None, data: object = None) -> None:
+    if not (report or plot):
         return
-    import msgspec
+    from slopes.report.plots.canvas import save_figure
+    from slopes.report.plots.draw import main_figure, write_report
 
-    from slopes.cli import records
-    from slopes.results.file.store import to_json
+    if report:
+        write_report(result, report, data, command=shlex.join(["slopes", *sys.argv[1:]]))
+    if plot:
+        save_figure(main_figure(result, data), plot)
 
-    print_json(msgspec.json.format(to_json(getattr(records, record)(result))).decode())
+
+def _save(result: FitResult | GroupResults, path: Path | None) -> None:
+    if path:
+        from slopes.results.file.store import save
+
+        save(result, path)
 
 
-def _draw(kind: str, report: Path | None, plot: Path | None, result: Any, *data: Any) -> None:
-    if report or plot:
-        from slopes import report as pictures
-
-        if report:
-            command = shlex.join(["slopes", *sys.argv[1:]])
-            getattr(pictures, f"{kind}_page")(result, report, *data, command=command)
-        if plot:
-            pictures.save_figure(getattr(pictures, f"{kind}_figure")(result, *data), plot)
+def _finish(converged: bool) -> NoReturn:
+    raise typer.Exit(0 if converged else 1)
 
 
 @app.command()
@@ -110,25 +105,28 @@ def fit(
 
     Example: slopes fit houses.csv 'price ~ area + district' --save model.json
     """
-    options = _given(locals())
-    from slopes.api.functions import _options
+    given = checked(locals())
+    from slopes.cli.options import options_of
     from slopes.data.dataset import table_of
+    from slopes.fitting.fit import fit_table
     from slopes.formula.terms import mentioned
 
+    options = options_of(given)
     # Pictures read the rows again, which standard input allows only while its table is open.
     again = (report or plot) and not scheduler
-    opened = table_of(file, _options(**options), mentioned(formula)) if again else nullcontext(file)
+    opened = table_of(file, options, mentioned(formula)) if again else nullcontext(file)
+    result: FitResult | GroupResults
     with progress_bar(), opened as data:
         if by is None:
-            fitted: Any = slopes.fit(formula, data, **options)
-            _draw("fit", report, plot, fitted, data)
+            result = fit_table(formula, data, options)
         else:
-            fitted = slopes.fit_groups(formula, data, by, **options)
-            _draw("groups", report, plot, fitted)
-    if save:
-        fitted.save(save)
-    _print(fitted, json, "as_record" if by is None else "of_groups")
-    raise typer.Exit(not fitted.converged)
+            from slopes.fitting.groups import fit_by_group
+
+            result = fit_by_group(formula, data, by, options)
+        _draw(result, report, plot, data)
+    _save(result, save)
+    _print(result, json)
+    _finish(result.converged)
 
 
 @app.command()
@@ -151,34 +149,13 @@ def predict(
 
     Example: slopes predict model.json houses.csv --interval 0.9 -o predicted.csv
     """
-    options = _given(locals())
-    from slopes.data import progress
-    from slopes.data.dataset import table_of
-    from slopes.output import replacing
-    from slopes.results.prediction import Notes
-    from slopes.tables import write_predictions
+    given = checked(locals())
+    from slopes.cli.options import reading_of
+    from slopes.cli.predict import predict_file
+    from slopes.results.file.store import load
 
-    fitted, notes = slopes.load(model), Notes()
-    fitted.check_level(interval)
-    fields = fitted.fields
-    names = [field.name for field in fields]
-
-    def forecast(batch: Any) -> Any:
-        progress.report("Predicting", table.fraction_read)
-        return fitted.forecast_batch(interval, notes, batch)
-
-    with (
-        progress_bar() if output or not standard_output().isatty() else nullcontext(),
-        table_of(file, fitted.options.reading(**options), names, predicting=True) as table,
-        replacing(output, is_table=True)
-        if output
-        else nullcontext(standard_output().buffer) as out,
-    ):
-        write_predictions(table, fields, forecast, out)
-        out.flush()
-    notes.skipped += table.findings.passed_over
-    for message in notes.messages():
-        tell(message)
+    result = load(model)
+    predict_file(result, file, interval, reading_of(given, result.options), output)
 
 
 @app.command()
@@ -223,13 +200,19 @@ def descend(
 
     Example: slopes descend houses.csv 'price ~ area' --rate 0.01 --steps 2000 --ladder
     """
-    options = _given(locals())
+    given = checked(locals())
+    from slopes.cli.options import fields_of, options_of
+    from slopes.fitting.descend import descend_table
+    from slopes.results.descent import DescentSettings, methods_of
+
+    methods = methods_of(given.pop("method", ()))  # It is not the `method` of a fit.
+    settings = DescentSettings(**fields_of(DescentSettings, given), methods=methods)
     with progress_bar():
-        descent = slopes.descend(formula, file, **options)
-    _draw("descent", report, plot, descent)
+        descent = descend_table(formula, file, settings, options_of(given))
+    _draw(descent, report, plot)
     if not json and (curve := cost_curve(descent.trace.step, descent.trace.cost)):
         show(curve + "\n")
-    _print(descent, json, "of_descent")
+    _print(descent, json)
 
 
 @app.command()
@@ -262,11 +245,15 @@ def compare(
 
     Example: slopes compare houses.csv 'price ~ area' 'price ~ poly(area, 3)' --folds loo
     """
-    options = _given(locals()) | {"folds": int(folds) if folds.isdecimal() else folds}
+    given = checked(locals())
+    from slopes.cli.options import options_of
+    from slopes.fitting.compare import compare_formulas
+
+    count_or_word: Any = int(folds) if folds.isdecimal() else folds
     with progress_bar():
-        comparison = slopes.compare(formulas, file, **options)
-    _draw("comparison", report, plot, comparison)
-    _print(comparison, json, "of_comparison")
+        comparison = compare_formulas(formulas, file, count_or_word, options_of(given))
+    _draw(comparison, report, plot)
+    _print(comparison, json)
 
 
 @app.command()
@@ -288,19 +275,24 @@ def update(
 
     Example: slopes update model.json houses.csv --save model.json
     """
-    options, fitted = _given(locals()), slopes.load(model)
-    if not isinstance(fitted, slopes.Model):
+    given = checked(locals())
+    from slopes.cli.options import reading_of
+    from slopes.fitting.update import update_fit
+    from slopes.results.file.store import load
+    from slopes.results.fit import FitResult
+
+    earlier = load(model)
+    if not isinstance(earlier, FitResult):
         raise InputError(
             "A model of groups cannot be updated. Fit all the files afresh, with a glob."
         )
     with progress_bar():
-        updated = fitted.update(file, **options)
-    if save:
-        updated.save(save)
-    _print(updated, json, "as_record")
+        updated = update_fit(earlier, file, None, None, reading_of(given, earlier.options))
+    _save(updated, save)
+    _print(updated, json)
     if not save:
         tell("The model file is unchanged. Add --save to keep this.")
-    raise typer.Exit(not updated.converged)
+    _finish(updated.converged)
 
 
 @app.command()

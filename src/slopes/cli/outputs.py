@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,25 +12,26 @@ from slopes.inputs import forget_inputs, note_input, role_of
 from slopes.output import check_output
 from slopes.paths import descriptor_at, expanded, regular_file
 
-OUTPUTS = ("save", "report", "plot", "output")
+_OUTPUTS = ("save", "report", "plot", "output")
 _NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".gz")
 _STREAMS = {1: "standard output", 2: "standard error"}
 
 
-def check_outputs(arguments: dict[str, Any]) -> None:
-    named: dict[str, Path] = {name: arguments[name] for name in OUTPUTS if arguments.get(name)}
+def check_outputs(arguments: Mapping[str, Any]) -> None:
+    named: dict[str, Path] = {name: arguments[name] for name in _OUTPUTS if arguments.get(name)}
     _note_inputs(arguments)
     if role := role_of(1):
         raise InputError(
             f"Standard output would be written into the {role}. Redirect it elsewhere."
         )
     for name, path in named.items():
-        check_output(path, "model" if name == "save" else None, f"--{name}", name == "output")
+        is_table = name == "output"
+        check_output(path, "model" if name == "save" else None, f"--{name}", is_table)
         _check_suffix(name, path)
     _check_distinct(named)
 
 
-def _note_inputs(arguments: dict[str, Any]) -> None:
+def _note_inputs(arguments: Mapping[str, Any]) -> None:
     from slopes.tables import expand
 
     forget_inputs()

@@ -1,36 +1,91 @@
-"""What `--json` prints for groups, descents and comparisons."""
+"""What `--json` prints."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from slopes.report.summary import as_record
+import msgspec
 
-if TYPE_CHECKING:
-    from slopes.results.comparison import ComparisonResult
-    from slopes.results.descent import DescentResult
-    from slopes.results.groups import GroupResults
+from slopes.report.descent import explanation
+from slopes.report.summary import Result
+from slopes.results.comparison import ComparisonResult
+from slopes.results.descent import DescentResult
+from slopes.results.file.store import to_json
+from slopes.results.fit import FitResult
+from slopes.results.groups import GroupResults
 
 
-def of_groups(groups: GroupResults) -> dict[str, Any]:
+def json_of(result: Result) -> str:
+    return msgspec.json.format(to_json(_record(result))).decode()
+
+
+def _record(result: Result) -> object:
+    match result:
+        case FitResult():
+            return _of_fit(result)
+        case GroupResults():
+            return _of_groups(result)
+        case ComparisonResult():
+            return _of_comparison(result)
+        case DescentResult():
+            return _of_descent(result)
+
+
+def _of_fit(model: FitResult) -> dict[str, Any]:
+    test = model.overall_test
+    return {
+        "target": model.design.target,
+        "coef": model.coef,
+        "stderr": model.stderr,
+        "tvalue": model.tvalue,
+        "pvalue": model.pvalue,
+        "confint": model.confint(),
+        "errors": model.uncertainty and model.uncertainty.kind,
+        **vars(model.quality),
+        "overall_test": test and {"f": test[0], "pvalue": test[1]},
+        "rows_used": model.rows_used,
+        "dropped": model.dropped,
+        "skipped": model.skipped,
+        "notes": model.notes,
+        "converged": model.converged,
+        "status": model.outcome.status,
+        "steps": model.outcome.steps,
+        "optimality": model.outcome.optimality,
+        "strength": model.strength,
+        "scale": model.scale,
+        "warnings": model.warnings,
+    }
+
+
+def _of_groups(groups: GroupResults) -> dict[str, Any]:
     return {
         "by": groups.by,
-        "groups": {name: as_record(model) for name, model in groups.items()},
+        "groups": {name: _of_fit(model) for name, model in groups.items()},
         "skipped": groups.skipped,
         "dropped": groups.dropped,
         "account": groups.account,
     }
 
 
-def of_descent(descent: DescentResult) -> dict[str, Any]:
-    names = "method", "rate", "verdict", "steps", "cost", "minimum", "more_steps", "stable_rate"
-    record = {name: getattr(descent, name) for name in (*names, "coef", "original")}
-    record["explanation"] = " ".join(descent.explanation())
-    record["account"] = descent.setup.account
-    beside = {"ladder": descent.ladder, "race": descent.race}
-    return record | {name: list(map(of_descent, runs)) for name, runs in beside.items() if runs}
-
-
-def of_comparison(comparison: ComparisonResult) -> list[dict[str, Any]]:
-    records = [vars(candidate) | {"account": comparison.account} for candidate in comparison]
+def _of_comparison(comparison: ComparisonResult) -> list[dict[str, Any]]:
+    records = [vars(each) | {"account": comparison.account} for each in comparison.candidates]
     return [{key: value for key, value in record.items() if key != "model"} for record in records]
+
+
+def _of_descent(descent: DescentResult) -> dict[str, Any]:
+    record = {
+        "method": descent.method,
+        "rate": descent.rate,
+        "verdict": descent.verdict,
+        "steps": descent.steps,
+        "cost": descent.cost,
+        "minimum": descent.minimum,
+        "more_steps": descent.more_steps,
+        "stable_rate": descent.stable_rate,
+        "coef": descent.coef,
+        "original": descent.original,
+        "explanation": " ".join(explanation(descent)),
+        "account": descent.setup.account,
+    }
+    beside = {"ladder": descent.ladder, "race": descent.race}
+    return record | {name: list(map(_of_descent, runs)) for name, runs in beside.items() if runs}

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -50,17 +50,20 @@ def _coloured(lines: list[str]) -> Iterator[str]:
 @contextmanager
 def progress_bar() -> Iterator[None]:
     """Show the passes over a file on standard error, if that is a terminal and they take long."""
-    started, bar = time.monotonic(), list[Any]()
+    started = time.monotonic()
+    move_bar: Callable[..., None] | None = None
 
     def watch(task: str, fraction: float) -> None:
-        if not bar and fraction < 1 and time.monotonic() - started > _PATIENCE:
+        nonlocal move_bar
+        if move_bar is None and fraction < 1 and time.monotonic() - started > _PATIENCE:
             from rich.console import Console
             from rich.progress import Progress
 
             display = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-            bar.extend([stack.enter_context(display), display.add_task(task, total=1)])
-        if bar:
-            bar[0].update(bar[1], description=task, completed=min(fraction, 0.999))
+            stack.enter_context(display)
+            move_bar = partial(display.update, display.add_task(task, total=1))
+        if move_bar is not None:
+            move_bar(description=task, completed=min(fraction, 0.999))
 
     with ExitStack() as stack:
         stack.callback(
@@ -86,5 +89,6 @@ def cost_curve(steps: Indices, costs: Floats, width: int = 60, height: int = 6) 
         + "".join(" ▁▂▃▄▅▆▇█"[int(k)] for k in np.clip(eighths - 8 * level, 0, 8))
         for label, level in zip(labels, reversed(range(height)), strict=True)
     ]
-    axis = f"{'':{margin}} └ cost{' (log scale)' * bool(logarithmic)} over {steps[-1]:,} steps"
+    title = "cost (log scale)" if logarithmic else "cost"
+    axis = f"{'':{margin}} └ {title} over {steps[-1]:,} steps"
     return "\n".join([*map(str.rstrip, rows), axis])

@@ -2,121 +2,133 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
-from typing import Any
 
 import numpy as np
 
-from slopes.checks import check_choice, check_flag, check_range
-from slopes.data.dataset import open_dataset
+from slopes.compute.arrays import Floats
+from slopes.data.dataset import Dataset, open_dataset
 from slopes.data.plot_sample import plot_sample_of
-from slopes.descent.verdict import Spectrum
+from slopes.descent.loop import Rule, Run, Stop, minimise
+from slopes.descent.quadratic import RidgeObjective
+from slopes.descent.rules import Adam, GradientDescent, Momentum, Stochastic
+from slopes.descent.verdict import Spectrum, judge
 from slopes.errors import InputError
+from slopes.fitting.build_result import coefficients
+from slopes.formula.design import Design
 from slopes.inference.null_space import NullSpace
 from slopes.losses.penalty import Penalty
 from slopes.losses.squared import Squared
-from slopes.options import Options, markers_of
-from slopes.results.descent import DescentResult, DescentSetup
+from slopes.moments.whiten import Scaling
+from slopes.options import Options
+from slopes.results.descent import DescentResult, DescentSettings, DescentSetup, History
 from slopes.selection.folds import mean_errors
 from slopes.solvers.choose import solve
 from slopes.solvers.problem import Specification
-from slopes.solvers.textbook import METHODS, Textbook
+from slopes.solvers.textbook import Method, Textbook
 
 LADDER = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
-MAX_STEPS = 10_000_000
+_PLOT_ROWS = 2000
+_TOLERANCE = 1e-12
+_BLOW_UP = 1e6
+"""A run is stopped as diverged once its gradient has grown by this factor."""
 
 
-def descend(
-    formula: str,
-    data: Any,
-    rate: float | None = None,
-    steps: int = 10_000,
-    start: float = 0.0,
-    *,
-    raw: bool = False,
-    cost: str = "half-mse",
-    stop_below: float | None = None,
-    method: str | Sequence[str] = "gd",
-    ladder: bool = False,
-    batch_size: int = 32,
-    seed: int = 0,
-    every: int = 500,
-    **options: Any,
+def descend_table(
+    formula: str, data: object, settings: DescentSettings, options: Options
 ) -> DescentResult:
-    """Run textbook descent on a formula, updating the bias and all the weights at once.
-
-    Args:
-        rate: The learning rate. With none, a good one is chosen from the curvature.
-        steps: The most steps to take. It stops sooner on convergence or divergence.
-        start: The first value of every parameter.
-        raw: Leave the terms and the target as they are, not z-scored.
-        cost: "half-mse" is J = (1/2m) Σ residual². "mse" is twice that, and so is its gradient.
-        stop_below: Stop once the cost is under this.
-        method: "gd", "momentum", "cg", "adam" or "sgd". Several give a `.race`.
-        ladder: Also run the rates 0.001, 0.003, … 3, as `.ladder`.
-        batch_size: The rows in each step of "sgd", which shuffles them from `seed`.
-        every: The summary shows the cost after every so many steps.
-        **options: Those of `fit` that choose and read rows.
-    """
-    methods = [method] if isinstance(method, str) else list(method) or ["gd"]
-    for name in methods:
-        check_choice("method", name, METHODS)
-    check_flag("raw", raw)
-    if isinstance(ladder, str):
-        check_flag("ladder", ladder)
-    check_choice("cost", cost, ("half-mse", "mse"))
-    check_range("steps", steps, 0, MAX_STEPS, closed=True)
-    check_range("start", start, -1e100, 1e100, closed=True)
-    for name, value, least in ("batch_size", batch_size, 1), ("every", every, 1), ("seed", seed, 0):
-        check_range(name, value, least, closed=True)
-    if rate is not None:
-        check_range("rate", rate, 0, 1e30)
-    if stop_below is not None:
-        check_range("stop_below", stop_below, -inf)
-    if ladder and methods[0] == "cg":
-        raise InputError("cg has no rate, so it has no ladder of rates.")
-
-    with open_dataset(
-        [formula],
-        data,
-        Options(missing=markers_of(options.pop("missing", ())), **options),
-        for_pictures=True,
-    ) as dataset:
-        design = dataset.design(raw_powers=True)
-        rows = dataset.data(design, dataset.rows(design))
-        book = Textbook.of(rows, design.intercept, raw, gain=2 if cost == "mse" else 1)
-        spec = Specification(Penalty.uniform(design.width), intercept=design.intercept)
-        best = solve(rows, spec)
-        null = NullSpace.of(rows.moments, spec, best)
-        squares = mean_errors(rows, [best.line], Squared())[0]
-        squares = squares if best.squares is None else best.squares / rows.moments.weight
-        minimum = float(book.gain * squares / (2 * book.scale[-1] ** 2))
-        spectrum = Spectrum(*book.spectrum, minimum, float(book.form.height))
-        if not len(spectrum.curvatures):
-            raise InputError(
-                "Every term is zero in every row, so the cost has no slope to descend."
-            )
-        setup = DescentSetup(
-            book,
-            design,
-            spectrum,
-            book.parameters(best.line),
-            plot_sample_of(dataset, 2000),
-            dict(dataset.stats.dropped),
-            dataset.account,
-            tuple(np.flatnonzero(null.touched).tolist()) if null else (),
-            raw,
-            start,
-            int(steps),
-            stop_below,
-            int(every),
-            int(batch_size),
-            int(seed),
-        )
+    """The run that the settings ask for, with the ladder and the race if they ask for those."""
+    with open_dataset([formula], data, options, for_pictures=True) as dataset:
+        setup = _set_up(dataset, settings)
+        method, rate = settings.methods[0], settings.rate
+        rungs = LADDER if settings.ladder else ()
+        racers = settings.methods if len(settings.methods) > 1 else ()
         return replace(
-            setup.run(methods[0], rate),
-            ladder=tuple(setup.run(methods[0], rung, timed=True) for rung in LADDER if ladder),
-            race=tuple(setup.run(name, rate, timed=True) for name in methods if len(methods) > 1),
+            run_descent(setup, method, rate),
+            ladder=tuple(run_descent(setup, method, rung, timed=True) for rung in rungs),
+            race=tuple(run_descent(setup, racer, rate, timed=True) for racer in racers),
         )
+
+
+def _set_up(dataset: Dataset, settings: DescentSettings) -> DescentSetup:
+    """The textbook's cost on these rows, and its true minimum to judge a run by."""
+    design = dataset.design(raw_powers=True)
+    data = dataset.data(design, dataset.rows(design))
+    book = Textbook.of(data, design.intercept, settings.raw, 2 if settings.cost == "mse" else 1)
+    spec = Specification(Penalty.uniform(design.width), intercept=design.intercept)
+    solution = solve(data, spec)
+    if solution.squares is None:
+        mean_square = mean_errors(data, [solution.line], Squared())[0]
+    else:
+        mean_square = solution.squares / data.moments.weight
+    minimum = float(book.gain * mean_square / (2 * book.scale[-1] ** 2))
+    spectrum = Spectrum(*book.spectrum, minimum, float(book.form.height))
+    if not len(spectrum.curvatures):
+        raise InputError("Every term is zero in every row, so the cost has no slope to descend.")
+    null = NullSpace.of(data.moments, spec, solution)
+    best = book.parameters(solution.line)
+    return DescentSetup(
+        settings=settings,
+        book=book,
+        design=design,
+        spectrum=spectrum,
+        best=best,
+        best_original=_in_original_units(design, book, best),
+        overlapping=tuple(np.flatnonzero(null.touched).tolist()) if null else (),
+        plot_sample=plot_sample_of(dataset, _PLOT_ROWS),
+        dropped=dict(dataset.stats.dropped),
+        account=dataset.account,
+    )
+
+
+def run_descent(
+    setup: DescentSetup, method: Method, rate: float | None, timed: bool = False
+) -> DescentResult:
+    """A `timed` run stops on reaching the minimum, so that its steps can be compared."""
+    settings, form, spectrum = setup.settings, setup.book.form, setup.spectrum
+    objective = RidgeObjective(form, Scaling.of(form.hessian.diagonal().copy()))
+    rule = setup.book.rule(method, rate, int(settings.batch_size), int(settings.seed))
+    low_enough = settings.stop_below or -inf
+    if timed:
+        low_enough = max(low_enough, spectrum.minimum + spectrum.margin)
+    with np.errstate(all="ignore"):
+        start = objective.at(np.full(len(setup.best), float(settings.start)))
+        too_steep = _BLOW_UP * max(start.optimality, 1)
+        stop = Stop(_TOLERANCE, int(settings.steps), low_enough, above=too_steep)
+        run = minimise(objective, rule, start, stop, int(settings.every))
+        judgement, history = judge(run, rule, spectrum), _history(run)
+        original = _in_original_units(setup.design, setup.book, history.parameters[-1])
+    return DescentResult(
+        setup=setup,
+        method=method,
+        rate=rate_of(rule),
+        verdict=judgement.verdict,
+        status=run.status,
+        more_steps=judgement.more_steps,
+        stable_rate=spectrum.stable_rate(rule),
+        trace=history,
+        original=original,
+    )
+
+
+def rate_of(rule: Rule) -> float | None:
+    """None for a rule that finds the length of each step."""
+    return rule.rate if isinstance(rule, GradientDescent | Momentum | Adam | Stochastic) else None
+
+
+def _history(run: Run) -> History:
+    points = run.trace.points
+    return History(
+        step=np.array(list(points)),
+        cost=np.maximum([point.cost for point in points.values()], 0),
+        parameters=np.array([point.w for point in points.values()]),
+        gradient_norm=np.linalg.norm([point.gradient for point in points.values()], axis=1),
+    )
+
+
+def _in_original_units(design: Design, book: Textbook, w: Floats) -> dict[str, float]:
+    """The parameters of a descent as coefficients by term."""
+    intercept, *slopes = coefficients(design, book.line(w)).tolist()
+    coef = dict(zip(design.names, slopes, strict=True))
+    return {"Intercept": intercept, **coef} if design.intercept else coef

@@ -1,32 +1,23 @@
-"""Figures, self-contained HTML pages and notebook displays."""
+"""Results as text, as notebook displays, as figures and as self-contained HTML pages.
+
+`fit`, `groups`, `comparison` and `descent` each hold the words and tables of one kind of result.
+Only `markup` loads Jinja, and only `plots` loads Matplotlib.
+"""
 
 from __future__ import annotations
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from slopes.report.settings import import_matplotlib
+__all__ = ["save_figure"]
 
 if TYPE_CHECKING:
-    from slopes.report.canvas import save_figure
-    from slopes.report.comparison import comparison_figure, comparison_page
-    from slopes.report.descent import descent_figure, descent_page
-    from slopes.report.fit import fit_figure, fit_page
-    from slopes.report.groups import groups_figure, groups_page
-    from slopes.report.markup import notebook_html
+    from slopes.report.plots.canvas import save_figure
+else:
 
-__all__ = [
-    "comparison_figure", "comparison_page", "descent_figure", "descent_page", "fit_figure",
-    "fit_page", "groups_figure", "groups_page", "notebook_html", "save_figure",
-]  # fmt: skip
+    def __getattr__(name: str) -> object:
+        """Import what draws when it is first used, so that text does not load Matplotlib."""
+        if name != "save_figure":
+            raise AttributeError(f"module 'slopes.report' has no attribute {name!r}")
+        from slopes.report.plots.canvas import save_figure
 
-
-def __getattr__(name: str) -> Any:
-    """Import whatever draws when it is first used, so that a display does not load Matplotlib."""
-    if name not in __all__:
-        raise AttributeError(f"module 'slopes.report' has no attribute {name!r}")
-    if name == "notebook_html":
-        return import_module("slopes.report.markup").notebook_html
-    import_matplotlib()
-    module = "canvas" if name == "save_figure" else name.partition("_")[0]
-    return getattr(import_module(f"slopes.report.{module}"), name)
+        return save_figure

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
+from slopes.fitting.descend import rate_of
 from slopes.formula.design import Design
 from slopes.options import Options
-from slopes.report.digest import Result, formula_of
+from slopes.report.fit import formula_of
+from slopes.report.summary import Result
 from slopes.results.comparison import ComparisonResult
 from slopes.results.descent import DescentResult
 from slopes.results.fit import FitResult
@@ -14,47 +16,50 @@ from slopes.results.groups import GroupResults
 
 
 def python_call(result: Result) -> str:
-    if isinstance(result, DescentResult):
-        return _call("descend", [repr(result.setup.design.formula.text), "data"], _settings(result))
-    if isinstance(result, ComparisonResult):
-        options = {"folds": result.folds} | _chosen(result.chosen.model)
-        options.pop("errors", None)  # A comparison sets this itself.
-        return _call("compare", [repr([c.formula for c in result]), "data"], options)
-    if isinstance(result, GroupResults):
-        model = result[result.names[0]]
-        options = {"by": result.by} | _chosen(model)
-        return _call("fit_groups", [repr(formula_of(model)), "data"], options)
-    if isinstance(result.design, Design):
-        return _call("fit", [repr(formula_of(result)), "data"], _chosen(result))
-    through_zero = {} if result.design.intercept else {"intercept": False}
-    return _call("fit_arrays", ["X", "y"], through_zero | _chosen(result))
+    match result:
+        case FitResult(design=Design()):
+            return _call("fit", f"{formula_of(result)!r}, data", _given(result.options))
+        case FitResult():
+            through_zero = {} if result.design.intercept else {"intercept": False}
+            return _call("fit_arrays", "X, y", through_zero | _given(result.options))
+        case GroupResults():
+            keywords = {"by": result.by} | _given(result.options)
+            return _call("fit_groups", f"{formula_of(result.first)!r}, data", keywords)
+        case ComparisonResult():
+            keywords = {"folds": result.folds} | _given(result.chosen.model.options)
+            keywords.pop("errors", None)  # A comparison sets this itself.
+            formulas = [candidate.formula for candidate in result.candidates]
+            return _call("compare", f"{formulas!r}, data", keywords)
+        case DescentResult():
+            formula = result.setup.design.formula.text
+            return _call("descend", f"{formula!r}, data", _descent_keywords(result))
 
 
-def _call(function: str, arguments: list[str], options: dict[str, Any]) -> str:
-    named = (f"{name}={value!r}" for name, value in options.items())
-    return f"slopes.{function}({', '.join([*arguments, *named])})"
+def _call(function: str, arguments: str, keywords: Mapping[str, object]) -> str:
+    named = (f"{name}={value!r}" for name, value in keywords.items())
+    return f"slopes.{function}({', '.join([arguments, *named])})"
 
 
-def _chosen(model: FitResult) -> dict[str, Any]:
-    """The options that are not at their defaults."""
-    defaults = vars(Options(conventions=model.options.conventions))
-    chosen = {name: value for name, value in vars(model.options).items() if value != defaults[name]}
-    chosen.pop("loss", None)
-    return chosen | model.options.loss.arguments
+def _given(options: Options) -> dict[str, object]:
+    """The keywords that ask for these options, leaving out those at their defaults."""
+    defaults = vars(Options(loss=options.loss, conventions=options.conventions))
+    given = {name: value for name, value in vars(options).items() if value != defaults[name]}
+    return given | options.loss.arguments
 
 
-def _settings(descent: DescentResult) -> dict[str, Any]:
-    setup, methods = descent.setup, [run.method for run in descent.race]
-    automatic = setup.book.rule(descent.method, None, setup.batch_size)
-    options = {
-        "rate": descent.rate != getattr(automatic, "rate", None) and descent.rate,
-        "start": setup.start,
-        "raw": setup.raw,
-        "cost": setup.book.gain != 1 and "mse",
-        "stop_below": setup.stop_below,
-        "method": methods or descent.method,
+def _descent_keywords(descent: DescentResult) -> dict[str, object]:
+    settings = descent.setup.settings
+    automatic = descent.setup.book.rule(descent.method, None, int(settings.batch_size))
+    keywords: dict[str, object] = {
+        "rate": None if descent.rate == rate_of(automatic) else descent.rate,
+        "start": settings.start,
+        "raw": settings.raw,
+        "cost": "mse" if settings.cost == "mse" else None,
+        "stop_below": settings.stop_below,
+        "method": list(settings.methods) if descent.race else descent.method,
         "ladder": bool(descent.ladder),
     }
-    if "sgd" in (descent.method, *methods):
-        options |= {"batch_size": setup.batch_size, "seed": setup.seed}
-    return {"steps": setup.steps} | {name: value for name, value in options.items() if value}
+    if descent.method == "sgd" or any(run.method == "sgd" for run in descent.race):
+        keywords |= {"batch_size": int(settings.batch_size), "seed": int(settings.seed)}
+    given = {name: value for name, value in keywords.items() if value}
+    return {"steps": int(settings.steps)} | given

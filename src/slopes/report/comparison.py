@@ -1,91 +1,86 @@
-"""Pictures of a comparison: the candidates over the rows, and their errors."""
+"""A comparison of formulas, in words and tables."""
 
 from __future__ import annotations
 
-import os
+from collections.abc import Iterator
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-
-from slopes.formula.design import Design
-from slopes.report import style
-from slopes.report.canvas import Panel, figure_of, pictures
-from slopes.report.digest import first_of
-from slopes.report.markup import Section, write_page
-from slopes.report.sample import Sample, of_plot_sample
-from slopes.results.comparison import ComparisonResult
-
-MAX_CURVES = 8
+from slopes.errors import counted
+from slopes.report.digest import Digest
+from slopes.report.table import ReportTable
+from slopes.report.text import account_lines, number, rows_line, screen, wrapped
+from slopes.results.comparison import Candidate, ComparisonResult
 
 
-def comparison_figure(comparison: ComparisonResult) -> Figure:
-    """The candidates over the data, and their training and held-out errors."""
-    panels, note = _panels(comparison)
-    return figure_of(panels, f"{note} {panels[0].caption}")
-
-
-def comparison_page(
-    comparison: ComparisonResult, path: str | os.PathLike[str], command: str | None = None
-) -> None:
-    """Write the page about a comparison."""
-    panels, note = _panels(comparison)
-    write_page(comparison, path, command, [Section("Side by side", note, pictures(panels))])
-
-
-def _panels(comparison: ComparisonResult) -> tuple[list[Panel], str]:
-    designs = [candidate.model.design for candidate in comparison[:MAX_CURVES]]
-    samples = [of_plot_sample(d, comparison.plot_sample) for d in designs if isinstance(d, Design)]
-    return [_curves(comparison, samples), _errors(comparison)], samples[0].note
-
-
-def _curves(comparison: ComparisonResult, samples: list[Sample]) -> Panel:
-    """Along the input that most candidates use."""
-    inputs = [x for sample in samples if sample.input_count for x in sample.inputs]
-    names = [x.name for x in inputs]
-    x = max(inputs, key=lambda x: names.count(x.name), default=samples[0].inputs[0])
-    target = samples[0].target
-
-    def draw(axes: Axes) -> None:
-        style.dots(axes, x.spread, target.values, "#8b96a0")
-        for k, (candidate, sample) in enumerate(zip(comparison, samples, strict=False)):
-            predictor = candidate.model.predictor
-            curve = sample.own(predictor.line.predict(sample.along(x, x.grid)), predictor.smear)
-            formula = candidate.formula.replace("`", "")
-            if sample.design.target == target.name:  # The axis names it already.
-                formula = formula.removeprefix(target.name).lstrip(" ~")
-            label, width = style.literal(f"{k + 1}. {formula}", 46), 3 if candidate.chosen else 1.6
-            marker = "D" if x.levels else ""
-            axes.plot(x.grid, curve, lw=width, marker=marker, label=label, **style.stroke(k))
-        style.frame(axes, target.values)
-        style.show(axes.xaxis, x)
-        style.show(axes.yaxis, target)
-        style.key(axes, columns=1)
-
-    notes = [
-        "The chosen formula has the thick line." * any(c.chosen for c in comparison[:MAX_CURVES]),
-        "Other inputs are held at their median or commonest value." * (len(set(names)) > 1),
-        first_of(len(samples), len(comparison), "formula"),
+def comparison_text(comparison: ComparisonResult) -> str:
+    records = [
+        {"": "*" if candidate.chosen else "", "formula": candidate.formula} | _figures(candidate)
+        for candidate in comparison.candidates
     ]
-    return Panel("The curves", " ".join(filter(None, notes)), draw, 3.1 + 0.2 * len(samples))
+    table = ReportTable.of(records, prose=(0, 1)).without("training RMSE")
+    key = f"RMSE is in the units of {comparison.target}; the cost is z-scored."
+    return screen(
+        account_lines(comparison.rows_used, comparison.dropped, comparison.account),
+        table.narrowed(48, table.prose).lines(),
+        wrapped(f"{_held_out(comparison)} {key}", *_findings(comparison)),
+    )
 
 
-def _errors(comparison: ComparisonResult) -> Panel:
-    places = range(1, len(comparison) + 1)
+def comparison_digest(comparison: ComparisonResult) -> Digest:
+    records = [
+        {"formula": _numbered(k, candidate)} | _figures(candidate)
+        for k, candidate in enumerate(comparison.candidates, 1)
+    ]
+    key = f"RMSE has the units of {comparison.target}. The cost is z-scored."
+    table = ReportTable.of(records, title="The candidates", note=f"{_held_out(comparison)} {key}")
+    choice, *reasons = _findings(comparison)
+    return Digest(
+        kind="Comparison",
+        title=f"{counted(len(records), 'formula')} for {comparison.target}",
+        headline=choice,
+        rows=rows_line(comparison.rows_used, comparison.dropped, comparison.account.skipped),
+        sentences=[*reasons, *comparison.account.notes],
+        tables=[table],
+        warnings=comparison.account.warnings,
+    )
 
-    def draw(axes: Axes) -> None:
-        training = [c.training_rmse for c in comparison]
-        axes.plot(places, training, "o--", color=style.BLUE, lw=1, label="training")
-        heldout = [c.heldout_rmse for c in comparison]
-        axes.plot(places, heldout, "s-", color=style.RED, lw=1, label="held out")
-        chosen = [c.chosen for c in comparison].index(True) + 1
-        axes.axvspan(
-            chosen - 0.3, chosen + 0.3, color=style.AMBER, alpha=0.22, lw=0, label="chosen"
+
+def _figures(candidate: Candidate) -> dict[str, str]:
+    return {
+        "parameters": number(candidate.parameters, 3),
+        "training cost": f"{candidate.cost:.6f}",
+        "training RMSE": number(candidate.training_rmse),
+        "held-out RMSE": number(candidate.heldout_rmse),
+        "std error": number(candidate.heldout_stderr, 3),
+    }
+
+
+def _numbered(k: int, candidate: Candidate) -> str:
+    """As the pictures number it."""
+    return f"{k}. {candidate.formula}{' (chosen)' if candidate.chosen else ''}"
+
+
+def _held_out(comparison: ComparisonResult) -> str:
+    part = "row" if comparison.folds == "loo" else f"of {comparison.folds} folds"
+    return f"Each {part} is held out in turn."
+
+
+def _findings(comparison: ComparisonResult) -> Iterator[str]:
+    """The choice and the reasons for it, as sentences."""
+    candidates, chosen = comparison.candidates, comparison.chosen
+    best = min(candidates, key=lambda candidate: candidate.excess)
+    if chosen.excess <= best.excess:
+        yield f"Chosen: {chosen.formula}. It does best on the held-out rows."
+    else:
+        yield (
+            f"Chosen: {chosen.formula}. It is the simplest within one standard error of the "
+            f"best on the held-out rows, {best.formula}."
         )
-        axes.set_xticks(places[:: 1 + len(places) // 16])
-        axes.set(xlabel="formula", ylabel=f"RMSE of {style.literal(comparison.target, 28)}")
-        axes.set_xlim(0.5, len(places) + 0.5)
-        style.key(axes, columns=3)
-
-    caption = "More terms lower the training error. Where the held-out error rises, they fit noise."
-    height = 3.1 + 0.2 * min(len(comparison), MAX_CURVES)
-    return Panel("Training against held-out error", caption, draw, height)
+    closest = min(candidates, key=lambda candidate: candidate.training_rmse)
+    if closest.excess > chosen.excess and closest.parameters > chosen.parameters:
+        yield (
+            f"{closest.formula} has the lowest training cost but does worse on held-out rows: "
+            "it is overfitting."
+        )
+    for candidate in candidates:
+        if not candidate.model.converged:
+            yield f"{candidate.formula} did not converge, so its figures are rough."

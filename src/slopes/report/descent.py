@@ -1,110 +1,169 @@
-"""Pictures of a descent, and the frames with which its page plays it at several rates."""
+"""A textbook descent, in words and tables."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from slopes.errors import printable
-from slopes.report import style
-from slopes.report.canvas import Panel, alone, figure_of, in_svg, pictures
-from slopes.report.markup import Section, write_page
-from slopes.report.text import number
-from slopes.report.views import CostView, LineView, PathView, step_axis
+from slopes.descent.verdict import Verdict
+from slopes.errors import counted, listed
+from slopes.report.digest import MAX_TABLE_TERMS, Digest
+from slopes.report.table import ReportTable
+from slopes.report.text import (
+    account_lines,
+    equation,
+    first_of,
+    joined,
+    number,
+    rows_line,
+    screen,
+    wrapped,
+)
 from slopes.results.descent import DescentResult
 
-MAX_STEPS = 2000
-_FRAMES = 90
-_SHARES = 0.015, 0.1, 0.4, 0.9, 1.05
-"""Of the largest stable rate."""
+_NARROW = 100
+"""A ratio of the steepest curvature to the flattest that explains a failure to converge."""
 
 
-def descent_figure(descent: DescentResult) -> Figure:
-    """The cost, the path and the line, then the ladder and the race if they were run."""
-    views = CostView(descent, descent.steps), PathView(descent), LineView(descent)
-    panels = [view.panel for view in views]
-    return figure_of(panels + _contests(descent), panels[-1].caption)
-
-
-def descent_page(
-    descent: DescentResult, path: str | os.PathLike[str], command: str | None = None
-) -> None:
-    """Write the page on which a descent can be played, at its own rate and at others."""
-    sections = [_player(descent)]
-    if contests := _contests(descent):
-        sections.append(Section("Runs side by side", "", pictures(contests)))
-    write_page(descent, path, command, sections)
-
-
-def _at_other_rates(descent: DescentResult) -> list[DescentResult]:
-    """From a crawl to just past the stable limit. Plain descent stands in for a rule with none."""
-    affordable = min(MAX_STEPS, 10**8 // len(descent.setup.best) ** 2)
-    steps = max(min(descent.setup.steps, affordable), 50)
-    setup = replace(descent.setup, steps=steps, stop_below=None)
-    method = descent.method if descent.stable_rate else "gd"
-    limit = setup.spectrum.stable_rate(setup.book.rule(method, 1.0))
-    assert limit is not None
-    runs = [setup.run(method, share * limit, timed=True) for share in (0.2 / steps, *_SHARES)]
-    # Given long enough, any stable rate settles. This run is stopped while it still swings.
-    return [*runs, replace(setup, steps=min(steps, 60)).run(method, 0.99 * limit, timed=True)]
-
-
-def _player(descent: DescentResult) -> Section:
-    runs = sorted([descent, *_at_other_rates(descent)], key=lambda run: run.rate or 0)
-    cost = CostView(descent, max(run.steps for run in runs))
-    path, line = PathView(descent), LineView(descent)
-    shown, (cost_axes, path_axes, line_axes) = zip(
-        *(alone(view.panel) for view in (cost, path, line)), strict=True
+def descent_text(descent: DescentResult) -> str:
+    setup = descent.setup
+    rows = account_lines(setup.plot_sample.total, setup.dropped, setup.account)
+    ends = _ends(descent, "Scaled units:", "Original units:", "True minimum:")
+    equations = [
+        f"{title:16}{equation(setup.design.target, coef, digits=8)}" for title, coef in ends.items()
+    ]
+    return screen(
+        [*rows, _heading(descent)],
+        _costs(descent).lines(),
+        wrapped(*equations),
+        wrapped(*explanation(descent)),
+        *(_standings(title, runs, (0, 4)).lines() for title, runs in _contests(descent).items()),
     )
 
-    def frames(run: DescentResult) -> dict[str, Any]:
-        history = run.trace
-        kept = np.unique(np.geomspace(1, len(history.step), _FRAMES).round().astype(np.intp)) - 1
-        rate = "no rate" if run.rate is None else number(run.rate, 4)
-        return {
-            "rate": f"{rate} ({run.method}{', your run' * (run is descent)})",
-            "verdict": printable(next(run.explanation())),
-            "steps": [f"{history.step[k]:,}, cost {number(history.cost[k], 6)}" for k in kept],
-            "cost": in_svg(cost_axes, cost.points(history)[kept]),
-            "path": in_svg(path_axes, path.points(history)[kept]),
-            "line": [" ".join(in_svg(line_axes, line.points(w))) for w in history.parameters[kept]],
+
+def descent_digest(descent: DescentResult) -> Digest:
+    setup = descent.setup
+    ends = _ends(descent, "scaled units", "your units", "true minimum")
+    rows = [
+        [name, *(number(coef[name], 7) for coef in ends.values())]
+        for name in setup.names[:MAX_TABLE_TERMS]
+    ]
+    note = first_of(len(rows), len(setup.names), "term")
+    return Digest(
+        kind="Descent",
+        title=setup.design.formula.text,
+        headline=_heading(descent),
+        rows=rows_line(setup.plot_sample.total, setup.dropped, setup.account.skipped),
+        sentences=[*explanation(descent), *setup.account.notes],
+        tables=[
+            ReportTable(["term", *ends], rows, title="Where it ended", note=note),
+            *(_standings(title, runs, (0,)) for title, runs in _contests(descent).items()),
+        ],
+        warnings=setup.account.warnings,
+    )
+
+
+def explanation(descent: DescentResult) -> Iterator[str]:
+    """What happened and why, as sentences."""
+    setup, settings = descent.setup, descent.setup.settings
+    flattest, steepest = setup.spectrum.curvatures[[0, -1]]
+    yield verdict_in_words(descent)
+    if descent.verdict is not Verdict.CONVERGED and steepest > _NARROW * flattest:
+        yield (
+            f"The bowl is {number(steepest / flattest, 2)} times steeper across "
+            "than along: the steep direction limits the rate, and the flat one sets the pace. "
+            + ("Z-scoring makes it rounder." if settings.raw else "Its terms are much alike.")
+        )
+    if setup.overlapping:
+        yield (
+            f"{listed([setup.design.names[j] for j in setup.overlapping])} are not "
+            "identified: some can be computed from the others, so the minimum is a valley. "
+            "Their values are one point in it, and another start would end at another."
+        )
+    if settings.stop_below is not None and settings.stop_below <= descent.minimum:
+        yield (
+            f"The cost can never get below {settings.stop_below:g}: the lowest possible is "
+            f"{number(descent.minimum, 7)}."
+        )
+
+
+def verdict_in_words(descent: DescentResult) -> str:
+    after = f"after {counted(descent.steps, 'step')}"
+    excess = max(descent.cost - descent.minimum, 0)
+    minimum = f"the true minimum, {number(descent.minimum, 7)}"
+    state = f"{after} the cost is {number(excess, 3)} above {minimum}."
+    limit = ""
+    if descent.stable_rate:
+        limit = f"The largest stable rate is {number(descent.stable_rate, 3)}."
+    match descent.verdict:
+        case Verdict.DIVERGED:
+            cause = "each step overshoots the valley by more than the last"
+            return f"Diverged, and stopped {after}: {cause}. {limit or 'Lower the rate.'}"
+        case Verdict.OSCILLATING if descent.method == "sgd":
+            return f"Oscillating: {state} Each batch pulls its own way; lower the rate."
+        case Verdict.OSCILLATING:
+            advice = "Steps jump across the valley; lower the rate."
+            return joined(f"Oscillating: {state}", advice, limit)
+        case Verdict.TOO_SLOW if descent.more_steps:
+            more = counted(_roughly(descent.more_steps), "more step")
+            return joined(f"Too slow: {state} About {more} would get there.", limit)
+        case Verdict.TOO_SLOW:
+            return joined(f"Too slow: {state} At this rate it would never get there.", limit)
+    if excess > descent.setup.spectrum.margin:
+        stop_below = descent.setup.settings.stop_below
+        return f"Converged as far as asked, to under {stop_below:g}: {state}"
+    return f"Converged: {after} the cost is within 0.01% of {minimum}."
+
+
+def _heading(descent: DescentResult) -> str:
+    settings = descent.setup.settings
+    cost = "E = (1/n) Σ residual²" if settings.cost == "mse" else "J = (1/2m) Σ residual²"
+    rate = "" if descent.rate is None else f" at rate {descent.rate:.4g}"
+    scaling = "z-scored" if descent.setup.design.intercept else "scaled"
+    columns = "raw" if settings.raw else scaling
+    return f"{descent.method}{rate} on {cost}, with {columns} columns, from {settings.start:g}"
+
+
+def _ends(
+    descent: DescentResult, scaled: str, original: str, best: str
+) -> dict[str, dict[str, float]]:
+    """The final line in each of its units, and then the true minimum, under the titles given."""
+    ends = {original: descent.original, best: descent.setup.best_original}
+    return ends if descent.setup.settings.raw else {scaled: descent.coef} | ends
+
+
+def _costs(descent: DescentResult) -> ReportTable:
+    steps, costs = descent.trace.step, descent.trace.cost
+    shown = np.flatnonzero((steps % int(descent.setup.settings.every) == 0) | (steps == steps[-1]))
+    rows = [[f"{steps[k]:,}", number(costs[k], 8)] for k in shown]
+    return ReportTable(["step", "cost"], rows, prose=())
+
+
+def _contests(descent: DescentResult) -> dict[str, Sequence[DescentResult]]:
+    contests = {"The ladder": descent.ladder, "The race": descent.race}
+    return {title: runs for title, runs in contests.items() if runs}
+
+
+def _standings(title: str, runs: Sequence[DescentResult], prose: tuple[int, ...]) -> ReportTable:
+    records = [
+        {
+            "method": run.method,
+            "rate": number(run.rate, 4),
+            "steps to converge": _steps_needed(run),
+            "final cost": number(run.cost, 7),
+            "verdict": run.verdict,
         }
-
-    own = [run is descent for run in runs].index(True)
-    player = {"runs": [frames(run) for run in runs], "own": own, "curve": line.is_curve}
-    note = "Press play or drag the step. Then move the rate, to see it crawl, settle and blow up."
-    return Section("Watch it descend", note, shown, player)
+        for run in runs
+    ]
+    return ReportTable.of(records, prose, title)
 
 
-def _contests(descent: DescentResult) -> list[Panel]:
-    contests = (
-        ("The ladder of rates", descent.ladder, [number(run.rate) for run in descent.ladder]),
-        ("The race of methods", descent.race, [run.method for run in descent.race]),
-    )
-    return [_overlay(title, runs, names) for title, runs, names in contests if runs]
+def _steps_needed(run: DescentResult) -> str:
+    if run.verdict is Verdict.CONVERGED:
+        return f"{run.steps:,}"
+    return f"about {_roughly(run.steps + run.more_steps):,}" if run.more_steps else "never"
 
 
-def _overlay(title: str, runs: Sequence[DescentResult], names: list[str]) -> Panel:
-    margin = max(runs[0].setup.spectrum.margin, 1e-30)
-
-    def draw(axes: Axes) -> None:
-        top = 100 * max(runs[0].trace.cost[0] - runs[0].minimum, margin)
-        axes.set(yscale="log", ylim=(margin / 3, top), ylabel="cost above the minimum")
-        style.powers_of_ten(axes.yaxis)
-        step_axis(axes, max(run.steps for run in runs))
-        for k, (run, name) in enumerate(zip(runs, names, strict=True)):
-            excess = (run.trace.cost - run.minimum).clip(margin / 10, 1e6 * top)
-            axes.plot(run.trace.step, excess, lw=1.6, label=name, **style.stroke(k))
-        axes.axhspan(margin / 3, margin, color=style.FAINT)
-        style.key(axes, columns=4 if len(runs) > 5 else 3)
-
-    caption = (
-        "A run has converged once it reaches the grey strip. One that leaves the top diverged."
-    )
-    return Panel(title, caption, draw, 3.5)
+def _roughly(count: int) -> int:
+    return int(float(f"{count:.2g}"))

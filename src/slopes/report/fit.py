@@ -1,141 +1,167 @@
-"""Pictures of a fit: the curve over the rows, the effect of each input, and the coefficients."""
+"""A fit, in words and tables."""
 
 from __future__ import annotations
 
-import os
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from slopes.report import style
-from slopes.report.canvas import Panel, figure_of, pictures
-from slopes.report.diagnostics import LEVEL, diagnostics
-from slopes.report.digest import first_of
-from slopes.report.markup import Section, write_page
-from slopes.report.sample import Sample, Variable, read_sample
-from slopes.report.text import number
+from slopes.errors import counted, listed
+from slopes.formula.arithmetic import own_quantity
+from slopes.formula.baselines import tied_to_baselines
+from slopes.formula.design import Design
+from slopes.formula.expression import Name, label, tree, written
+from slopes.report.digest import MAX_TABLE_TERMS, Digest
+from slopes.report.meaning import meanings
+from slopes.report.table import ReportTable
+from slopes.report.text import (
+    equation,
+    first_of,
+    joined,
+    number,
+    probability,
+    rows_line,
+    screen,
+    wrapped,
+)
 from slopes.results.fit import FitResult
 
-MAX_INTERVALS = 12
+MAX_SCREEN_TERMS = 12
+MAX_SCREEN_WARNINGS = 3
+
+_ERRORS = {"robust": "robust (HC3)", "hc1": "robust (HC1)", "classical": "classical"}
 
 
-def fit_figure(model: FitResult, data: Any, y: Any = None) -> Figure:
-    """The rows with the fit and its band. Several inputs get a panel each, after an overall one."""
-    sample = read_sample(model, data, y)
-    return figure_of(_main_panels(model, sample), _note(sample))
-
-
-def fit_page(
-    model: FitResult,
-    path: str | os.PathLike[str],
-    data: Any,
-    y: Any = None,
-    command: str | None = None,
-) -> None:
-    """Write the page about a fit. Without a shell `command`, it shows the Python call."""
-    sample = read_sample(model, data, y)
-    main = _main_panels(model, sample) + ([_intervals(model)] if model.stderr else [])
-    sections = [
-        Section("The fit", _note(sample), pictures(main)),
-        Section("Checks", sample.note, pictures(diagnostics(model, sample)), after_tables=True),
-    ]
-    write_page(model, path, command, sections)
-
-
-def _main_panels(model: FitResult, sample: Sample) -> list[Panel]:
-    effects = [_effect(model, sample, variable) for variable in sample.inputs]
-    return effects if sample.input_count <= 1 else [_agreement(model, sample), *effects]
-
-
-def _note(sample: Sample) -> str:
-    notes = [sample.note]
-    if sample.input_count > 1:
-        notes.append(
-            "In each effect, the other inputs are held at their median or commonest value, and "
-            "each dot is moved there by keeping its residual."
-        )
-    if len(sample.inputs) < sample.input_count:
-        notes.append(first_of(len(sample.inputs), sample.input_count, "input"))
-    return " ".join(notes)
-
-
-def _effect(model: FitResult, sample: Sample, x: Variable) -> Panel:
-    """The prediction along one input, among partial residuals: with one input, the rows as read."""
-    line, target, grid = model.predictor.line, sample.target, x.grid
-    curve = sample.forecast(model.predictor, sample.along(x, grid), LEVEL)
-    moved = target.values
-    if sample.input_count > 1:
-        # In slices, because rows made from wide sparse arrays are dense.
-        slices = np.array_split(x.values, 1 + len(x.values) * sample.design.width // 2**22)
-        typical = np.concatenate([line.predict(sample.along(x, values)) for values in slices])
-        moved = sample.own(typical + sample.y - line.predict(sample.X))
-    band = f"{LEVEL:.0%} prediction interval"
-
-    def draw(axes: Axes) -> None:
-        style.dots(axes, x.spread, moved)
-        axes.plot(
-            grid, curve["prediction"], "D" if x.levels else "-", c=style.RED, lw=2, label="fit"
-        )
-        if "lower" in curve:
-            ends = grid, curve["lower"], curve["upper"]
-            if x.levels:
-                axes.vlines(*ends, color=style.RED, label=band, zorder=3)
-            else:
-                axes.fill_between(*ends, color=style.AMBER, alpha=0.22, lw=0, label=band)
-        style.frame(axes, moved)
-        style.show(axes.xaxis, x)
-        style.show(axes.yaxis, target)
-        style.key(axes)
-
-    caption = f"About {LEVEL:.0%} of new rows should fall in the interval." * ("lower" in curve)
-    cut = f" ({len(x.levels)} commonest)" if np.isnan(x.values).any() else ""
-    if np.isfinite(curve["prediction"]).sum() < min(2, len(grid)):
-        cut = ": not identified"
-    title = f"Effect of {x.name}" if sample.input_count > 1 else f"{target.name} against {x.name}"
-    return Panel(title + cut, caption * (sample.input_count <= 1), draw)
-
-
-def _agreement(model: FitResult, sample: Sample) -> Panel:
-    predicted = sample.own(model.predictor.line.predict(sample.X), model.predictor.smear)
-    target = sample.target
-
-    def draw(axes: Axes) -> None:
-        style.dots(axes, predicted, target.values)
-        ends = [predicted.min(), predicted.max()]
-        axes.plot(ends, ends, color=style.RED, lw=2, label="observed = predicted")
-        style.show(axes.xaxis, target, "predicted ")
-        style.show(axes.yaxis, target, "observed ")
-        style.key(axes)
-
-    return Panel("Observed against predicted", "The nearer the line, the better the fit.", draw)
-
-
-def _intervals(model: FitResult) -> Panel:
-    """Terms have different units, so each row is scaled by the far end of its own interval."""
-    coef, bounds = model.coef, model.confint()
-    names = list(bounds)[:MAX_INTERVALS]
-    values = np.array([(coef[name], *bounds[name]) for name in names])
-    values = np.nan_to_num(values, posinf=0, neginf=0)
-    middle, low, high = values.T / np.maximum(np.abs(values).max(axis=1), 1e-300)
-
-    def draw(axes: Axes) -> None:
-        axes.axvline(0, **style.GUIDE)
-        axes.hlines(range(len(names)), low, high, color=style.BLUE, lw=2)
-        axes.plot(middle, range(len(names)), "o", color=style.BLUE)
-        style.name_rows(axes, names)
-        axes.set_xticks([-0.65, 0, 0.65], ["negative", "0", "positive"])
-        axes.set_xlim(-1.1, 1.1)
-        axes.xaxis.grid(False)
-        for row, name in enumerate(names):
-            place = axes.get_yaxis_transform()
-            axes.text(1.03, row, number(coef[name], 4), transform=place, va="center", fontsize=9)
-
-    caption = (
-        "95% intervals, each on its own scale. Where one crosses 0, the term's sign is in doubt. "
-        + first_of(len(names), len(bounds), "term")
+def fit_text(model: FitResult) -> str:
+    """The fit on one screen."""
+    coef = model.coef
+    shown = _most_telling(model)
+    table = _coefficients(model, shown).narrowed(32, columns=[0]).lines()
+    if len(shown) < len(coef):
+        table.append(f"… and {len(coef) - len(shown):,} more: see --json, or model.coef")
+    return screen(
+        wrapped(rows_line(model.rows_used, model.dropped, model.skipped)),
+        wrapped(equation(model.design.target, coef)),
+        table,
+        wrapped(*_facts(model)),
+        wrapped(*(f"! {warning}" for warning in model.warnings[:MAX_SCREEN_WARNINGS])),
     )
-    return Panel(
-        "How sure each coefficient is", caption, draw, max(style.height_for(len(names)), 3.3)
+
+
+def fit_digest(model: FitResult) -> Digest:
+    return Digest(
+        kind="Fit",
+        title=formula_of(model),
+        headline=equation(model.design.target, model.coef),
+        rows=rows_line(model.rows_used, model.dropped, model.skipped),
+        sentences=_facts(model),
+        tables=[_coefficients_with_meanings(model)],
+        warnings=model.warnings,
     )
+
+
+def formula_of(model: FitResult) -> str:
+    """As it was written, or what stands for one in a fit to arrays."""
+    design = model.design
+    if isinstance(design, Design):
+        return design.formula.text
+    return f"{design.target} on {counted(design.width, 'column')}"
+
+
+def _most_telling(model: FitResult) -> list[str]:
+    """The terms that a screen has room for. Numbers come before categories, and zeros last."""
+    coef = model.coef
+    if len(coef) <= MAX_SCREEN_TERMS:
+        return list(coef)
+    numeric = {"Intercept", *(model.design.names[j] for j in model.design.dense)}
+    ranked = sorted(coef, key=lambda name: (coef[name] == 0, name not in numeric))
+    kept = set(ranked[: MAX_SCREEN_TERMS - 1])
+    return [name for name in coef if name in kept]
+
+
+def _coefficients(model: FitResult, names: Sequence[str]) -> ReportTable:
+    """A row for each of these terms."""
+    coef, stderr = model.coef, model.stderr
+    rows = [[name, number(coef[name]) or "not identified"] for name in names]
+    if not stderr:
+        return ReportTable(["term", "coefficient"], rows)
+    t, p, bounds = model.tvalue, model.pvalue, model.confint()
+    for name, row in zip(names, rows, strict=True):
+        if name in stderr:
+            interval = " to ".join(number(end, 4) for end in bounds[name])
+            row += [number(stderr[name], 4), number(t[name], 3), probability(p[name]), interval]
+        else:
+            row += ["", "", "", ""]
+    return ReportTable(["term", "coefficient", "std error", "t", "p", "95% interval"], rows)
+
+
+def _coefficients_with_meanings(model: FitResult) -> ReportTable:
+    coef = model.coef
+    listed_terms = list(coef)
+    if len(coef) > MAX_TABLE_TERMS:
+        listed_terms = [name for name in coef if coef[name] != 0]
+    names = listed_terms[:MAX_TABLE_TERMS]
+    notes = [first_of(len(names), len(coef), "term")]
+    if len(listed_terms) < len(coef):
+        notes.append("Those that are zero are left out.")
+    if len(coef) > 2:
+        notes.append("Each meaning holds with the other inputs fixed, and need not be a cause.")
+    table = _coefficients(model, names)
+    return ReportTable(
+        [*table.head, "meaning"],
+        [[*row, meaning] for row, meaning in zip(table.rows, meanings(model, names), strict=True)],
+        prose=(0, len(table.head)),
+        title="Coefficients",
+        note=joined(*notes),
+    )
+
+
+def _facts(model: FitResult) -> list[str]:
+    """A paragraph on how good the fit is, one on how it was made, and the notes on reading."""
+    return [joined(*_quality(model)), joined(*_method(model), *_reading(model)), *model.notes]
+
+
+def _quality(model: FitResult) -> Iterator[str]:
+    centred = model.design.intercept or model.quality.implied_constant
+    about = "" if centred else " (about zero: no intercept)"
+    adjusted = "" if model.adjusted_r2 is None else f", adjusted {model.adjusted_r2:.4f}"
+    yield f"R² {model.r2:.4f}{about}{adjusted}."
+    heldout = "" if model.heldout_rmse is None else f", held out {number(model.heldout_rmse, 4)}"
+    yield f"RMSE {number(model.rmse, 4)}{heldout}."
+    if test := model.overall_test:
+        yield f"All slopes zero? F {number(test[0], 4)}, p {probability(test[1])}."
+
+
+def _method(model: FitResult) -> Iterator[str]:
+    options, sure, steps = model.options, model.uncertainty, counted(model.outcome.steps, "step")
+    yield f"Converged in {steps}." if model.converged else "NOT converged."
+    if loss := options.loss.description(number(model.scale, 4)):
+        yield loss
+    if options.penalty:
+        chosen = " by cross-validation" if options.strength is None else ""
+        yield f"{options.penalty.capitalize()} of strength {number(model.strength, 4)}{chosen}."
+    if sure:
+        clustered = f"clustered by {options.cluster} ({sure.freedom + 1:,.0f} clusters)"
+        yield f"Standard errors are {_ERRORS.get(sure.kind, clustered)}."
+    elif options.penalty:
+        yield "A penalty biases the coefficients, so they have no p-values."
+    if options.weights:
+        yield f"Weighted by {options.weights}."
+
+
+def _reading(model: FitResult) -> Iterator[str]:
+    """What must be known to read the coefficients."""
+    design = model.design
+    if not isinstance(design, Design):
+        return
+    if not isinstance(target := tree(design.formula.target), Name):
+        yield f"Predictions are of {written(own_quantity(target), str)}."
+    if dates := [field.name for field in design.formula.numbers if field.kind == "date"]:
+        yield f"{listed(dates)}: time in days since 1970-01-01."
+    kept = (pair for span in design.with_baselines.spans for pair in span.levels.items())
+    reduced = dict.fromkeys(source for source, own in kept if own != design.levels[source])
+    if np.isnan(model.estimates).any():  # A baseline with nothing measured from it is not named.
+        tied = {source: tied_to_baselines(design, [source]) for source in reduced}
+        reduced = {s: None for s in reduced if not np.isnan(model.estimates[tied[s]]).all()}
+    if baselines := [f"{label(source)}[{design.levels[source][0]}]" for source in reduced]:
+        yield f"Baseline: {listed(baselines, 3)}."

@@ -1,58 +1,118 @@
-"""Pictures of a fit by group: each coefficient across the groups."""
+"""A fit by group, in words and tables."""
 
 from __future__ import annotations
 
-import os
+from dataclasses import replace
+from math import isnan
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from slopes.report import style
-from slopes.report.canvas import Panel, figure_of, pictures
-from slopes.report.digest import MAX_GROUP_TERMS, first_of
-from slopes.report.markup import Section, write_page
-from slopes.results.fit import FitResult
+from slopes.errors import counted, listed
+from slopes.report.digest import MAX_TABLE_TERMS, Digest
+from slopes.report.fit import formula_of
+from slopes.report.table import ReportTable
+from slopes.report.text import account_lines, first_of, joined, number, rows_line, screen, wrapped
 from slopes.results.groups import GroupResults
 
-MAX_GROUPS = 20
+if TYPE_CHECKING:
+    import polars as pl
+
+MAX_GROUPS = 200
+MAX_PAGE_TERMS = 6
+MAX_SCREEN_TERMS = 4
+MAX_SCREEN_REASONS = 10
+_KEY = "± is one standard error."
 
 
-def groups_figure(groups: GroupResults) -> Figure:
-    """A panel for each term, with the largest groups' coefficients and their intervals."""
-    return figure_of(*_panels(groups))
-
-
-def groups_page(
-    groups: GroupResults, path: str | os.PathLike[str], command: str | None = None
-) -> None:
-    """Write the page about a fit by group."""
-    panels, note = _panels(groups)
-    write_page(groups, path, command, [Section("Coefficients by group", note, pictures(panels))])
-
-
-def _panels(groups: GroupResults) -> tuple[list[Panel], str]:
-    largest = np.sort(np.argsort(-groups.figures.rows, kind="stable")[:MAX_GROUPS])
-    models = {groups.names[k]: groups[groups.names[k]] for k in largest}
-    terms = groups.figures.terms[:MAX_GROUP_TERMS]
-    notes = [
-        "Lines are 95% intervals." * any(model.stderr for model in models.values()),
-        f"These are the {len(models)} largest of {len(groups):,} groups."
-        * (len(groups) > MAX_GROUPS),
-        first_of(len(terms), len(groups.figures.terms), "term"),
+def groups_text(groups: GroupResults) -> str:
+    """A line for each group, and the groups that were skipped."""
+    figures, table = groups.figures, _table(groups, MAX_SCREEN_TERMS)
+    key = f"{counted(len(groups), 'group')} fitted. {_KEY}"
+    if len(groups) > MAX_GROUPS or len(figures.terms) > MAX_SCREEN_TERMS:
+        key += " This is part of the table: see --json, or .table()."
+    skipped = [
+        f"Skipped {counted(len(names), 'group')} ({reason}): {listed(names, 40)}."
+        for reason, names in _skipped_by_reason(groups).items()
     ]
-    return [_across(models, term) for term in terms], " ".join(filter(None, notes))
+    return screen(
+        account_lines(int(figures.rows.sum()), groups.dropped, groups.account),
+        table.narrowed(24, range(len(table.head))).lines(),
+        [key, *wrapped(_note_on_blanks(groups), *skipped[:MAX_SCREEN_REASONS])],
+    )
 
 
-def _across(models: dict[str, FitResult], term: str) -> Panel:
-    coef = [model.coef.get(term, np.nan) for model in models.values()]
-    bounds = np.array([model.confint().get(term, (np.nan, np.nan)) for model in models.values()])
+def groups_digest(groups: GroupResults) -> Digest:
+    figures, table = groups.figures, _table(groups, MAX_PAGE_TERMS)
+    note = joined(
+        _KEY,
+        _note_on_blanks(groups),
+        first_of(MAX_GROUPS, len(groups), "group"),
+        first_of(MAX_PAGE_TERMS, len(figures.terms), "term"),
+    )
+    tables = [replace(table, title="The groups", note=note)]
+    if groups.skipped:
+        tables.append(_skipped_table(groups))
+    sentences = [] if groups.converged else ["Some groups did NOT converge."]
+    fitted = f"{counted(len(groups), 'group')} of {groups.by} fitted"
+    return Digest(
+        kind="Fit by group",
+        title=formula_of(groups.first),
+        headline=f"{fitted}, {len(groups.skipped):,} skipped",
+        rows=rows_line(int(figures.rows.sum()), groups.dropped, groups.account.skipped),
+        sentences=[*sentences, *groups.account.notes],
+        tables=tables,
+        warnings=groups.account.warnings,
+    )
 
-    def draw(axes: Axes) -> None:
-        axes.axvline(0, **style.GUIDE)
-        axes.hlines(range(len(models)), *bounds.T, color=style.BLUE, lw=2)
-        axes.plot(coef, range(len(models)), "o", color=style.BLUE)
-        style.name_rows(axes, list(models))
-        axes.set_xlabel("coefficient")
 
-    return Panel(term, "", draw, style.height_for(len(models)))
+def groups_frame(groups: GroupResults) -> pl.DataFrame:
+    """The whole table as numbers. A column whose name is taken gets a prime."""
+    import polars as pl
+
+    figures = groups.figures
+    columns: list[tuple[str, Any]] = [
+        (groups.by, figures.groups),
+        ("rows_used", figures.rows),
+        ("r2", figures.r2),
+        *zip(figures.terms, figures.coef.T, strict=True),
+        *zip((f"stderr({term})" for term in figures.terms), figures.stderr.T, strict=True),
+    ]
+    frame: dict[str, Any] = {}
+    for name, values in columns:
+        frame[f"{name}'" if name in frame else name] = values
+    return pl.DataFrame(frame, nan_to_null=True)
+
+
+def _table(groups: GroupResults, terms: int) -> ReportTable:
+    """A row for each of the first groups, with the first so many terms."""
+    figures, rows = groups.figures, []
+    for k, name in enumerate(groups.names[:MAX_GROUPS]):
+        cells = map(_plus_or_minus, figures.coef[k, :terms], figures.stderr[k, :terms])
+        rows.append([name, f"{figures.rows[k]:,}", f"{figures.r2[k]:.3f}", *cells])
+    return ReportTable([groups.by, "rows", "R²", *figures.terms[:terms]], rows)
+
+
+def _plus_or_minus(coef: float, stderr: float) -> str:
+    return number(coef) if isnan(stderr) else f"{number(coef)} ± {number(stderr, 2)}"
+
+
+def _note_on_blanks(groups: GroupResults) -> str:
+    if not np.isnan(groups.figures.coef).any():
+        return ""
+    return "A blank is a term that a group's rows do not identify, or whose baseline they lack."
+
+
+def _skipped_table(groups: GroupResults) -> ReportTable:
+    rows = [[reason, listed(names, 40)] for reason, names in _skipped_by_reason(groups).items()]
+    note = first_of(MAX_TABLE_TERMS, len(rows), "reason")
+    return ReportTable(
+        ["reason", "groups"], rows[:MAX_TABLE_TERMS], (0, 1), title="Skipped groups", note=note
+    )
+
+
+def _skipped_by_reason(groups: GroupResults) -> dict[str, list[str]]:
+    reasons: dict[str, list[str]] = {}
+    for name, reason in groups.skipped.items():
+        reasons.setdefault(reason, []).append(name)
+    return reasons

@@ -13,7 +13,7 @@ from markupsafe import Markup
 from slopes.errors import printable
 from slopes.output import replacing
 from slopes.report.calls import python_call
-from slopes.report.digest import Result, digest
+from slopes.report.summary import Result, digest_of
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ _TEMPLATES = Environment(
 
 def notebook_html(result: Result) -> str:
     """The result as a fragment of HTML, which takes the notebook's own style."""
-    return _TEMPLATES.get_template("notebook.html").render(digest=digest(result))
+    return _TEMPLATES.get_template("notebook.html").render(digest=digest_of(result))
 
 
 def write_page(
@@ -57,7 +57,7 @@ def write_page(
 ) -> None:
     """The result's words and tables, with these sections of pictures among them."""
     page = _TEMPLATES.get_template("page.html").render(
-        digest=digest(result), command=command or python_call(result), sections=sections
+        digest=digest_of(result), command=command or python_call(result), sections=sections
     )
     with replacing(path) as file:
         file.write(page.encode())

@@ -1,20 +1,20 @@
-"""Numbers and tables as plain text."""
+"""Numbers, sentences and screens of plain text."""
 
 from __future__ import annotations
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from math import floor, isfinite, log10
+from math import floor, isfinite, isnan, log10
 
 from slopes.columns import Account
-from slopes.errors import printable
+from slopes.errors import counted, printable
 
 WIDTH = 100
 
 
 def number(value: float | None, digits: int = 5) -> str:
     """About `digits` significant digits, in plain notation unless very large or small."""
-    if value is None or value != value:
+    if value is None or isnan(value):
         return ""
     if not isfinite(value) or (value and not 1e-4 <= abs(value) < 1e12):
         return f"{value:.{digits - 1}g}"
@@ -33,38 +33,45 @@ def shortened(text: str, limit: int = 40) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"
 
 
-def table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:
-    """Aligned lines. The columns in `left` are text; the rest are numbers."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(
-            cell.ljust(width) if k in left else cell.rjust(width)
-            for k, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    ]
+def joined(*sentences: str) -> str:
+    """One paragraph, of those that are not empty."""
+    return " ".join(filter(None, sentences))
 
 
-def wrapped(text: str, indent: str = "  ") -> list[str]:
-    return textwrap.wrap(printable(text), WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+def first_of(shown: int, total: int, noun: str) -> str:
+    """A sentence to say that a list was cut short, if it was."""
+    return f"These are the first {shown:,} of {counted(total, noun)}." if shown < total else ""
+
+
+def wrapped(*paragraphs: str) -> list[str]:
+    """Lines no wider than the screen. Those after a paragraph's first are indented."""
+    wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+    return [line for paragraph in paragraphs for line in wrapper.wrap(printable(paragraph))]
+
+
+def screen(*blocks: Sequence[str]) -> str:
+    """Blocks of lines, with a blank line between each and the next."""
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
 
 def equation(target: str, coef: Mapping[str, float], limit: int = 6, digits: int = 5) -> str:
-    """The fitted line, such as "price = 1200 + 3.5 × area"."""
-    text, shown = "", [(name, value) for name, value in coef.items() if value or len(coef) < limit]
-    for name, value in shown[:limit]:
-        sign = (" - " if value < 0 else " + ") if text else "-" * (value < 0)
-        text += (
-            sign
-            + (number(abs(value), digits) or "?")
-            + ("" if name == "Intercept" else f" × {name}")
-        )
-    return f"{target} = {text or 0}" + (
-        f" + … ({len(shown) - limit:,} more)" if len(shown) > limit else ""
-    )
+    """The fitted line, such as "price = 1200 + 3.5 × area". A long one loses its zeros."""
+    terms = [(name, value) for name, value in coef.items() if value or len(coef) < limit]
+    text = ""
+    for name, value in terms[:limit]:
+        if value < 0:
+            text += " - " if text else "-"
+        elif text:
+            text += " + "
+        size = number(abs(value), digits) or "?"
+        text += size if name == "Intercept" else f"{size} × {name}"
+    if len(terms) > limit:
+        text += f" + … ({len(terms) - limit:,} more)"
+    return f"{target} = {text or 0}"
 
 
 def rows_line(used: int, dropped: Mapping[str, int], skipped: Mapping[str, int]) -> str:
+    """How many rows were used, and why the others were not."""
     reasons = [f"{count:,} {reason}" for reason, count in dropped.items()]
     if len(reasons) > 4:
         reasons[3:] = [f"{sum(list(dropped.values())[3:]):,} for other reasons"]
@@ -80,5 +87,4 @@ def rows_line(used: int, dropped: Mapping[str, int], skipped: Mapping[str, int])
 def account_lines(used: int, dropped: Mapping[str, int], account: Account) -> list[str]:
     """What became of a table's rows, and what else reading it came across."""
     warnings = (f"! {warning}" for warning in account.warnings)
-    texts = rows_line(used, dropped, account.skipped), *account.notes, *warnings
-    return [line for text in texts for line in wrapped(text)]
+    return wrapped(rows_line(used, dropped, account.skipped), *account.notes, *warnings)

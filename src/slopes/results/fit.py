@@ -1,43 +1,34 @@
-"""A fitted model."""
+"""The result of one fit, and the figures that follow from it."""
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from math import isnan
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from slopes.checks import check_range
-from slopes.columns import Account, Batch, Field
-from slopes.compute.arrays import Array, Floats
-from slopes.data.matrices import ArrayDesign
+from slopes.columns import Account
+from slopes.compute.arrays import Floats
+from slopes.data.matrices import AnyDesign
 from slopes.descent.loop import Status
 from slopes.errors import InputError
-from slopes.formula.design import Design
 from slopes.inference.covariance import Uncertainty
 from slopes.inference.distributions import f_pvalue, t_pvalue, t_quantile
 from slopes.moments.moments import Moments
 from slopes.options import Options
-from slopes.results.prediction import (
-    Notes,
-    forecast_batch,
-    forecast_table,
-    input_fields,
-)
-from slopes.results.prediction_arrays import forecast_arrays
-from slopes.results.predictor import Columns, Predictor
+from slopes.results.predictor import Predictor
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+MAX_COVARIANCE_TERMS = 2**14
+"""A matrix of this many takes 2 GB, and a large category can bring ten times as many."""
 
 
 @dataclass(frozen=True)
 class Quality:
+    """How well the line fits, on the scale of the fit."""
+
     r2: float
     adjusted_r2: float | None
     rmse: float
@@ -60,7 +51,7 @@ class Outcome:
 class FitResult:
     """A fitted line, how sure it is, and all that predicting needs. It holds no rows."""
 
-    design: Design | ArrayDesign
+    design: AnyDesign
     options: Options
     predictor: Predictor
     estimates: Floats
@@ -110,14 +101,22 @@ class FitResult:
         )
         return replace(self, estimates=self.estimates + blank, uncertainty=sure)
 
-    def by_term(self, values: Floats) -> dict[str, float]:
+    @property
+    def _places(self) -> dict[str, int]:
+        """Where each term that was fitted is among the `estimates`."""
+        absent = {j + 1 for j in self.redundant}
+        if not self.design.intercept:
+            absent.add(0)
+        names = "Intercept", *self.design.names
+        return {name: k for k, name in enumerate(names) if k not in absent}
+
+    def _by_term(self, values: Floats) -> dict[str, float]:
         """Name one value for each of `estimates`, leaving out those that were not fitted."""
-        absent = {j + 1 for j in self.redundant} | (set() if self.design.intercept else {0})
-        pairs = enumerate(zip(("Intercept", *self.design.names), values.tolist(), strict=True))
-        return {name: value for k, (name, value) in pairs if k not in absent}
+        numbers = values.tolist()
+        return {name: numbers[k] for name, k in self._places.items()}
 
     def _where_known(self, values: Floats) -> dict[str, float]:
-        return {name: value for name, value in self.by_term(values).items() if not isnan(value)}
+        return {name: value for name, value in self._by_term(values).items() if not isnan(value)}
 
     @property
     def coef(self) -> dict[str, float]:
@@ -125,7 +124,7 @@ class FitResult:
 
         One that the rows do not identify is NaN, and has no standard error.
         """
-        return self.by_term(self.estimates)
+        return self._by_term(self.estimates)
 
     @property
     def stderr(self) -> dict[str, float]:
@@ -148,17 +147,53 @@ class FitResult:
         if self.uncertainty is None:
             return {}
         t = self.tvalue
-        return dict(
-            zip(t, t_pvalue(self.uncertainty.freedom, list(t.values())).tolist(), strict=True)
-        )
+        p = t_pvalue(self.uncertainty.freedom, list(t.values()))
+        return dict(zip(t, p.tolist(), strict=True))
 
     def confint(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
-        """A confidence interval for each coefficient."""
+        """For each coefficient, the bounds that hold its true value with probability `level`."""
         check_range("level", level, 0, 1)
         if self.uncertainty is None:
             return {}
         coef, t = self.coef, float(t_quantile(self.uncertainty.freedom, (1 + level) / 2))
         return {name: (coef[name] - t * e, coef[name] + t * e) for name, e in self.stderr.items()}
+
+    def covariance(self) -> Floats:
+        """The covariance matrix of the coefficients, in the order of `coef`.
+
+        It is of the same kind as `stderr`, which is the square root of its diagonal. A term with no
+        standard error has NaN all along its row and its column.
+
+        Raises:
+            InputError: The fit has no standard errors, or its file did not keep the covariance.
+        """
+        if self.uncertainty is None:
+            raise InputError(f"This fit has no covariance: {self._why_no_uncertainty()}.")
+        covariance, stderr = self.uncertainty.covariance, self.uncertainty.stderr
+        if covariance is None:
+            raise InputError(
+                "This model is from a version 1 file, which did not keep the covariance. "
+                "Fit it again."
+            )
+        places = list(self._places.values())
+        if len(places) > MAX_COVARIANCE_TERMS:
+            raise InputError(
+                f"A covariance matrix takes at most {MAX_COVARIANCE_TERMS:,} terms, and this fit "
+                f"has {len(places):,}. Use stderr."
+            )
+        known = np.isin(covariance.terms, places) & ~np.isnan(stderr[covariance.terms])
+        among = covariance.among(self.design, self.predictor.line.anchor)
+        at = np.searchsorted(places, covariance.terms[known])
+        matrix = np.full((len(places), len(places)), np.nan)
+        matrix[np.ix_(at, at)] = among[np.ix_(known, known)]
+        return matrix
+
+    def _why_no_uncertainty(self) -> str:
+        if self.options.penalty and self.strength:
+            return "a penalty biases the coefficients, so they have no standard errors"
+        if self.quality.adjusted_r2 is None:
+            return "it passes through every row, so none is left to measure the noise by"
+        return "it has no standard errors, and its warnings say why"
 
     @property
     def overall_test(self) -> tuple[float, float] | None:
@@ -175,6 +210,7 @@ class FitResult:
 
     @property
     def adjusted_r2(self) -> float | None:
+        """R², allowing for the number of parameters. None if there are as many as rows."""
         return self.quality.adjusted_r2
 
     @property
@@ -184,7 +220,7 @@ class FitResult:
 
     @property
     def heldout_rmse(self) -> float | None:
-        """The same, with each row left out of the fit in turn."""
+        """The RMSE with each row left out of the fit in turn."""
         return self.quality.heldout_rmse
 
     @property
@@ -196,86 +232,3 @@ class FitResult:
     def history(self) -> Floats:
         """The cost along the descent, at up to 100 of its steps."""
         return self.outcome.history
-
-    def predict(self, data: Any, **reading: Any) -> Array:
-        """The prediction for each row, in the target's own units.
-
-        A row gets NaN if it has a missing value, an unseen category, or a combination of values
-        that the training rows say nothing about. A `SlopesWarning` says so.
-        `reading` takes `missing`, `sheet`, `decimal`, `dates` and `encoding`, as `fit` does.
-        """
-        return self._forecast(data, None, reading)["prediction"]
-
-    def interval(self, data: Any, level: float = 0.9, **reading: Any) -> tuple[Array, Array]:
-        """The lower and upper bounds that hold a new observation with probability `level`."""
-        columns = self._forecast(data, level, reading)
-        return columns["lower"], columns["upper"]
-
-    def _forecast(self, data: Any, level: float | None, reading: dict[str, Any]) -> Columns:
-        self.check_level(level)
-        if isinstance(self.design, ArrayDesign):
-            return forecast_arrays(self.design, self.predictor, level, data)
-        options = self.options.reading(**reading) if reading else self.options
-        return forecast_table(partial(self.forecast_batch, level), self.fields, data, options)
-
-    def check_level(self, level: float | None) -> None:
-        """Refuse an interval that this model cannot give."""
-        if level is not None:
-            check_range("The interval's level", level, 0, 1)
-            if self.predictor.calibration is None:
-                raise InputError("This fit passes through every row, so it can give no interval.")
-
-    @property
-    def fields(self) -> list[Field]:
-        """The columns of a table that prediction reads."""
-        return input_fields(self._table_design)
-
-    def forecast_batch(self, level: float | None, notes: Notes, batch: Batch) -> Columns:
-        """Predict one batch of a table."""
-        return forecast_batch(self._table_design, self.predictor, level, notes, batch)
-
-    @property
-    def _table_design(self) -> Design:
-        return self.design if isinstance(self.design, Design) else self.design.as_formula
-
-    def update(self, data: Any, y: Any = None, weights: Any = None, **reading: Any) -> FitResult:
-        """A new model, with the coefficients of a fit to the earlier rows and these together.
-
-        A model fitted to arrays takes `update(X, y)`. Robust errors and calibrated intervals need
-        every row, so the new model has classical ones, and says so.
-        """
-        from slopes.fitting.update import update_fit
-
-        return update_fit(self, data, y, weights, self.options.reading(**reading))
-
-    def summary(self) -> str:
-        """The fit on one screen."""
-        from slopes.report.summary import summarise
-
-        return summarise(self)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, for `slopes.load`."""
-        from slopes.results.file.store import save
-
-        save(self, path)
-
-    def plot(self, data: Any, y: Any = None) -> Figure:
-        """The rows with the fit and its prediction band. A model of arrays takes `plot(X, y)`."""
-        from slopes.report import fit_figure
-
-        return fit_figure(self, data, y)
-
-    def report(self, path: str | os.PathLike[str], data: Any, y: Any = None) -> None:
-        """Write one self-contained HTML page about the fit."""
-        from slopes.report import fit_page
-
-        fit_page(self, path, data, y)
-
-    def __repr__(self) -> str:
-        return self.summary()
-
-    def _repr_html_(self) -> str:
-        from slopes.report import notebook_html
-
-        return notebook_html(self)

@@ -1,58 +1,75 @@
-"""Predicting from arrays."""
+"""Predicting from arrays, of whatever library."""
 
 from __future__ import annotations
 
-import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slopes.columns import Place
-from slopes.compute.arrays import Floats, beside, is_foreign, library, namespace, on_host
+from slopes.compute.arrays import Array, Floats, beside, is_foreign, library, namespace, on_host
 from slopes.data.matrices import ArrayDesign, as_matrix
-from slopes.errors import InputError, SlopesWarning
-from slopes.results.prediction import UNIDENTIFIED, Notes
-from slopes.results.predictor import Columns, Predictor, in_slices
+from slopes.errors import InputError
+from slopes.results.forecast import Forecast, in_slices
+from slopes.results.notes import UNIDENTIFIED, Notes
+from slopes.results.predictor import Predictor
 from slopes.rows.matrix import Dense, Matrix
 from slopes.rows.source import grain_for
 
+_DEVICE_GRAINS = 64
+"""A device wants few large calls, where a processor wants slices that fit in its cache."""
 
-def forecast_arrays(
-    design: ArrayDesign, predictor: Predictor, level: float | None, data: Any
-) -> Columns:
+
+def forecast_matrix(
+    design: ArrayDesign, predictor: Predictor, data: object, level: float | None = None
+) -> Forecast:
     """The results are of the caller's kind of array, on the caller's device."""
     X = design.aligned(data)
     if library(X) == "dask":
-
-        def column(name: str, rows: Floats) -> Floats:
-            return forecast_arrays(design, predictor, level, rows)[name]
-
-        names = ["prediction"] if level is None else ["prediction", "lower", "upper"]
-        whole = X.rechunk({1: -1})
-        return {
-            n: whole.map_blocks(partial(column, n), drop_axis=1, meta=np.empty(0)) for n in names
-        }
-
+        return _lazily(design, predictor, X, level)
     matrix = as_matrix(X, design.origins)
+    count, width = matrix.shape
+
+    def work(rows: slice) -> Forecast:
+        return predictor.forecast(design, matrix[rows], level)
+
     if isinstance(matrix, Dense) and is_foreign(matrix.values):
-        step = 64 * grain_for(design.width)
-        starts = range(0, max(X.shape[0], 1), step)
-        parts = [predictor.columns(matrix[i : min(i + step, X.shape[0])], level) for i in starts]
-        columns = {name: namespace(X).concat([part[name] for part in parts]) for name in parts[0]}
+        step = _DEVICE_GRAINS * grain_for(width)
+        starts = range(0, max(count, 1), step)
+        forecast = Forecast.joined([work(slice(i, min(i + step, count))) for i in starts])
     else:
-        columns = in_slices(lambda rows: predictor.columns(matrix[rows], level), *matrix.shape)
-    xp = namespace(columns["prediction"])
-    if not xp.all(finite := xp.isfinite(columns["prediction"])):
+        forecast = in_slices(work, count, width)
+    xp = namespace(forecast.prediction)
+    if not xp.all(finite := xp.isfinite(forecast.prediction)):
         _explain(predictor, matrix, on_host(finite) == 0)
-    return (
-        {name: beside(values, data) for name, values in columns.items()}
-        if is_foreign(data)
-        else columns
+    if is_foreign(data):
+        return Forecast(*(beside(values, data) for values in forecast.columns.values()))
+    return forecast
+
+
+def forecast_arrays(
+    design: ArrayDesign, predictor: Predictor, level: float | None, data: object
+) -> dict[str, Array]:
+    """The columns of `forecast_matrix`."""
+    return forecast_matrix(design, predictor, data, level).columns
+
+
+def _lazily(design: ArrayDesign, predictor: Predictor, X: Any, level: float | None) -> Forecast:
+    """Dask arrays, each chunk of which is predicted when it is computed."""
+
+    def column(name: str, chunk: Floats) -> Floats:
+        return forecast_matrix(design, predictor, chunk, level).columns[name]
+
+    names = Forecast.blank(0, bounded=level is not None).columns
+    whole_rows = X.rechunk({1: -1})
+    return Forecast(
+        *(whole_rows.map_blocks(partial(column, n), drop_axis=1, meta=np.empty(0)) for n in names)
     )
 
 
-def _explain(predictor: Predictor, X: Matrix, blank: Any) -> None:
+def _explain(predictor: Predictor, X: Matrix, blank: NDArray[np.bool_]) -> None:
     """Refuse the rows that have no prediction if X is at fault, and otherwise warn of them."""
     rows = np.flatnonzero(blank)
     with np.errstate(all="ignore"):
@@ -61,4 +78,4 @@ def _explain(predictor: Predictor, X: Matrix, blank: Any) -> None:
         raise InputError(f"X contains NaN or infinity, first at row {faulty[0]}.")
     notes = Notes()
     notes.add(UNIDENTIFIED, blank, Place(range(len(blank))))
-    warnings.warn(notes.messages()[0], SlopesWarning, stacklevel=5)
+    notes.warn()

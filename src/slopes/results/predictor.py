@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 import numpy as np
 
-from slopes.compute.arrays import Array, Floats, beside, namespace, on_host
+from slopes.compute.arrays import Floats, beside, namespace, on_host
 from slopes.data.matrices import AnyDesign
 from slopes.formula.arithmetic import own_quantity, undo
 from slopes.formula.design import Design
@@ -17,12 +15,9 @@ from slopes.inference.intervals import Calibration
 from slopes.inference.leverage import Basis
 from slopes.inference.null_space import RowSpace
 from slopes.inference.residual_pass import Residuals
+from slopes.results.forecast import Forecast
 from slopes.rows.line import Line
 from slopes.rows.matrix import Matrix
-from slopes.rows.source import Held, grain_for
-
-Columns: TypeAlias = dict[str, Floats]
-"""Each row's "prediction" and, with an interval, its "lower" and "upper"."""
 
 
 @dataclass(frozen=True)
@@ -38,23 +33,25 @@ class Predictor:
     row_space: RowSpace | None = None
     """Where some columns always went together, the rows for which there is a prediction."""
 
-    def columns(self, X: Matrix, level: float | None) -> dict[str, Array]:
-        """On the scale of the fit."""
-        fitted = self.line.predict(X)
-        if self.row_space is not None:
-            fitted = namespace(fitted).where(self.row_space.outside(X), np.nan, fitted)
-        if level is None:
-            return {"prediction": fitted}
-        assert self.calibration is not None
-        leverage = (
-            np.zeros(1) if self.root is None else Basis(self.line.anchor, self.root).leverage(X)
-        )
-        lower, upper = self.calibration.bounds(on_host(fitted), on_host(leverage), level)
-        return {
-            "prediction": fitted,
-            "lower": beside(lower, fitted),
-            "upper": beside(upper, fitted),
-        }
+    def forecast(self, design: AnyDesign, X: Matrix, level: float | None = None) -> Forecast:
+        """In the target's own units, where X is. Bounds need a `level` and a calibration."""
+        with np.errstate(all="ignore"):
+            fitted = self.line.predict(X)
+            if self.row_space is not None:
+                fitted = namespace(fitted).where(self.row_space.outside(X), np.nan, fitted)
+            prediction = own_units(design, fitted, self.smear)
+            if level is None or self.calibration is None:
+                return Forecast(prediction)
+            ends = self.calibration.bounds(on_host(fitted), self._leverage(X), level)
+            one, other = (own_units(design, end) for end in ends)
+        # Undoing a falling function of the target, such as -y, swaps the ends.
+        lower, upper = np.minimum(one, other), np.maximum(one, other)
+        return Forecast(prediction, beside(lower, fitted), beside(upper, fitted))
+
+    def _leverage(self, X: Matrix) -> Floats:
+        if self.root is None:
+            return np.zeros(1)
+        return on_host(Basis(self.line.anchor, self.root).leverage(X))
 
 
 def smearing(design: AnyDesign, sample: Residuals | None, rmse: float) -> float:
@@ -82,38 +79,11 @@ def smearing(design: AnyDesign, sample: Residuals | None, rmse: float) -> float:
     return smear
 
 
-def own_units(design: Design, fitted: Floats, smear: float) -> Floats:
+def own_units(design: AnyDesign, fitted: Floats, smear: float = 0.0) -> Floats:
+    """From the scale of the fit to the target's own, as from log(price) to price."""
+    if not isinstance(design, Design):
+        return fitted
     target = tree(design.formula.target)
     if not smear:
         return undo(target, fitted)
     return (undo(target, fitted - smear) + undo(target, fitted + smear)) / 2
-
-
-@dataclass(frozen=True)
-class _Run:
-    """Consecutive row numbers, as a part that a store can cut."""
-
-    positions: range
-
-    def __len__(self) -> int:
-        return len(self.positions)
-
-    def __getitem__(self, rows: Any) -> _Run:
-        return _Run(self.positions[rows])
-
-
-def in_slices(work: Callable[[slice], dict[str, Array]], count: int, width: int) -> Columns:
-    """Do the work a slice at a time, side by side, and join the results."""
-    if count <= grain_for(width):
-        with np.errstate(all="ignore"):
-            return work(slice(0, count))
-    with np.errstate(all="ignore"):
-        columns = {name: np.empty(count) for name in work(slice(0, 1))}
-
-    def fill(run: _Run) -> None:
-        rows = slice(run.positions.start, run.positions.stop)
-        for name, values in work(rows).items():
-            columns[name][rows] = values
-
-    Held([_Run(range(count))]).reduce(fill, grain_for(width), threaded=True)
-    return columns

@@ -1,4 +1,4 @@
-"""Three views of a descent: its cost, its path over the bowl, and its line among the rows.
+"""Three views of a descent: its cost, its path over the contours, and its line among the rows.
 
 Each says where a run's steps fall on its axes. The still figure and the player both ask it.
 """
@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 
 from slopes.compute.arrays import Floats
 from slopes.descent.verdict import Verdict
-from slopes.report import style
-from slopes.report.canvas import Panel
-from slopes.report.sample import Sample, of_plot_sample
+from slopes.report.plots import style
+from slopes.report.plots.canvas import Panel
+from slopes.report.plots.sample import Sample, of_plot_sample
 from slopes.results.descent import DescentResult, History
 
 _MOVING_DOTS = 120
@@ -92,7 +92,8 @@ class PathView:
         if len(setup.best) > 2 and len(setup.spectrum.curvatures) > 1:
             names = ["flattest direction", "steepest direction"]
             return setup.best, setup.spectrum.directions[:, [0, -1]], names
-        names = [style.literal(name, 26) + " (scaled)" * (not setup.raw) for name in setup.names]
+        units = "" if setup.settings.raw else " (scaled)"
+        names = [style.literal(name, 26) + units for name in setup.names]
         return 0 * setup.best, np.eye(len(names))[:, :2], [*names, "cost"][:2]
 
     def points(self, history: History) -> Floats:

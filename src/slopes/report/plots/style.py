@@ -14,7 +14,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import Formatter, MaxNLocator, NullLocator
 
 from slopes.compute.arrays import Floats
-from slopes.report.sample import Variable
+from slopes.report.plots.sample import Variable
 from slopes.report.text import number, shortened
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -47,7 +47,7 @@ class Compact(Formatter):
     def format_ticks(self, values: list[float]) -> list[str]:
         largest, span = max(map(abs, values), default=0), np.ptp(values) if len(values) else 0
         digits = 5 + ceil(log10(largest / span)) if span else 5
-        grouping = "," * bool(largest >= 1e4)  # A year has no comma.
+        grouping = "," if largest >= 1e4 else ""  # A year has no comma.
         units = [(1e12, 1, ""), (1e9, 1e9, "bn"), (1e6, 1e6, "M"), (1e5, 1e3, "k"), (0, 1, "")]
         size = largest if digits <= 7 else 0  # Close values are clearer in full.
         unit, suffix = next((unit, suffix) for least, unit, suffix in units if size >= least)
@@ -80,7 +80,6 @@ def show(axis: Axis, variable: Variable, prefix: str = "") -> None:
     elif variable.kind == "text":
         names = [literal(level, 18) for level in variable.levels]
         crowded = len(names) * max(map(len, names)) > 36
-
         axis.set_ticks(range(len(names)), names, **(_SLANTED if crowded else {}))
 
 

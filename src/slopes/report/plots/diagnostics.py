@@ -10,9 +10,9 @@ from matplotlib.ticker import PercentFormatter
 
 from slopes.compute.arrays import Floats
 from slopes.inference.leverage import Basis
-from slopes.report import style
-from slopes.report.canvas import Panel
-from slopes.report.sample import Sample, Variable
+from slopes.report.plots import style
+from slopes.report.plots.canvas import Panel
+from slopes.report.plots.sample import Sample, Variable
 from slopes.results.fit import FitResult
 
 LEVEL = 0.9
@@ -80,12 +80,13 @@ def _influence(sample: Sample, leverage: Floats, scaled: Floats) -> Panel:
 
 
 def _coverage(model: FitResult, sample: Sample) -> Panel:
-    columns, target = sample.forecast(model.predictor, sample.X, LEVEL), sample.target
-    inside = (columns["lower"] <= target.values) & (target.values <= columns["upper"])
+    forecast = model.predictor.forecast(sample.design, sample.X, LEVEL)
+    observed = sample.target.values
+    inside = (forecast.lower <= observed) & (observed <= forecast.upper)
     # Equal predictions stay together, since a file's order may follow the target.
     count = int(np.clip(len(inside) // 20, 1, 5))
-    edges = np.quantile(columns["prediction"], np.arange(1, count) / count, method="nearest")
-    bins = np.unique(np.searchsorted(edges, columns["prediction"]), return_inverse=True)[1]
+    edges = np.quantile(forecast.prediction, np.arange(1, count) / count, method="nearest")
+    bins = np.unique(np.searchsorted(edges, forecast.prediction), return_inverse=True)[1]
     shares = np.bincount(bins, inside) / np.bincount(bins)
 
     def draw(axes: Axes) -> None:

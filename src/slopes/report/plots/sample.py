@@ -11,22 +11,24 @@ import numpy as np
 
 from slopes.columns import Column, Field, Kind, Labels, Place, spelt_out
 from slopes.compute.arrays import Floats, on_host
-from slopes.data.matrices import ArrayDesign, as_target, rows_from
+from slopes.data.matrices import AnyDesign, ArrayDesign, as_target, rows_from
 from slopes.data.plot_sample import PLOT_ROWS, PlotSample, read_plot_sample
-from slopes.data.row_spec import quantities, text_field
+from slopes.data.row_spec import quantities
 from slopes.errors import InputError, counted
 from slopes.formula.arithmetic import own_quantity
 from slopes.formula.design import Design
 from slopes.formula.expression import tree, written
 from slopes.results.fit import FitResult
-from slopes.results.prediction import input_fields
-from slopes.results.predictor import Columns, Predictor, own_units
+from slopes.results.prediction_tables import input_fields, level_codes
+from slopes.results.predictor import own_units
 from slopes.rows.block import collect
 from slopes.rows.matrix import Dense, Matrix
 
 MAX_INPUTS = 5
 MAX_LEVELS = 10
 _GRID = 80
+MAX_DENSE_CELLS = 2**22
+"""Rows made from wide sparse arrays are dense, so only this many cells are made at once."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ class Variable:
     @classmethod
     def of(cls, field: Field, column: Column) -> Variable:
         if not isinstance(column, Labels):
-            return cls(field.name + f" − {field.origin}" * bool(field.origin), column, field.kind)
+            name = f"{field.name} − {field.origin}" if field.origin else field.name
+            return cls(name, column, field.kind)
         counts = np.bincount(column.codes, minlength=len(column.levels))
         common = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
         common = common[counts[common] > 0]
@@ -68,7 +71,7 @@ class Variable:
 class Sample:
     """Some rows, as one design sees them."""
 
-    design: Design | ArrayDesign
+    design: AnyDesign
     X: Matrix
     y: Floats
     """On the scale of the fit."""
@@ -85,15 +88,7 @@ class Sample:
 
     def own(self, values: Floats, smear: float = 0) -> Floats:
         """From the scale of the fit to the target's own units."""
-        return own_units(self.design, values, smear) if isinstance(self.design, Design) else values
-
-    def forecast(self, predictor: Predictor, X: Matrix, level: float) -> Columns:
-        """In the target's own units. A fit that can give no interval has no bounds."""
-        with np.errstate(all="ignore"):
-            columns = predictor.columns(X, level if predictor.calibration else None)
-            fitted = {"prediction": self.own(columns.pop("prediction"), predictor.smear)}
-        ends = np.sort([self.own(end) for end in columns.values()], axis=0)
-        return fitted | dict(zip(columns, ends, strict=True))
+        return own_units(self.design, values, smear)
 
     @property
     def target(self) -> Variable:
@@ -112,7 +107,7 @@ class Sample:
         return f"The dots are {which} {rows}{but if self.unseen else ''}."
 
 
-def read_sample(model: FitResult, data: Any, y: Any) -> Sample:
+def read_sample(model: FitResult, data: object, y: object) -> Sample:
     """The rows of `data` that the model could have been fitted to."""
     if isinstance(model.design, ArrayDesign):
         if y is None:
@@ -126,7 +121,7 @@ def read_sample(model: FitResult, data: Any, y: Any) -> Sample:
 def of_plot_sample(design: Design, plot_sample: PlotSample) -> Sample:
     """Rows with a category that the design has not seen are left out."""
     known = np.ones(len(plot_sample.batch), dtype=np.bool_)
-    for codes in _codes(design, plot_sample.batch.columns).values():
+    for codes in level_codes(design, plot_sample.batch.columns).values():
         known &= codes >= 0
     if not len(rows := np.flatnonzero(known)):
         raise InputError("Every row has a category not seen in training, so none can be drawn.")
@@ -134,27 +129,24 @@ def of_plot_sample(design: Design, plot_sample: PlotSample) -> Sample:
     place, fields = plot_sample.batch.place[rows], input_fields(design)
     inputs = [Variable.of(field, columns[field]) for field in fields[:MAX_INPUTS]]
     typical = {field: _typical(columns[field]) for field in fields}
+    numbers = quantities([design.formula.target], design.formula.numbers, columns)
     return Sample(
-        design,
-        _encode(design, columns, len(rows)),
-        design.response(quantities([design.formula.target], design.formula.numbers, columns)),
-        None if plot_sample.weights is None else plot_sample.weights[rows],
-        place,
-        plot_sample.total,
-        len(known) - len(rows),
-        inputs or [_row_numbers(place)],
-        len(fields),
-        partial(_along_table, design, typical),
+        design=design,
+        X=_encode(design, columns, len(rows)),
+        y=design.response(numbers),
+        weights=None if plot_sample.weights is None else plot_sample.weights[rows],
+        place=place,
+        total=plot_sample.total,
+        unseen=len(known) - len(rows),
+        inputs=inputs or [_row_numbers(place)],
+        input_count=len(fields),
+        along=partial(_along_table, design, typical),
     )
-
-
-def _codes(design: Design, columns: dict[Field, Any]) -> dict[str, Any]:
-    return {source: coder(columns[text_field(source)]) for source, coder in design.coders.items()}
 
 
 def _encode(design: Design, columns: dict[Field, Column], rows: int) -> Matrix:
     numbers = quantities(design.quantities, design.inputs, columns)
-    return design.encode(numbers, _codes(design, columns), rows)
+    return design.encode(numbers, level_codes(design, columns), rows)
 
 
 def _typical(column: Column) -> Column:
@@ -180,7 +172,7 @@ def _row_numbers(place: Place) -> Variable:
     return Variable(place.unit, spelt_out(place.numbers).astype(np.float64))
 
 
-def _of_arrays(design: ArrayDesign, X: Any, y: Any) -> Sample:
+def _of_arrays(design: ArrayDesign, X: Any, y: object) -> Sample:
     X = design.aligned(X)
     if not X.shape[0]:
         raise InputError("X has no rows to draw.")
@@ -193,12 +185,24 @@ def _of_arrays(design: ArrayDesign, X: Any, y: Any) -> Sample:
         Variable.of(Field(design.names[j], "number", design.origins.get(j, 0)), values)
         for j, values in enumerate(first.T)
     ]
-    typical = np.median(block.X[:: 1 + len(block) * design.width // 2**22].minus(), axis=0)
+    typical = np.median(
+        block.X[:: 1 + len(block) * design.width // MAX_DENSE_CELLS].minus(), axis=0
+    )
 
     def along(varied: Variable, values: Floats) -> Matrix:
         grid = np.tile(typical, (len(values), 1))
         grid[:, [j for j, own in enumerate(inputs) if own is varied]] = values[:, None]
         return Dense(grid)
 
-    y, shown = on_host(block.y).astype(np.float64), inputs or [_row_numbers(block.place)]
-    return Sample(design, block.X, y, None, block.place, X.shape[0], 0, shown, design.width, along)
+    return Sample(
+        design=design,
+        X=block.X,
+        y=on_host(block.y),
+        weights=None,
+        place=block.place,
+        total=X.shape[0],
+        unseen=0,
+        inputs=inputs or [_row_numbers(block.place)],
+        input_count=design.width,
+        along=along,
+    )

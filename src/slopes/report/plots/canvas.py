@@ -19,8 +19,8 @@ from slopes.compute.arrays import Floats
 from slopes.errors import InputError, SlopesWarning, quoted
 from slopes.output import replacing
 from slopes.report.markup import Picture
-from slopes.report.settings import drawing
-from slopes.report.style import GREY, INK, dress, literal
+from slopes.report.plots.settings import drawing
+from slopes.report.plots.style import GREY, INK, dress, literal
 
 WIDTH = 4.4
 """Of one panel, in inches. Shown across a phone, its text is still at full size."""
@@ -88,7 +88,16 @@ def in_svg(axes: Axes, points: Floats) -> list[str]:
 
 
 def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
-    """Write a figure as PNG or SVG, whichever the path ends in."""
+    """Write a figure as PNG or SVG, whichever the path ends in.
+
+    Args:
+        figure: What a result's `plot` gave, or any other Matplotlib figure.
+        path: Where to write it. It may not be a file that slopes has read.
+
+    Example:
+        >>> import slopes
+        >>> save_figure(slopes.descend("price ~ area", slopes.houses()).plot(), "descent.svg")
+    """
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in ("png", "svg"):
         raise InputError(f"Cannot save a figure as {quoted(path, 200)}. End it in .png or .svg.")

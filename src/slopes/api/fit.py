@@ -1,0 +1,152 @@
+"""`fit` and `fit_arrays`."""
+
+from __future__ import annotations
+
+from slopes.api.keywords import refusing_unknown_options
+from slopes.api.model import Model
+from slopes.fitting.fit import fit_matrix, fit_table
+from slopes.losses.names import LossName, loss_named
+from slopes.losses.protocol import PointwiseLoss
+from slopes.options import (
+    DateOrder,
+    DecimalMark,
+    Device,
+    ErrorsName,
+    Markers,
+    MethodName,
+    Options,
+    PenaltyName,
+    markers_of,
+)
+
+
+@refusing_unknown_options
+def fit(
+    formula: str,
+    data: object,
+    where: str | None = None,
+    weights: str | None = None,
+    missing: Markers = (),
+    loss: LossName | PointwiseLoss = "squared",
+    penalty: PenaltyName | None = None,
+    errors: ErrorsName = "robust",
+    method: MethodName = "auto",
+    device: Device | None = None,
+    *,
+    quantile: float | None = None,
+    strength: float | None = None,
+    l1_ratio: float | None = None,
+    cluster: str | None = None,
+    sheet: str | int | None = None,
+    decimal: DecimalMark | None = None,
+    dates: DateOrder | None = None,
+    encoding: str | None = None,
+    scheduler: str | None = None,
+) -> Model:
+    """Fit a formula to a table, by minimising
+
+        mean loss + strength × (l1_ratio ‖v‖₁ + (1 − l1_ratio) ‖v‖² / 2s)
+
+    where v is the slopes of the z-scored columns. By default the loss is ½ residual² and there is
+    no penalty, which is least squares. s is 1 for ridge on squared loss, and otherwise the target's
+    standard deviation.
+
+    Args:
+        formula: The target and the terms, such as "log(price) ~ poly(area, 2) + district".
+        data: A path or glob; a pandas, Polars, Arrow or Dask frame; or a dict of arrays.
+        where: A filter, such as "area > 500 and district != 'North'".
+        weights: The column that says how precise each row is. Only their ratios matter.
+        missing: Further cells to take as missing, such as -200 or "unknown".
+        loss: "squared", "huber" or "quantile". Or a convex loss of your own: an object with
+            `value`, `gradient` and `curvature`, each of which takes the arrays (y, prediction).
+        penalty: "ridge", "lasso" or "elasticnet". A penalised fit has no standard errors.
+        errors: The kind of standard errors: "robust" (HC3), "hc1" or "classical".
+        method: "auto", or a textbook rule: "gd", "momentum", "cg", "adam" or "sgd".
+        device: "cuda" runs the passes over the rows on a GPU.
+        quantile: Which one quantile loss fits. 0.5 if not given.
+        strength: The penalty's. If it is not given, ten-fold cross-validation chooses it.
+        l1_ratio: The lasso's share of an elastic net. 0.5 if not given.
+        cluster: A column. The standard errors allow for rows that share its value being alike.
+        sheet: The sheet of an Excel workbook.
+        decimal: The decimal mark, where both would fit.
+        dates: The order of day, month and year, where more than one would fit.
+        encoding: That of a text file, such as "cp1250". It is detected if not given.
+        scheduler: The address of a Dask scheduler, whose workers then read the files.
+
+    Raises:
+        InputError: The data, formula or an option cannot be used. The message says what to change.
+
+    Example:
+        >>> import slopes
+        >>> model = slopes.fit("price ~ area + district", slopes.houses(), where="age < 50")
+        >>> list(model.coef)
+        ['Intercept', 'area', 'district[Meadows]', 'district[Old Town]']
+    """
+    options = Options(
+        where=where,
+        weights=weights,
+        missing=markers_of(missing),
+        loss=loss_named(loss, quantile),
+        penalty=penalty,
+        strength=strength,
+        l1_ratio=l1_ratio,
+        errors=errors,
+        cluster=cluster,
+        method=method,
+        sheet=sheet,
+        decimal=decimal,
+        dates=dates,
+        encoding=encoding,
+        scheduler=scheduler,
+        device=device,
+    )
+    return Model.from_record(fit_table(formula, data, options))
+
+
+@refusing_unknown_options
+def fit_arrays(
+    X: object,
+    y: object,
+    weights: object = None,
+    *,
+    intercept: bool = True,
+    cluster: object = None,
+    loss: LossName | PointwiseLoss = "squared",
+    quantile: float | None = None,
+    penalty: PenaltyName | None = None,
+    strength: float | None = None,
+    l1_ratio: float | None = None,
+    errors: ErrorsName = "robust",
+    method: MethodName = "auto",
+    device: Device | None = None,
+) -> Model:
+    """Fit `y` to the columns of `X`, by minimising the same objective as `fit`.
+
+    Args:
+        X: A NumPy, SciPy sparse, Dask, CuPy or PyTorch array, which is fitted where it is, and
+            whose columns are called x1, x2, … Or a numeric frame, whose columns keep their names.
+        y: The target, with a value for each row.
+        weights: How precise each row is. Only their ratios matter.
+        intercept: Whether to fit one.
+        cluster: A label for each row, for clustered standard errors.
+        loss, quantile, penalty, strength, l1_ratio, errors, method, device: As in `fit`.
+
+    Raises:
+        InputError: An array or an option cannot be used. A NaN is refused, with its place.
+
+    Example:
+        >>> import slopes
+        >>> model = slopes.fit_arrays([[1], [2], [3], [4]], [3.1, 4.9, 7.1, 8.9])
+        >>> round(model.coef["x1"], 2)
+        1.96
+    """
+    options = Options(
+        loss=loss_named(loss, quantile),
+        penalty=penalty,
+        strength=strength,
+        l1_ratio=l1_ratio,
+        errors=errors,
+        method=method,
+        device=device,
+    )
+    return Model.from_record(fit_matrix(X, y, weights, cluster, intercept, options))

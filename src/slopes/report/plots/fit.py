@@ -1,0 +1,130 @@
+"""Pictures of a fit: the curve over the rows, the effect of each input, and the coefficients."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from slopes.compute.arrays import Floats
+from slopes.report.markup import Section
+from slopes.report.plots import style
+from slopes.report.plots.canvas import Panel, figure_of, pictures
+from slopes.report.plots.diagnostics import LEVEL, diagnostics
+from slopes.report.plots.sample import MAX_DENSE_CELLS, Sample, Variable
+from slopes.report.text import first_of, joined, number
+from slopes.results.fit import FitResult
+
+MAX_INTERVALS = 12
+
+
+def fit_figure(model: FitResult, sample: Sample) -> Figure:
+    """The rows with the fit and its band. Several inputs get a panel each, after an overall one."""
+    return figure_of(_main_panels(model, sample), _note(sample))
+
+
+def fit_sections(model: FitResult, sample: Sample) -> list[Section]:
+    main = _main_panels(model, sample)
+    if model.stderr:
+        main.append(_intervals(model))
+    return [
+        Section("The fit", _note(sample), pictures(main)),
+        Section("Checks", sample.note, pictures(diagnostics(model, sample)), after_tables=True),
+    ]
+
+
+def _main_panels(model: FitResult, sample: Sample) -> list[Panel]:
+    effects = [_effect(model, sample, variable) for variable in sample.inputs]
+    return effects if sample.input_count <= 1 else [_agreement(model, sample), *effects]
+
+
+def _note(sample: Sample) -> str:
+    notes = [sample.note]
+    if sample.input_count > 1:
+        notes.append(
+            "In each effect, the other inputs are held at their median or commonest value, and "
+            "each dot is moved there by keeping its residual."
+        )
+    return joined(*notes, first_of(len(sample.inputs), sample.input_count, "input"))
+
+
+def _effect(model: FitResult, sample: Sample, x: Variable) -> Panel:
+    """The prediction along one input, among partial residuals: with one input, the rows as read."""
+    target, grid, alone = sample.target, x.grid, sample.input_count <= 1
+    curve = model.predictor.forecast(sample.design, sample.along(x, grid), LEVEL)
+    moved = target.values if alone else _partial_residuals(model, sample, x)
+    band = f"{LEVEL:.0%} prediction interval"
+
+    def draw(axes: Axes) -> None:
+        style.dots(axes, x.spread, moved)
+        axes.plot(grid, curve.prediction, "D" if x.levels else "-", c=style.RED, lw=2, label="fit")
+        if curve.bounded:
+            ends = grid, curve.lower, curve.upper
+            if x.levels:
+                axes.vlines(*ends, color=style.RED, label=band, zorder=3)
+            else:
+                axes.fill_between(*ends, color=style.AMBER, alpha=0.22, lw=0, label=band)
+        style.frame(axes, moved)
+        style.show(axes.xaxis, x)
+        style.show(axes.yaxis, target)
+        style.key(axes)
+
+    title = f"{target.name} against {x.name}" if alone else f"Effect of {x.name}"
+    if np.isfinite(curve.prediction).sum() < min(2, len(grid)):
+        title += ": not identified"
+    elif np.isnan(x.values).any():
+        title += f" ({len(x.levels)} commonest)"
+    caption = f"About {LEVEL:.0%} of new rows should fall in the interval."
+    return Panel(title, caption if alone and curve.bounded else "", draw)
+
+
+def _partial_residuals(model: FitResult, sample: Sample, x: Variable) -> Floats:
+    """Each row's target, had its other inputs been typical and its residual the same."""
+    line = model.predictor.line
+    slices = np.array_split(x.values, 1 + len(x.values) * sample.design.width // MAX_DENSE_CELLS)
+    typical = np.concatenate([line.predict(sample.along(x, values)) for values in slices])
+    return sample.own(typical + sample.y - line.predict(sample.X))
+
+
+def _agreement(model: FitResult, sample: Sample) -> Panel:
+    predicted = sample.own(model.predictor.line.predict(sample.X), model.predictor.smear)
+    target = sample.target
+
+    def draw(axes: Axes) -> None:
+        style.dots(axes, predicted, target.values)
+        ends = [predicted.min(), predicted.max()]
+        axes.plot(ends, ends, color=style.RED, lw=2, label="observed = predicted")
+        style.show(axes.xaxis, target, "predicted ")
+        style.show(axes.yaxis, target, "observed ")
+        style.key(axes)
+
+    return Panel("Observed against predicted", "The nearer the line, the better the fit.", draw)
+
+
+def _intervals(model: FitResult) -> Panel:
+    """Terms have different units, so each row is scaled by the far end of its own interval."""
+    coef, bounds = model.coef, model.confint()
+    names = list(bounds)[:MAX_INTERVALS]
+    values = np.array([(coef[name], *bounds[name]) for name in names])
+    values = np.nan_to_num(values, posinf=0, neginf=0)
+    middle, low, high = values.T / np.maximum(np.abs(values).max(axis=1), 1e-300)
+
+    def draw(axes: Axes) -> None:
+        axes.axvline(0, **style.GUIDE)
+        axes.hlines(range(len(names)), low, high, color=style.BLUE, lw=2)
+        axes.plot(middle, range(len(names)), "o", color=style.BLUE)
+        style.name_rows(axes, names)
+        axes.set_xticks([-0.65, 0, 0.65], ["negative", "0", "positive"])
+        axes.set_xlim(-1.1, 1.1)
+        axes.xaxis.grid(False)
+        for row, name in enumerate(names):
+            place = axes.get_yaxis_transform()
+            axes.text(1.03, row, number(coef[name], 4), transform=place, va="center", fontsize=9)
+
+    caption = (
+        "95% intervals, each on its own scale. Where one crosses 0, the term's sign is in doubt. "
+        + first_of(len(names), len(bounds), "term")
+    )
+    return Panel(
+        "How sure each coefficient is", caption, draw, max(style.height_for(len(names)), 3.3)
+    )

@@ -1,0 +1,155 @@
+"""Predicting a table's rows, by one fit or by each row's own group."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopes.columns import Batch, Column, Field, Labels
+from slopes.compute.arrays import Floats, Indices, is_dask, runs_of
+from slopes.data.dataset import table_of
+from slopes.data.row_spec import gaps, quantities, text_field
+from slopes.errors import quoted
+from slopes.formula.design import Coder, Design
+from slopes.formula.expression import label
+from slopes.options import Options
+from slopes.results.fit import FitResult
+from slopes.results.forecast import Forecast, in_slices
+from slopes.results.groups import GroupResults
+from slopes.results.notes import UNIDENTIFIED, Notes
+from slopes.rows.matrix import Matrix
+
+
+def forecast_table(
+    result: FitResult | GroupResults, data: Any, level: float | None, options: Options
+) -> Forecast:
+    """Predict a whole table, and warn of the rows that need it. `options` say how to read it."""
+    fields, notes, parts = fields_read(result), Notes(), []
+    pieces = (part.compute() for part in data.partitions) if is_dask(data) else [data]
+    for piece in pieces:
+        with table_of(piece, options, [field.name for field in fields], predicting=True) as table:
+            for batch in table.batches(fields):
+                parts.append(forecast_batch(result, batch, level, notes))
+            notes.skipped += table.findings.passed_over
+    notes.warn()
+    return Forecast.joined(parts) if parts else Forecast.blank(0, bounded=level is not None)
+
+
+def fields_read(result: FitResult | GroupResults) -> list[Field]:
+    """The columns of a table that predicting by this result reads."""
+    if isinstance(result, FitResult):
+        return input_fields(_table_design(result))
+    return list(dict.fromkeys([*fields_read(result.first), Field(result.by, "text")]))
+
+
+def forecast_batch(
+    result: FitResult | GroupResults, batch: Batch, level: float | None, notes: Notes
+) -> Forecast:
+    """A row that cannot be predicted is NaN, and goes into the notes."""
+    if isinstance(result, FitResult):
+        return _by_fit(result, batch, level, notes)
+    return _by_group(result, batch, level, notes)
+
+
+def input_fields(design: Design) -> list[Field]:
+    """The columns that the design's terms are computed from."""
+    return [*design.inputs, *map(text_field, design.levels)]
+
+
+def level_codes(design: Design, columns: Mapping[Field, Column]) -> dict[str, Indices]:
+    """For each category, each row's level as the design numbers it. An unseen one is negative."""
+    coders = design.coders.items()
+    return {source: coder(_labels(columns[text_field(source)])) for source, coder in coders}
+
+
+def _table_design(fit: FitResult) -> Design:
+    return fit.design if isinstance(fit.design, Design) else fit.design.as_formula
+
+
+def _labels(column: Column) -> Labels:
+    assert isinstance(column, Labels)
+    return column
+
+
+def _by_fit(fit: FitResult, batch: Batch, level: float | None, notes: Notes) -> Forecast:
+    design, predictor = _table_design(fit), fit.predictor
+    numbers = quantities(design.quantities, design.inputs, batch.columns)
+    codes = level_codes(design, batch.columns)
+    unusable = _screen(design, batch, numbers, codes, notes)
+
+    def encoded(rows: slice | Indices) -> Matrix:
+        own_numbers = {source: values[rows] for source, values in numbers.items()}
+        own_codes = {source: values[rows] for source, values in codes.items()}
+        with np.errstate(all="ignore"):
+            return design.encode(own_numbers, own_codes, len(unusable[rows]))
+
+    forecast = in_slices(
+        lambda rows: predictor.forecast(design, encoded(rows), level), len(batch), len(design.spans)
+    )
+    if predictor.row_space is not None:
+        blank = np.isnan(forecast.prediction) & ~unusable
+        if blank.any():  # Undoing a transformed target can give NaN too.
+            blank[blank] = predictor.row_space.outside(encoded(np.flatnonzero(blank)))
+            notes.add(UNIDENTIFIED, blank, batch.place)
+    if unusable.any():
+        for values in forecast.columns.values():
+            values[unusable] = np.nan
+    return forecast
+
+
+def _by_group(groups: GroupResults, batch: Batch, level: float | None, notes: Notes) -> Forecast:
+    labels, by = _labels(batch.columns[Field(groups.by, "text")]), quoted(groups.by)
+    codes, empty = Coder(groups.names)(labels), gaps(labels)
+    if empty is not None:
+        notes.add(f"No prediction where {by} has no value", empty, batch.place)
+    unfitted = (codes < 0) & (labels.codes >= 0)
+    notes.add(f"No prediction where {by} is a group with no fit", unfitted, batch.place, labels)
+
+    forecast = Forecast.blank(len(batch), bounded=level is not None)
+    for rows in runs_of(codes):
+        if codes[rows[0]] >= 0:
+            fit = groups[groups.names[codes[rows[0]]]]
+            columns = {field: column[rows] for field, column in batch.columns.items()}
+            forecast.fill(rows, _by_fit(fit, Batch(columns, batch.place[rows]), level, notes))
+    return forecast
+
+
+def _screen(
+    design: Design,
+    batch: Batch,
+    numbers: dict[str, Floats],
+    codes: dict[str, Indices],
+    notes: Notes,
+) -> NDArray[np.bool_]:
+    """Which rows cannot be predicted. Those, and the ones outside what was seen, are noted."""
+    unusable = np.zeros(len(batch), dtype=np.bool_)
+
+    def refuse(
+        rows: NDArray[np.bool_] | None, name: str, why: str, labels: Labels | None = None
+    ) -> None:
+        if rows is not None:
+            trouble = f"No prediction where {quoted(name)} {why}"
+            notes.add(trouble, rows & ~unusable, batch.place, labels)
+            np.logical_or(unusable, rows, out=unusable)
+
+    for source in (source for source in codes if codes[source].min(initial=0) < 0):
+        labels = _labels(batch.columns[text_field(source)])
+        refuse(gaps(labels), label(source), "has no value")
+        refuse(codes[source] < 0, label(source), "has a category not seen in training", labels)
+
+    outside = {}
+    for source, values in numbers.items():
+        low, high = design.ranges[source]
+        if len(values) and not low <= values.min() <= values.max() <= high:
+            outside[source] = (values < low) | (values > high)
+    for column in design.inputs if outside else ():
+        refuse(gaps(batch.columns[column]), column.name, "has no value")
+    for source in outside:
+        refuse(~np.isfinite(numbers[source]), label(source), "is undefined or infinite")
+    for source, rows in outside.items():
+        trouble = f"{quoted(label(source))} is outside the range seen in training"
+        notes.add(trouble, rows & ~unusable, batch.place)
+    return unusable
