@@ -15,6 +15,7 @@ __all__ = [
 
 # A type checker that saw `__getattr__` would accept any name, however it was spelt.
 if TYPE_CHECKING:
+    from slopes import estimators as estimators
     from slopes.api.comparison import Comparison, compare
     from slopes.api.descent import Descent, descend
     from slopes.api.fit import fit, fit_arrays

@@ -20,7 +20,7 @@ def by_hand(X, y, rate, steps, start, gain=1):
 def test_iterates_are_the_textbooks(houses, raw, cost, rate):
     table = houses[["area", "age", "price"]][:80].to_numpy(float)
     table = table if raw else (table - table.mean(axis=0)) / table.std(axis=0)
-    expected = by_hand(table[:, :2], table[:, 2], rate, 200, 1, gain=1 + (cost == "mse"))
+    expected = by_hand(table[:, :2], table[:, 2], rate, 200, 1, gain=2 if cost == "mse" else 1)
     trace = slopes.descend(
         "price ~ area + age", houses[:80], rate, 200, 1, raw=raw, cost=cost
     ).trace
@@ -89,7 +89,7 @@ def test_one_raw_recipe_crawls_on_one_file_and_diverges_on_another(shared, flats
         (2.001, "diverged"),
     ],
 )
-def test_verdicts_on_a_bowl_of_curvature_one(houses, rate, verdict):
+def test_verdicts_on_a_cost_of_curvature_one(houses, rate, verdict):
     descent = slopes.descend("price ~ area", houses, rate, steps=100)
     assert descent.verdict == verdict
     assert descent.stable_rate == pytest.approx(2)

@@ -13,15 +13,7 @@ from slopes.api.records import promoted
 from slopes.fitting.compare import compare_formulas
 from slopes.losses.names import LossName, loss_named
 from slopes.losses.protocol import PointwiseLoss
-from slopes.options import (
-    DateOrder,
-    DecimalMark,
-    Device,
-    Markers,
-    Options,
-    PenaltyName,
-    markers_of,
-)
+from slopes.options import DateOrder, DecimalMark, Device, Markers, Options, PenaltyName, markers_of
 from slopes.results.comparison import Candidate, ComparisonResult
 
 if TYPE_CHECKING:
@@ -139,9 +131,9 @@ class Comparison(ComparisonResult, Sequence[ComparedModel]):
 
     def summary(self) -> str:
         """A line for each formula, the choice, and the reasons for it."""
-        from slopes.report.summary import summarise
+        from slopes.report.comparison import summarise_comparison
 
-        return summarise(self)
+        return summarise_comparison(self)
 
     def __repr__(self) -> str:
         return self.summary()

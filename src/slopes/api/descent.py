@@ -10,14 +10,7 @@ from typing import TYPE_CHECKING, Self
 from slopes.api.keywords import refusing_unknown_options
 from slopes.api.records import promoted
 from slopes.fitting.descend import descend_table
-from slopes.options import (
-    DateOrder,
-    DecimalMark,
-    Device,
-    Markers,
-    Options,
-    markers_of,
-)
+from slopes.options import DateOrder, DecimalMark, Device, Markers, Options, markers_of
 from slopes.results.descent import CostName, DescentResult, DescentSettings, methods_of
 from slopes.solvers.textbook import Method
 
@@ -133,9 +126,9 @@ class Descent(DescentResult):
 
     def summary(self) -> str:
         """The cost along the way, where the run ended, and why."""
-        from slopes.report.summary import summarise
+        from slopes.report.descent import summarise_descent
 
-        return summarise(self)
+        return summarise_descent(self)
 
     def __repr__(self) -> str:
         return self.summary()

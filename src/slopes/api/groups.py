@@ -206,9 +206,9 @@ class Groups(Mapping[str, Model]):
 
     def summary(self) -> str:
         """A line for each group, and the groups that were skipped."""
-        from slopes.report.summary import summarise
+        from slopes.report.groups import summarise_groups
 
-        return summarise(self._results)
+        return summarise_groups(self._results)
 
     def __repr__(self) -> str:
         return self.summary()

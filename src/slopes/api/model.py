@@ -10,12 +10,7 @@ from slopes.api.arrays import DaskArray, DaskFrame, ForeignArray
 from slopes.api.keywords import for_new_rows, refusing_unknown_options
 from slopes.api.records import promoted
 from slopes.compute.arrays import Floats
-from slopes.options import (
-    DateOrder,
-    DecimalMark,
-    Device,
-    Markers,
-)
+from slopes.options import DateOrder, DecimalMark, Device, Markers
 from slopes.results.fit import FitResult
 from slopes.results.prediction import forecast
 

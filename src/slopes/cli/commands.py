@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import shlex
 import sys
+from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 
 import typer
 
@@ -17,9 +18,11 @@ from slopes.cli.terminal import cost_curve, progress_bar, show
 from slopes.errors import InputError
 
 if TYPE_CHECKING:
-    from slopes.report.summary import Result
     from slopes.results.fit import FitResult
     from slopes.results.groups import GroupResults
+    from slopes.results.kinds import Result
+
+AnyResult = TypeVar("AnyResult", bound="Result")
 
 app = typer.Typer(
     help="Linear regression by gradient descent.\n\nExample: slopes demo",
@@ -30,14 +33,12 @@ app = typer.Typer(
 )
 
 
-def _print(result: Result, json: bool) -> None:
+def _print(result: AnyResult, summarise: Callable[[AnyResult], str], json: bool) -> None:
     if json:
         from slopes.cli.records import json_of
 
         print_json(json_of(result))
     else:
-        from slopes.report.summary import summarise
-
         show(summarise(result))
 
 
@@ -110,22 +111,25 @@ def fit(
     from slopes.data.dataset import table_of
     from slopes.fitting.fit import fit_table
     from slopes.formula.terms import mentioned
+    from slopes.report.summary import summarise
 
     options = options_of(given)
     # Pictures read the rows again, which standard input allows only while its table is open.
     again = (report or plot) and not scheduler
     opened = table_of(file, options, mentioned(formula)) if again else nullcontext(file)
-    result: FitResult | GroupResults
     with progress_bar(), opened as data:
+        result: FitResult | GroupResults
+        summary: Callable[[Any], str]
         if by is None:
-            result = fit_table(formula, data, options)
+            result, summary = fit_table(formula, data, options), summarise
         else:
             from slopes.fitting.groups import fit_by_group
+            from slopes.report.groups import summarise_groups
 
-            result = fit_by_group(formula, data, by, options)
+            result, summary = fit_by_group(formula, data, by, options), summarise_groups
         _draw(result, report, plot, data)
     _save(result, save)
-    _print(result, json)
+    _print(result, summary, json)
     _finish(result.converged)
 
 
@@ -203,6 +207,7 @@ def descend(
     given = checked(locals())
     from slopes.cli.options import fields_of, options_of
     from slopes.fitting.descend import descend_table
+    from slopes.report.descent import summarise_descent
     from slopes.results.descent import DescentSettings, methods_of
 
     methods = methods_of(given.pop("method", ()))  # It is not the `method` of a fit.
@@ -212,7 +217,7 @@ def descend(
     _draw(descent, report, plot)
     if not json and (curve := cost_curve(descent.trace.step, descent.trace.cost)):
         show(curve + "\n")
-    _print(descent, json)
+    _print(descent, summarise_descent, json)
 
 
 @app.command()
@@ -248,12 +253,13 @@ def compare(
     given = checked(locals())
     from slopes.cli.options import options_of
     from slopes.fitting.compare import compare_formulas
+    from slopes.report.comparison import summarise_comparison
 
     count_or_word: Any = int(folds) if folds.isdecimal() else folds
     with progress_bar():
         comparison = compare_formulas(formulas, file, count_or_word, options_of(given))
     _draw(comparison, report, plot)
-    _print(comparison, json)
+    _print(comparison, summarise_comparison, json)
 
 
 @app.command()
@@ -278,6 +284,7 @@ def update(
     given = checked(locals())
     from slopes.cli.options import reading_of
     from slopes.fitting.update import update_fit
+    from slopes.report.summary import summarise
     from slopes.results.file.store import load
     from slopes.results.fit import FitResult
 
@@ -289,7 +296,7 @@ def update(
     with progress_bar():
         updated = update_fit(earlier, file, None, None, reading_of(given, earlier.options))
     _save(updated, save)
-    _print(updated, json)
+    _print(updated, summarise, json)
     if not save:
         tell("The model file is unchanged. Add --save to keep this.")
     _finish(updated.converged)

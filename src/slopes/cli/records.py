@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 
 from slopes.report.descent import explanation
-from slopes.report.summary import Result
 from slopes.results.comparison import ComparisonResult
 from slopes.results.descent import DescentResult
 from slopes.results.file.store import to_json
 from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
+from slopes.results.kinds import Result
 
 
 def json_of(result: Result) -> str:

@@ -1,7 +1,7 @@
 """Results as text, as notebook displays, as figures and as self-contained HTML pages.
 
-`fit`, `groups`, `comparison` and `descent` each hold the words and tables of one kind of result.
-Only `markup` loads Jinja, and only `plots` loads Matplotlib.
+The words and tables of each kind of result are in `summary` and `fit`, `groups`, `comparison` and
+`descent`. Only `markup` loads Jinja, and only `plots` loads Matplotlib.
 """
 
 from __future__ import annotations

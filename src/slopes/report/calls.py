@@ -8,11 +8,11 @@ from slopes.fitting.descend import rate_of
 from slopes.formula.design import Design
 from slopes.options import Options
 from slopes.report.fit import formula_of
-from slopes.report.summary import Result
 from slopes.results.comparison import ComparisonResult
 from slopes.results.descent import DescentResult
 from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
+from slopes.results.kinds import Result
 
 
 def python_call(result: Result) -> str:

@@ -11,7 +11,7 @@ from slopes.report.text import account_lines, number, rows_line, screen, wrapped
 from slopes.results.comparison import Candidate, ComparisonResult
 
 
-def comparison_text(comparison: ComparisonResult) -> str:
+def summarise_comparison(comparison: ComparisonResult) -> str:
     records = [
         {"": "*" if candidate.chosen else "", "formula": candidate.formula} | _figures(candidate)
         for candidate in comparison.candidates

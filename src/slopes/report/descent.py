@@ -26,7 +26,7 @@ _NARROW = 100
 """A ratio of the steepest curvature to the flattest that explains a failure to converge."""
 
 
-def descent_text(descent: DescentResult) -> str:
+def summarise_descent(descent: DescentResult) -> str:
     setup = descent.setup
     rows = account_lines(setup.plot_sample.total, setup.dropped, setup.account)
     ends = _ends(descent, "Scaled units:", "Original units:", "True minimum:")

@@ -1,51 +1,20 @@
-"""A fit, in words and tables."""
+"""A fit as a page or a notebook tells it: its summary, with what each coefficient means."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-
-import numpy as np
-
-from slopes.errors import counted, listed
-from slopes.formula.arithmetic import own_quantity
-from slopes.formula.baselines import tied_to_baselines
+from slopes.errors import counted
 from slopes.formula.design import Design
-from slopes.formula.expression import Name, label, tree, written
 from slopes.report.digest import MAX_TABLE_TERMS, Digest
 from slopes.report.meaning import meanings
+from slopes.report.summary import coefficient_table, facts
 from slopes.report.table import ReportTable
 from slopes.report.text import (
     equation,
     first_of,
     joined,
-    number,
-    probability,
     rows_line,
-    screen,
-    wrapped,
 )
 from slopes.results.fit import FitResult
-
-MAX_SCREEN_TERMS = 12
-MAX_SCREEN_WARNINGS = 3
-
-_ERRORS = {"robust": "robust (HC3)", "hc1": "robust (HC1)", "classical": "classical"}
-
-
-def fit_text(model: FitResult) -> str:
-    """The fit on one screen."""
-    coef = model.coef
-    shown = _most_telling(model)
-    table = _coefficients(model, shown).narrowed(32, columns=[0]).lines()
-    if len(shown) < len(coef):
-        table.append(f"… and {len(coef) - len(shown):,} more: see --json, or model.coef")
-    return screen(
-        wrapped(rows_line(model.rows_used, model.dropped, model.skipped)),
-        wrapped(equation(model.design.target, coef)),
-        table,
-        wrapped(*_facts(model)),
-        wrapped(*(f"! {warning}" for warning in model.warnings[:MAX_SCREEN_WARNINGS])),
-    )
 
 
 def fit_digest(model: FitResult) -> Digest:
@@ -54,7 +23,7 @@ def fit_digest(model: FitResult) -> Digest:
         title=formula_of(model),
         headline=equation(model.design.target, model.coef),
         rows=rows_line(model.rows_used, model.dropped, model.skipped),
-        sentences=_facts(model),
+        sentences=facts(model),
         tables=[_coefficients_with_meanings(model)],
         warnings=model.warnings,
     )
@@ -68,33 +37,6 @@ def formula_of(model: FitResult) -> str:
     return f"{design.target} on {counted(design.width, 'column')}"
 
 
-def _most_telling(model: FitResult) -> list[str]:
-    """The terms that a screen has room for. Numbers come before categories, and zeros last."""
-    coef = model.coef
-    if len(coef) <= MAX_SCREEN_TERMS:
-        return list(coef)
-    numeric = {"Intercept", *(model.design.names[j] for j in model.design.dense)}
-    ranked = sorted(coef, key=lambda name: (coef[name] == 0, name not in numeric))
-    kept = set(ranked[: MAX_SCREEN_TERMS - 1])
-    return [name for name in coef if name in kept]
-
-
-def _coefficients(model: FitResult, names: Sequence[str]) -> ReportTable:
-    """A row for each of these terms."""
-    coef, stderr = model.coef, model.stderr
-    rows = [[name, number(coef[name]) or "not identified"] for name in names]
-    if not stderr:
-        return ReportTable(["term", "coefficient"], rows)
-    t, p, bounds = model.tvalue, model.pvalue, model.confint()
-    for name, row in zip(names, rows, strict=True):
-        if name in stderr:
-            interval = " to ".join(number(end, 4) for end in bounds[name])
-            row += [number(stderr[name], 4), number(t[name], 3), probability(p[name]), interval]
-        else:
-            row += ["", "", "", ""]
-    return ReportTable(["term", "coefficient", "std error", "t", "p", "95% interval"], rows)
-
-
 def _coefficients_with_meanings(model: FitResult) -> ReportTable:
     coef = model.coef
     listed_terms = list(coef)
@@ -106,7 +48,7 @@ def _coefficients_with_meanings(model: FitResult) -> ReportTable:
         notes.append("Those that are zero are left out.")
     if len(coef) > 2:
         notes.append("Each meaning holds with the other inputs fixed, and need not be a cause.")
-    table = _coefficients(model, names)
+    table = coefficient_table(model, names)
     return ReportTable(
         [*table.head, "meaning"],
         [[*row, meaning] for row, meaning in zip(table.rows, meanings(model, names), strict=True)],
@@ -114,54 +56,3 @@ def _coefficients_with_meanings(model: FitResult) -> ReportTable:
         title="Coefficients",
         note=joined(*notes),
     )
-
-
-def _facts(model: FitResult) -> list[str]:
-    """A paragraph on how good the fit is, one on how it was made, and the notes on reading."""
-    return [joined(*_quality(model)), joined(*_method(model), *_reading(model)), *model.notes]
-
-
-def _quality(model: FitResult) -> Iterator[str]:
-    centred = model.design.intercept or model.quality.implied_constant
-    about = "" if centred else " (about zero: no intercept)"
-    adjusted = "" if model.adjusted_r2 is None else f", adjusted {model.adjusted_r2:.4f}"
-    yield f"R² {model.r2:.4f}{about}{adjusted}."
-    heldout = "" if model.heldout_rmse is None else f", held out {number(model.heldout_rmse, 4)}"
-    yield f"RMSE {number(model.rmse, 4)}{heldout}."
-    if test := model.overall_test:
-        yield f"All slopes zero? F {number(test[0], 4)}, p {probability(test[1])}."
-
-
-def _method(model: FitResult) -> Iterator[str]:
-    options, sure, steps = model.options, model.uncertainty, counted(model.outcome.steps, "step")
-    yield f"Converged in {steps}." if model.converged else "NOT converged."
-    if loss := options.loss.description(number(model.scale, 4)):
-        yield loss
-    if options.penalty:
-        chosen = " by cross-validation" if options.strength is None else ""
-        yield f"{options.penalty.capitalize()} of strength {number(model.strength, 4)}{chosen}."
-    if sure:
-        clustered = f"clustered by {options.cluster} ({sure.freedom + 1:,.0f} clusters)"
-        yield f"Standard errors are {_ERRORS.get(sure.kind, clustered)}."
-    elif options.penalty:
-        yield "A penalty biases the coefficients, so they have no p-values."
-    if options.weights:
-        yield f"Weighted by {options.weights}."
-
-
-def _reading(model: FitResult) -> Iterator[str]:
-    """What must be known to read the coefficients."""
-    design = model.design
-    if not isinstance(design, Design):
-        return
-    if not isinstance(target := tree(design.formula.target), Name):
-        yield f"Predictions are of {written(own_quantity(target), str)}."
-    if dates := [field.name for field in design.formula.numbers if field.kind == "date"]:
-        yield f"{listed(dates)}: time in days since 1970-01-01."
-    kept = (pair for span in design.with_baselines.spans for pair in span.levels.items())
-    reduced = dict.fromkeys(source for source, own in kept if own != design.levels[source])
-    if np.isnan(model.estimates).any():  # A baseline with nothing measured from it is not named.
-        tied = {source: tied_to_baselines(design, [source]) for source in reduced}
-        reduced = {s: None for s in reduced if not np.isnan(model.estimates[tied[s]]).all()}
-    if baselines := [f"{label(source)}[{design.levels[source][0]}]" for source in reduced]:
-        yield f"Baseline: {listed(baselines, 3)}."

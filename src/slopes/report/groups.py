@@ -25,7 +25,7 @@ MAX_SCREEN_REASONS = 10
 _KEY = "± is one standard error."
 
 
-def groups_text(groups: GroupResults) -> str:
+def summarise_groups(groups: GroupResults) -> str:
     """A line for each group, and the groups that were skipped."""
     figures, table = groups.figures, _table(groups, MAX_SCREEN_TERMS)
     key = f"{counted(len(groups), 'group')} fitted. {_KEY}"

@@ -13,7 +13,16 @@ from markupsafe import Markup
 from slopes.errors import printable
 from slopes.output import replacing
 from slopes.report.calls import python_call
-from slopes.report.summary import Result, digest_of
+from slopes.report.comparison import comparison_digest
+from slopes.report.descent import descent_digest
+from slopes.report.digest import Digest
+from slopes.report.fit import fit_digest
+from slopes.report.groups import groups_digest
+from slopes.results.comparison import ComparisonResult
+from slopes.results.descent import DescentResult
+from slopes.results.fit import FitResult
+from slopes.results.groups import GroupResults
+from slopes.results.kinds import Result
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ _TEMPLATES = Environment(
 
 def notebook_html(result: Result) -> str:
     """The result as a fragment of HTML, which takes the notebook's own style."""
-    return _TEMPLATES.get_template("notebook.html").render(digest=digest_of(result))
+    return _TEMPLATES.get_template("notebook.html").render(digest=_digest_of(result))
 
 
 def write_page(
@@ -57,7 +66,19 @@ def write_page(
 ) -> None:
     """The result's words and tables, with these sections of pictures among them."""
     page = _TEMPLATES.get_template("page.html").render(
-        digest=digest_of(result), command=command or python_call(result), sections=sections
+        digest=_digest_of(result), command=command or python_call(result), sections=sections
     )
     with replacing(path) as file:
         file.write(page.encode())
+
+
+def _digest_of(result: Result) -> Digest:
+    match result:
+        case FitResult():
+            return fit_digest(result)
+        case GroupResults():
+            return groups_digest(result)
+        case ComparisonResult():
+            return comparison_digest(result)
+        case DescentResult():
+            return descent_digest(result)

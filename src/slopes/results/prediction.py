@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from slopes.checks import check_range
 from slopes.data.matrices import ArrayDesign
 from slopes.errors import InputError
 from slopes.options import Options
 from slopes.results.fit import FitResult
 from slopes.results.forecast import Forecast
-from slopes.results.groups import GroupResults
 from slopes.results.prediction_arrays import forecast_matrix
 from slopes.results.prediction_tables import forecast_table
+
+if TYPE_CHECKING:
+    from slopes.results.groups import GroupResults
 
 
 def forecast(

@@ -42,7 +42,8 @@ def forecast_matrix(
     else:
         forecast = in_slices(work, count, width)
     xp = namespace(forecast.prediction)
-    if not xp.all(finite := xp.isfinite(forecast.prediction)):
+    finite = xp.isfinite(forecast.prediction)
+    if xp.count_nonzero(finite) < count:
         _explain(predictor, matrix, on_host(finite) == 0)
     if is_foreign(data):
         return Forecast(*(beside(values, data) for values in forecast.columns.values()))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,11 @@ from slopes.formula.expression import label
 from slopes.options import Options
 from slopes.results.fit import FitResult
 from slopes.results.forecast import Forecast, in_slices
-from slopes.results.groups import GroupResults
 from slopes.results.notes import UNIDENTIFIED, Notes
 from slopes.rows.matrix import Matrix
+
+if TYPE_CHECKING:
+    from slopes.results.groups import GroupResults
 
 
 def forecast_table(

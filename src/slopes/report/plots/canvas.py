@@ -96,6 +96,7 @@ def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
 
     Example:
         >>> import slopes
+        >>> from slopes.report import save_figure
         >>> save_figure(slopes.descend("price ~ area", slopes.houses()).plot(), "descent.svg")
     """
     kind = Path(path).suffix.lower().removeprefix(".")

@@ -12,11 +12,11 @@ from slopes.report.plots.descent import descent_figure, descent_sections
 from slopes.report.plots.fit import fit_figure, fit_sections
 from slopes.report.plots.groups import groups_figure, groups_sections
 from slopes.report.plots.sample import read_sample
-from slopes.report.summary import Result
 from slopes.results.comparison import ComparisonResult
 from slopes.results.descent import DescentResult
 from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
+from slopes.results.kinds import Result
 
 
 def main_figure(result: Result, data: object = None, y: object = None) -> Figure:
