@@ -108,29 +108,33 @@ def fit(
     """
     given = checked(locals())
     from slopes.cli.options import options_of
-    from slopes.data.dataset import table_of
-    from slopes.fitting.fit import fit_table
-    from slopes.formula.terms import mentioned
-    from slopes.report.summary import summarise
 
     options = options_of(given)
-    # Pictures read the rows again, which standard input allows only while its table is open.
-    again = (report or plot) and not scheduler
-    opened = table_of(file, options, mentioned(formula)) if again else nullcontext(file)
-    with progress_bar(), opened as data:
-        result: FitResult | GroupResults
-        summary: Callable[[Any], str]
-        if by is None:
-            result, summary = fit_table(formula, data, options), summarise
-        else:
-            from slopes.fitting.groups import fit_by_group
-            from slopes.report.groups import summarise_groups
+    if by is None:
+        from slopes.data.dataset import table_of
+        from slopes.fitting.fit import fit_table
+        from slopes.formula.terms import mentioned
+        from slopes.report.summary import summarise
 
-            result, summary = fit_by_group(formula, data, by, options), summarise_groups
-        _draw(result, report, plot, data)
-    _save(result, save)
-    _print(result, summary, json)
-    _finish(result.converged)
+        # Pictures read the rows again, which standard input allows only while its table is open.
+        again = (report or plot) and not scheduler
+        opened = table_of(file, options, mentioned(formula)) if again else nullcontext(file)
+        with progress_bar(), opened as data:
+            model = fit_table(formula, data, options)
+            _draw(model, report, plot, data)
+        _save(model, save)
+        _print(model, summarise, json)
+        _finish(model.converged)
+    else:
+        from slopes.fitting.groups import fit_by_group
+        from slopes.report.groups import summarise_groups
+
+        with progress_bar():
+            groups = fit_by_group(formula, file, by, options)
+            _draw(groups, report, plot)
+        _save(groups, save)
+        _print(groups, summarise_groups, json)
+        _finish(groups.converged)
 
 
 @app.command()

@@ -8,12 +8,7 @@ from slopes.report.digest import MAX_TABLE_TERMS, Digest
 from slopes.report.meaning import meanings
 from slopes.report.summary import coefficient_table, facts
 from slopes.report.table import ReportTable
-from slopes.report.text import (
-    equation,
-    first_of,
-    joined,
-    rows_line,
-)
+from slopes.report.text import equation, first_of, joined, rows_line
 from slopes.results.fit import FitResult
 
 

@@ -12,15 +12,7 @@ from slopes.formula.baselines import tied_to_baselines
 from slopes.formula.design import Design
 from slopes.formula.expression import Name, label, tree, written
 from slopes.report.table import ReportTable
-from slopes.report.text import (
-    equation,
-    joined,
-    number,
-    probability,
-    rows_line,
-    screen,
-    wrapped,
-)
+from slopes.report.text import equation, joined, number, probability, rows_line, screen, wrapped
 from slopes.results.fit import FitResult
 
 MAX_SCREEN_TERMS = 12
