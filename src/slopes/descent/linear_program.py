@@ -54,18 +54,18 @@ class LinearProgram:
         return Iterate(np.zeros(self.X.shape[1]), parts, slack)
 
     def at(self, w: Iterate) -> Point:
-        shrink, scores = self.ridge @ w.line @ self.ridge, self.scores(w)
-        gradient = shrink + self.slope - scores @ self.X
-        above, below = w.parts.sum(axis=1)
+        shrink, scores = self.ridge.dot(w.line).dot(self.ridge), self.scores(w)
+        gradient = shrink + self.slope - scores.dot(self.X)
+        above, below = w.parts.sum(axis=1).tolist()
         cost = self.quantile * above + (1 - self.quantile) * below
-        cost += (self.corner * scores) @ scores / 2
+        cost += (self.corner * scores).dot(scores) / 2
         # The gap bounds the excess cost only while the scores balance.
         imbalance = np.abs(gradient / self._reach).max(initial=0)
         gap = float(np.vdot(w.parts, w.slack))
         if gap < _NEAR * self.size:
             gap = max(gap, self._true_gap(w.line, scores))
         optimality = float(max(gap / self.size, 1e-2 * imbalance))
-        return Point(w, cost + (shrink / 2 + self.slope) @ w.line, gradient, optimality)
+        return Point(w, cost + (shrink / 2 + self.slope).dot(w.line), gradient, optimality)
 
     def _true_gap(self, line: Floats, scores: Floats) -> float:
         """The gap from the line's own residuals, from which the parts may have drifted."""
@@ -73,11 +73,15 @@ class LinearProgram:
         steepest = np.where(residual > 0, self.quantile, self.quantile - 1)
         inside = np.abs(residual) < self.corner * np.abs(steepest)
         own = np.divide(residual, self.corner, out=steepest, where=inside)
-        rounding = 8 * EPSILON * (np.abs(self.y) + np.abs(self.X) @ np.abs(line))
+        rounding = 8 * EPSILON * (np.abs(self.y) + self._magnitudes @ np.abs(line))
         gaps = (own - scores) * (residual - self.corner * (own + scores) / 2)
         return float(np.maximum(gaps - rounding, 0).sum() - _DRIFT * np.abs(self.y).sum())
 
     @cached_property
+    def _magnitudes(self) -> Floats:
+        return np.abs(self.X, order="F")
+
+    @cached_property
     def _reach(self) -> Floats:
         shrinks = np.linalg.norm(self.ridge, axis=0) * np.sqrt(self.size)
-        return np.abs(self.X).sum(axis=0) + shrinks + 1e-300
+        return self._magnitudes.sum(axis=0) + shrinks + 1e-300
