@@ -193,8 +193,11 @@ def _labels(text: pl.Series) -> Labels:
         coded = text.cast(kind)
     else:  # The streaming engine uses every core, but takes longer to start.
         coded = text.to_frame().lazy().cast(kind).collect(engine="streaming").to_series()
-    codes = coded.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    return Labels(codes, tuple(categories.to_series().fill_null("").to_list()))
+    codes = coded.to_physical().cast(pl.Int32)
+    if codes.has_nulls():
+        codes = codes.fill_null(-1)
+    levels = categories.to_series().to_list()
+    return Labels(codes.to_numpy(), tuple(level or "" for level in levels))
 
 
 def is_polars_text(raw: Any) -> bool:

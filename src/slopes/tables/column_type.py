@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -125,15 +125,17 @@ def _informative(cells: Cells, options: ReadOptions) -> list[Any]:
 
 
 def _of_sample(sample: list[Any]) -> ColumnType:
-    written = tuple(cell for cell in sample if isinstance(cell, str))
-    numbers = [number for cell in sample if (number := any_number(str(cell)))]
+    written, spelt = tuple(cell for cell in sample if isinstance(cell, str)), list(map(str, sample))
+    number_in = {cell: any_number(cell) for cell in set(spelt)}
+    numbers = [number for cell in spelt if (number := number_in[cell])]
     # Many different numbers beside one or two words are measurements, however common the words.
-    words = 0 if len(numbers) == len(sample) else len({c for c in written if not any_number(c)})
+    words = len({cell for cell in written if not number_in[cell]})
     if 2 * len(numbers) > len(sample) or (words <= 2 and len(set(numbers)) >= 8):
         integers = [int(n) for n in numbers if n.lstrip("+-").isdigit() and len(n) < 22]
         origin = _origin(integers) if 2 * len(integers) > len(numbers) else 0
         return ColumnType("number", origin, written)
-    if 2 * sum(any_days(cell) is not None for cell in written) > len(sample):
+    dates = sum(count for cell, count in Counter(written).items() if any_days(cell) is not None)
+    if 2 * dates > len(sample):
         return ColumnType("text" if _only_look_like_months(written) else "date", 0, written)
 
     unit, measures = _commonest_unit(written)
@@ -155,11 +157,11 @@ def without_unit(cell: str, unit: str | None) -> str:
 def _commonest_unit(written: tuple[str, ...]) -> tuple[str | None, list[str]]:
     """The unit that most cells like "12 kg" have, and those cells."""
     cells: dict[str | None, list[str]] = defaultdict(list)
-    for cell in written:
+    for cell, count in Counter(written).items():
         if duration(cell) is not None:
-            cells[CLOCK].append(cell)
+            cells[CLOCK] += [cell] * count
         elif (match := _WITH_UNIT.fullmatch(cell)) and not any_number(cell):
-            cells[match[2]].append(cell)
+            cells[match[2]] += [cell] * count
     return max(cells.items(), key=lambda pair: len(pair[1]), default=(None, []))
 
 

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 from slopes.tables.layout import TOP_ROWS, Layout, extent, find_layout
 from slopes.tables.names import loosely
@@ -55,7 +55,7 @@ def find_dialect(text: str, name: str, options: ReadOptions) -> Dialect:
     lines = list(islice(io.StringIO(text, newline=""), TOP_ROWS))
     separator = _separator(lines, options.expect)
     top = list(islice(records(text, separator, empty_lines + 1, name), TOP_ROWS + 1))
-    rows = [[cell.strip() for cell in row] for _, row in top[:TOP_ROWS]]
+    rows = [list(map(str.strip, row)) for _, row in top[:TOP_ROWS]]
     check_width(max(map(len, rows)), name)
     if separator == " ":  # NumPy writes its header as a comment.
         rows = [["# " + row[1], *row[2:]] if row[1:] and row[0] == "#" else row for row in rows]
@@ -135,14 +135,13 @@ def _quoted_columns(
         return [line.split(None if separator == " " else separator) for line in marked]
 
     quotes_header = any(by_choice in row for row in outline(lines[: first_line - 1]))
-    columns: list[set[str]] = [set() for _ in range(width)]
-    for row in outline(lines[first_line - 1 :]):
-        for cells, cell in zip(columns, row, strict=False):
-            cells.add(cell.strip().lower())
+    not_bare = MARKERS | {by_choice, by_need}
+    columns = zip_longest(*outline(lines[first_line - 1 :]), [""] * width, fillvalue="")
     return frozenset(
         spot
-        for spot, cells in enumerate(columns)
-        if cells - MARKERS <= {by_choice, by_need} and (by_choice in cells or quotes_header)
+        for spot, cells in enumerate(islice(columns, width))
+        if all(cell.strip().lower() in not_bare for cell in cells)
+        and (quotes_header or by_choice in map(str.strip, cells))
     )
 
 

@@ -77,7 +77,10 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
 
 def extent(row: Row) -> int:
     """The length of a row without its empty cells at the end."""
-    return next((spot for spot in range(len(row), 0, -1) if row[spot - 1].strip()), 0)
+    length = len(row)
+    while length and not row[length - 1].strip():
+        length -= 1
+    return length
 
 
 def _holds_units(row: Row, below: Sequence[Row], width: int, options: ReadOptions) -> bool:

@@ -19,6 +19,8 @@ from slopes.tables.raw import RawTable, check_width
 from slopes.tables.storage import File, expand, rereadable
 from slopes.tables.table import Shard, Table
 
+_CONTROLS = bytes([*range(1, 9), *range(14, 26)])
+
 
 def open_table(
     data: object,
@@ -123,6 +125,6 @@ def _open_text(file: File, options: ReadOptions) -> RawTable:
 
 def _is_binary(data: bytes) -> bool:
     """Text has hardly any control characters, though its cells may be padded with NULs."""
-    controls = sum(0 < byte < 9 or 13 < byte < 26 for byte in data)
+    controls = len(data) - len(data.translate(None, _CONTROLS))
     line = data.partition(b"\n")[0]
     return controls > len(data) / 50 + 1 or line.count(0) > len(line) / 3

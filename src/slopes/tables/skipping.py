@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -36,6 +37,7 @@ _LONG_GAP = 8
 
 Kinds = NDArray[np.uint8]
 Positions = NDArray[np.intp]
+Column = TypeVar("Column", pl.Series, pl.Expr)
 
 
 @dataclass(frozen=True)
@@ -120,9 +122,10 @@ class RowFilter:
         """The rows that, going by one column, may be empty, a comment or the header again."""
         if column.dtype != pl.String:
             return column.is_null().to_numpy()
-        text = _stripped(column)
+        text = _stripped(pl.first())
         names = [row[spot] for row in self.layout.headings if spot < len(row)]
-        return (text.str.head(1).is_in(["", "#", "`"]) | text.is_in(names)).to_numpy()
+        is_suspect = text.str.head(1).is_in(["", "#", "`"]) | text.is_in(names)
+        return column.to_frame().select(is_suspect).to_series().to_numpy()
 
     def _kinds(self, cells: pl.DataFrame, last: bool) -> Kinds:
         kinds = np.full(cells.height, _DATA, np.uint8)
@@ -247,7 +250,7 @@ class RowFilter:
             )
 
 
-def _stripped(column: pl.Series) -> pl.Series:
+def _stripped(column: Column) -> Column:
     return column.cast(pl.String).str.strip_chars(_PADDING).fill_null("")
 
 

@@ -240,7 +240,7 @@ def _rows_with(cells: pl.DataFrame, pattern: str) -> list[int]:
     if pl.String not in cells.dtypes:
         return []
     matches = pl.col(pl.String).str.contains(rf"^\s*(?:{pattern})\s*$")
-    return cells.select(pl.any_horizontal(matches)).to_series().arg_true().to_list()
+    return cells.select(pl.any_horizontal(matches).arg_true()).to_series().to_list()
 
 
 def _size(figure: float, some: Floats) -> Literal["small", "usual", "large"]:
