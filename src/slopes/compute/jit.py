@@ -53,4 +53,5 @@ def compiled(*fastmath: str) -> Callable[[Callable[..., Any]], Any]:
 
 @cache
 def _fingerprint(folder: Path) -> int:
-    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
+    sources = [*folder.glob("*.py"), *folder.parent.glob("*.py")]
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(sources)))

@@ -1,11 +1,31 @@
-"""Whether to load the compiled kernels, which takes half a second and 120 MB."""
+"""The one rule for when to load the compiled kernels, which takes half a second and 120 MB.
+
+It goes by the job alone, never by what ran before, so the same call always gives the same bits.
+"""
 
 from __future__ import annotations
 
-from contextvars import ContextVar
+from enum import IntEnum
 
-one_off: ContextVar[bool] = ContextVar("one_off", default=False)
-"""Set where the process ends with this job, so that no later job shares the cost of loading."""
+BREAK_EVEN = 2**24
+"""Over so many numbers, the kernels save about as long as they take to load."""
+NUMBERS_PER_SWEPT_COLUMN = 2**20
+"""Along a path of lasso fits, each column costs plain sweeps as much as so many numbers do."""
+
+
+class Reuse(IntEnum):
+    """How many such jobs a process may be expected to run, which all share the cost of loading."""
+
+    COMMAND = 1
+    FILE = 2
+    FRAME = 8
+    ARRAYS = 512
+    """These are fitted in loops, such as a search over parameters."""
+
+
+def worth_compiling(numbers: float, reuse: Reuse) -> bool:
+    """Whether a job that works through so many numbers repays loading the kernels."""
+    return numbers * reuse >= BREAK_EVEN
 
 
 def use_kernels(repaid: bool) -> bool:

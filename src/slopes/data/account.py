@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from slopes.columns import Account, Convention
 from slopes.data.row_spec import ColumnStats, RowSpec
@@ -24,15 +25,28 @@ _OF_DATES = re.compile(
 )
 
 
-def account_of(findings: Findings, stats: ColumnStats, row_spec: RowSpec) -> Account:
+@dataclass(frozen=True)
+class Provenance:
+    """What became of the input on its way to a fit."""
+
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    """How many rows were not used, by reason."""
+    account: Account = field(default_factory=Account)
+    has_codes: bool = False
+    """Whether a column seems to mark its missing values by a number such as -999."""
+
+
+def provenance_of(findings: Findings, stats: ColumnStats, row_spec: RowSpec) -> Provenance:
     notes = [*findings.notes, *_on_numbers(findings, row_spec), *_on_serial_dates(stats)]
     warnings = list(_on_codes(stats))
-    for source, field in row_spec.categories.items():
+    has_codes = bool(warnings)
+    for source, column in row_spec.categories.items():
         levels = stats.levels.get(source, frozenset())
-        notes += _on_markers(field.name, levels)
-        notes += _on_letter_case(field.name, levels)
-        warnings += _on_lost_letters(field.name, levels)
-    return Account(dict(findings.skipped), _few(notes), _few(warnings))
+        notes += _on_markers(column.name, levels)
+        notes += _on_letter_case(column.name, levels)
+        warnings += _on_lost_letters(column.name, levels)
+    account = Account(dict(findings.skipped), _few(notes), _few(warnings))
+    return Provenance(dict(stats.dropped), account, has_codes)
 
 
 def conventions_of(
@@ -62,24 +76,24 @@ def _few(remarks: list[str]) -> tuple[str, ...]:
 
 def _on_numbers(findings: Findings, row_spec: RowSpec) -> Iterator[str]:
     factors = {factor for formula in row_spec.formulas for term in formula.terms for factor in term}
-    for field in row_spec.numbers:
-        habits, source = findings.habits[field.name], backticked(field.name)
+    for column in row_spec.numbers:
+        habits, source = findings.habits[column.name], backticked(column.name)
         if habits.digits_as_text and Factor(source) in factors:
             yield (
-                f"{quoted(field.name)} is stored as text, but was read as numbers. "
+                f"{quoted(column.name)} is stored as text, but was read as numbers. "
                 f"If they are codes for categories, write C({source})."
             )
         if habits.short_years:
             yield (
-                f"{quoted(field.name)} was read as months, and the figure in "
+                f"{quoted(column.name)} was read as months, and the figure in "
                 f"{quoted(min(habits.short_years))} as a year, not a day. "
                 f"If they are categories, write C({source})."
             )
         for unit in habits.units:
             if unit == CLOCK:
-                yield f"{quoted(field.name)} holds lengths of time, which were read as days."
+                yield f"{quoted(column.name)} holds lengths of time, which were read as days."
             elif not signs_in(unit):
-                yield f"{quoted(field.name)} was read as numbers, without its unit {quoted(unit)}."
+                yield f"{quoted(column.name)} was read as numbers, without its unit {quoted(unit)}."
 
 
 def _on_serial_dates(stats: ColumnStats) -> Iterator[str]:

@@ -11,23 +11,24 @@ from typing import Any
 
 from slopes.columns import Account, Field
 from slopes.compute.arrays import is_dask
-from slopes.data.account import account_of, conventions_of
+from slopes.compute.policy import Reuse
+from slopes.data.account import Provenance, conventions_of, provenance_of
 from slopes.data.devices import gpu, on_device
+from slopes.data.early_moments import EarlyMoments
+from slopes.data.encoding import rows_of
 from slopes.data.partitioned import connect, spread
-from slopes.data.recoding import recoded
-from slopes.data.row_spec import FILTERED, ColumnStats, Prepared, RowSpec
+from slopes.data.row_spec import FILTERED, ColumnStats, RowSpec
 from slopes.data.stream import first_pass
 from slopes.errors import InputError, counted
 from slopes.formula.design import Coder, Design, in_order
 from slopes.formula.filters import parse_filter
 from slopes.formula.terms import Formula, mentioned, parse
 from slopes.formula.tokens import backticked
-from slopes.moments.gather import MAX_WIDTH, gather
+from slopes.hessians.kinds import ready_for_passes
 from slopes.moments.moments import Moments
 from slopes.options import Options
-from slopes.rows.block import Block, Rows, settled
-from slopes.rows.source import Held, Source, Store, grain_for, merge
-from slopes.solvers.problem import Data
+from slopes.rows.block import Rows
+from slopes.rows.source import Store
 from slopes.tables import Table, expand, open_table
 
 
@@ -50,54 +51,6 @@ def table_of(
     )
 
 
-def encode(design: Design, groups: tuple[str, Coder] | None, part: Prepared) -> Block:
-    codes = {source: coder(part.labels[source]) for source, coder in design.coders.items()}
-    return Block(
-        design.encode(part.numbers, codes, len(part)),
-        design.response(part.numbers),
-        part.weights,
-        part.positions,
-        part.place,
-        groups and groups[1](part.labels[groups[0]]),
-        part.compiled,
-    )
-
-
-def rows_of(store: Store, design: Design, groups: tuple[str, Coder] | None = None) -> Rows:
-    return Source(
-        store, design.width, grain_for(len(design.spans)), (partial(encode, design, groups),)
-    )
-
-
-@dataclass
-class _HeadStart:
-    """Moments gathered during the first pass, in the columns of the categories seen so far.
-
-    It gives up, and leaves them to a pass of their own, if the columns grow too many to recode.
-    """
-
-    formula: Formula | None
-    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    design: Design | None = None
-    moments: Moments | None = None
-
-    def __call__(self, part: Prepared, stats: ColumnStats) -> None:
-        if self.formula is None or not len(part) or stats.undefined:
-            return
-        design = self.design
-        if design is None or any(
-            len(stats.levels[s]) > len(old) for s, old in design.levels.items()
-        ):
-            design = Design.of(self.formula, stats.levels, stats.ranges, orders=self.orders)
-            if design.width > (512 if design.levels else MAX_WIDTH):
-                self.formula = self.moments = None
-                return
-            if self.design and self.moments:
-                self.moments = recoded(self.moments, self.design, design)
-            self.design = design
-        self.moments = merge(self.moments, gather(rows_of(Held([part]), design)))
-
-
 @dataclass(frozen=True)
 class Dataset:
     """The usable rows of a table, and what is known of them after one pass."""
@@ -106,8 +59,13 @@ class Dataset:
     stats: ColumnStats
     row_spec: RowSpec
     options: Options
-    head_start: _HeadStart = field(default_factory=lambda: _HeadStart(None))
-    account: Account = field(default_factory=Account)
+    reuse: Reuse
+    provenance: Provenance
+    early: EarlyMoments = field(default_factory=lambda: EarlyMoments(None))
+
+    @property
+    def account(self) -> Account:
+        return self.provenance.account
 
     def design(self, number: int = 0, raw_powers: bool = False) -> Design:
         formula, stats = self.row_spec.formulas[number], self.stats
@@ -121,19 +79,12 @@ class Dataset:
         groups = None
         if grouping is not None:
             groups = self.row_spec.groupings[grouping], Coder(self.groups(grouping))
-        rows = rows_of(self.store, design, groups)
-        if design.width > MAX_WIDTH and len(design.dense) <= 64:
-            rows = settled(
-                rows
-            )  # Dozens of passes will follow, and it is no larger than the table.
+        rows = ready_for_passes(rows_of(self.store, design, self.reuse, groups), len(design.dense))
         return on_device(rows, self.options.device)
 
-    def data(self, design: Design, rows: Rows) -> Data:
-        """The rows with their moments, which the first pass may have gathered already."""
-        early = self.head_start
-        if early.moments is not None and early.design and early.design.centres == design.centres:
-            return Data(rows, early.moments).checked()
-        return Data.read(rows)
+    def gathered(self, design: Design) -> Moments | None:
+        """The moments, if the first pass was able to gather them."""
+        return self.early.for_design(design)
 
 
 @contextmanager
@@ -161,29 +112,27 @@ def open_dataset(
         row_spec = _row_spec(formulas, table, options, by, for_pictures)
         # Powers are centred on the whole table's range, which the first pass has yet to find.
         powers = any((f.power or 0) > 1 for term in row_spec.formulas[0].terms for f in term)
-        searching = options.penalty and options.strength is None
-        plain = len(formulas) == 1 and not (
-            by or powers or searching or options.device or table.in_memory
-        )
-        head_start = _HeadStart(row_spec.formulas[0] if plain else None, row_spec.orders)
+        special = by or powers or options.cross_validated or options.device or table.in_memory
+        plain = len(formulas) == 1 and not special
+        early = EarlyMoments(row_spec.formulas[0] if plain else None, row_spec.orders)
+        reuse = Reuse.FRAME if table.in_memory else Reuse.FILE
+        reuse = Reuse.COMMAND if options.only_job else reuse
         store: Store
         if pieces:
             client = connect(options.scheduler, resources)
             opening = partial(table_of, expect=expect)
             store, stats, findings = spread(pieces, opening, options, row_spec, client)
         else:
-            store, stats = first_pass(
-                table, row_spec, resources, not (one_pass and plain), head_start
-            )
+            again = not (one_pass and plain)
+            store, stats = first_pass(table, row_spec, reuse, resources, again, early)
             findings = table.findings
         if stats.used < least:
             raise InputError(_too_few(stats, row_spec, table, least))
         row_spec.check(stats)
         conventions = conventions_of(findings, stats, options.conventions)
         options = replace(options, conventions=conventions)
-        yield Dataset(
-            store, stats, row_spec, options, head_start, account_of(findings, stats, row_spec)
-        )
+        provenance = provenance_of(findings, stats, row_spec)
+        yield Dataset(store, stats, row_spec, options, reuse, provenance, early)
 
 
 def _first_rows(frame: Any) -> Any:

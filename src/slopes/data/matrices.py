@@ -24,6 +24,7 @@ from slopes.compute.arrays import (
     on_host,
 )
 from slopes.compute.forks import check_not_stranded
+from slopes.compute.policy import Reuse, worth_compiling
 from slopes.data.partitioned import Partitioned, current_client
 from slopes.data.row_spec import check_weights
 from slopes.errors import InputError, listed
@@ -34,7 +35,6 @@ from slopes.rows.block import Block, Rows, hold
 from slopes.rows.matrix import Dense, Matrix, Mixed
 from slopes.rows.source import Source, grain_for
 
-COMPILED_CELLS = 2**15
 Origins = dict[int, int]
 
 
@@ -252,16 +252,7 @@ def _block(origins: Origins, first: int, total: int, arrays: tuple[Any, ...]) ->
     X, y, weights, clusters = arrays
     matrix, numbers = as_matrix(X, origins), range(first, first + X.shape[0])
     like = matrix.values if isinstance(matrix, Dense) and is_foreign(matrix.values) else None
-    y, weights = (
-        None
-        if v is None
-        else beside(v, like)
-        if like is not None
-        else on_host(v)
-        if is_foreign(v)
-        else v
-        for v in (y, weights)
-    )
+    y, weights = _moved(y, like), _moved(weights, like)
     block = Block(
         matrix,
         y,
@@ -269,13 +260,22 @@ def _block(origins: Origins, first: int, total: int, arrays: tuple[Any, ...]) ->
         numbers,
         Place(numbers),
         clusters,
-        total * (X.shape[1] + 1) >= COMPILED_CELLS,
+        worth_compiling(total * (X.shape[1] + 1), Reuse.ARRAYS),
     )
     if weights is not None:
         check_weights(host := on_host(weights), block.place)
         if not host.all():  # Folds and samples must be those of the rows that count.
             return replace(block, positions=first + np.cumsum(host > 0) - 1)
     return block
+
+
+def _moved(values: Array | None, like: Array | None) -> Array | None:
+    """The values beside another library's array or, with none, on the host."""
+    if values is None:
+        return None
+    if like is not None:
+        return beside(values, like)
+    return on_host(values) if is_foreign(values) else values
 
 
 def _without_weightless(block: Block) -> Block:

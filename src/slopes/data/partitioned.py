@@ -9,10 +9,12 @@ from functools import partial
 from itertools import accumulate
 from typing import Any, TypeVar
 
+from slopes.compute.policy import Reuse, worth_compiling
 from slopes.data.row_spec import ColumnStats, RowSpec
+from slopes.data.stream import prepared
 from slopes.errors import InputError, import_extra, quoted
 from slopes.options import Options
-from slopes.rows.source import Held, merge_all, thin
+from slopes.rows.source import Held, merge_all, renumbered, thin
 from slopes.tables import Findings, UnsettledError
 
 R = TypeVar("R")
@@ -106,10 +108,10 @@ def spread(
         again = read([tables[number] for number in open_ones], settled, final=True)
         for number, result in zip(open_ones, again, strict=True):
             results[number] = result
-    each = [seen.stats for _, seen in results]
-    stats = sum(each, ColumnStats())
-    firsts = [0, *accumulate(part.used for part in each[:-1])]
-    compiled = stats.used * len(row_spec.fields) >= 2**23
+    own_stats = [seen.stats for _, seen in results]
+    stats = sum(own_stats, ColumnStats())
+    firsts = [0, *accumulate(part.used for part in own_stats[:-1])]
+    compiled = worth_compiling(stats.used * len(row_spec.fields), Reuse.FILE)
     openers = [partial(_placed, first, compiled) for first in firsts]
     store = Partitioned([partition for partition, _ in results], openers, stats.used, client)
     return store, stats, sum((seen.findings for _, seen in results), Findings())
@@ -125,13 +127,11 @@ class _Seen:
 def _prepare(
     opening: Callable[[Any], Any], row_spec: RowSpec, final: bool, data: Any
 ) -> tuple[list[Any], _Seen]:
-    from slopes.data.stream import prepared
-
     parts, stats = [], ColumnStats()
     file = data if isinstance(data, str) else ""
     try:
         with opening(data) as table:
-            for part, stats in prepared(table, row_spec):  # noqa: B007
+            for part, stats in prepared(table, row_spec, Reuse.FILE):  # noqa: B007
                 parts.append(replace(part, place=replace(part.place, file=file)))
     except InputError as error:
         if isinstance(error, UnsettledError) and not final:
@@ -143,7 +143,4 @@ def _prepare(
 
 def _placed(first: int, compiled: bool, partition: tuple[list[Any], _Seen]) -> list[Any]:
     """A partition's parts, numbered after the `first` rows of the earlier ones."""
-    spans = (range(first + p.positions.start, first + p.positions.stop) for p in partition[0])
-    return [
-        replace(p, positions=s, compiled=compiled) for p, s in zip(partition[0], spans, strict=True)
-    ]
+    return [replace(part, compiled=compiled) for part in renumbered(partition[0], first)]

@@ -52,7 +52,7 @@ class Prepared:
 
 @dataclass(frozen=True)
 class ColumnStats:
-    """What was seen while preparing. The censuses of batches add up."""
+    """What was seen while preparing. Those of batches add up."""
 
     used: int = 0
     dropped: Counter[str] = field(default_factory=Counter)

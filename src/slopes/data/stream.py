@@ -6,11 +6,10 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from math import inf
 from typing import Any, TypeVar
 
 from slopes.columns import Labels
-from slopes.compute.policy import one_off
+from slopes.compute.policy import Reuse, worth_compiling
 from slopes.data import progress
 from slopes.data.row_spec import ColumnStats, Prepared, RowSpec
 from slopes.data.spool import Spool
@@ -23,15 +22,19 @@ HELD_CELLS = 2**22
 """A file with no more numbers in use than this is kept in memory."""
 
 
-def prepared(table: Table, row_spec: RowSpec) -> Iterator[tuple[Prepared, ColumnStats]]:
-    """Each batch's usable rows, with the census so far."""
+def prepared(
+    table: Table, row_spec: RowSpec, reuse: Reuse
+) -> Iterator[tuple[Prepared, ColumnStats]]:
+    """Each batch's usable rows, with the statistics so far."""
     stats = ColumnStats()
+    # A command waits on parsing text. Beside that, only passes by group take any time.
+    hidden = reuse is Reuse.COMMAND and table.parses_text and not row_spec.groupings
     for batch in table.batches(row_spec.fields):
         part, seen = row_spec.prepare(batch, stats.used)
         stats += seen
         row_spec.check(stats, final=False)
         cells = stats.used * len(row_spec.fields) / max(table.fraction_read, 1e-6)
-        part = replace(part, compiled=cells >= _repays_compiling(table, row_spec))
+        part = replace(part, compiled=not hidden and worth_compiling(cells, reuse))
         if not table.in_memory:  # Let the batches share one copy of each label.
             labels = {
                 s: Labels(c.codes, tuple(map(sys.intern, c.levels))) for s, c in part.labels.items()
@@ -40,17 +43,10 @@ def prepared(table: Table, row_spec: RowSpec) -> Iterator[tuple[Prepared, Column
         yield part, stats
 
 
-def _repays_compiling(table: Table, row_spec: RowSpec) -> float:
-    """From how many numbers on the kernels are worth loading."""
-    if not one_off.get():
-        return 2**21 if table.in_memory else 2**23
-    # Beside parsing text, NumPy's passes take little time, unless they go group by group.
-    return inf if table.parses_text and not row_spec.groupings else 2**24
-
-
 def first_pass(
     table: Table,
     row_spec: RowSpec,
+    reuse: Reuse,
     resources: ExitStack,
     again: bool,
     watch: Callable[[Prepared, ColumnStats], None],
@@ -60,7 +56,7 @@ def first_pass(
     sample: list[Prepared] = []
     spool = resources.enter_context(closing(Spool())) if again and table.parses_text else None
     stats, fits = ColumnStats(), True
-    for part, stats in prepared(table, row_spec):
+    for part, stats in prepared(table, row_spec, reuse):
         watch(part, stats)
         held.append(part)
         fits = table.in_memory or stats.used * len(row_spec.fields) <= HELD_CELLS
@@ -72,13 +68,14 @@ def first_pass(
         progress.report("Reading", table.fraction_read)
     if fits:
         return Held(held), stats
-    return _Streamed(table, row_spec, resources, stats.used, sample, spool), stats
+    return _Streamed(table, row_spec, reuse, resources, stats.used, sample, spool), stats
 
 
 @dataclass
 class _Streamed:
     table: Table
     row_spec: RowSpec
+    reuse: Reuse
     resources: ExitStack
     count: int
     kept: list[Prepared]
@@ -102,7 +99,7 @@ class _Streamed:
 
     def _read_again(self) -> Iterator[Prepared]:
         spool = self.resources.enter_context(closing(Spool())) if self.table.parses_text else None
-        for part, _ in prepared(self.table, self.row_spec):
+        for part, _ in prepared(self.table, self.row_spec, self.reuse):
             if spool is not None:
                 spool.add(part)
             yield part

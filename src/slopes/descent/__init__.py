@@ -1,4 +1,4 @@
-"""The one loop, the rules that choose its steps, and what can be said of a run.
+"""The one loop, the rules that choose its steps, and the objectives that need no rows.
 
 Start with `loop.py`, then `rules.py`.
 """

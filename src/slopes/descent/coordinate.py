@@ -1,4 +1,4 @@
-"""Step rules for a bowl with a lasso penalty or a sign constraint."""
+"""The step rule for a quadratic form with a lasso penalty or a sign constraint."""
 
 from __future__ import annotations
 
@@ -8,11 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopes.compute.arrays import Floats
-from slopes.compute.policy import one_off
-from slopes.descent.loop import Stop, minimise
+from slopes.compute.policy import use_kernels
 from slopes.descent.point import Point
-from slopes.descent.quadratic import LassoObjective, QuadraticForm
-from slopes.moments.gather import MAX_WIDTH
+from slopes.descent.quadratic import LassoObjective
 from slopes.moments.whiten import factor
 
 
@@ -24,16 +22,18 @@ class Coordinate:
     sweeps do not settle ends with whitened steps on the slopes that are not zero.
     """
 
+    hessian: Floats
     tolerance: float
+    compiled: bool
     sweeps: int = 40
 
     def steps(self, objective: LassoObjective, point: Point) -> Iterator[Point]:
-        if len(point.w) > 16 or not one_off.get():
+        if use_kernels(self.compiled):
             from slopes.descent.sweep_kernel import sweep
         else:
             from slopes.descent.sweep import sweep
 
-        hessian, penalty = np.ascontiguousarray(objective.form.hessian), objective.penalty
+        hessian, penalty = np.ascontiguousarray(self.hessian), objective.penalty
         settled = (self.tolerance / 30) ** 2 * float(objective.form.height)
         while True:
             w, gradient = point.w.copy(), point.gradient.copy()
@@ -49,7 +49,7 @@ class Coordinate:
 def _along_support(objective: LassoObjective, w: Floats, gradient: Floats) -> Floats:
     """Go to the minimum that keeps every sign, letting go of each slope that reaches zero."""
     support = np.flatnonzero(w)
-    penalty, hessian = objective.penalty[support], objective.form.hessian[np.ix_(support, support)]
+    penalty, hessian = objective.penalty[support], objective.form.hessian.block(support)
     # The faint extra ridge keeps the step finite where there are more slopes than rows.
     root = factor(hessian, penalty.l2 + 1e-12 * hessian.diagonal()).root
     slopes, signs = w[support], np.sign(w[support])
@@ -69,35 +69,3 @@ def _along_support(objective: LassoObjective, w: Floats, gradient: Floats) -> Fl
     moved = np.zeros_like(w)
     moved[support] = np.where(slopes * signs > 0, slopes, 0)
     return moved
-
-
-@dataclass(frozen=True)
-class WorkingSet:
-    """For wide data: gather the moments of the few columns that matter, and descend on those."""
-
-    tolerance: float
-
-    def steps(self, objective: LassoObjective, point: Point) -> Iterator[Point]:
-        penalty, scale = objective.penalty, np.sqrt(np.maximum(objective.squares, 1e-300))
-        while True:
-            used = point.w != 0
-            size = min(max(200, 2 * int(used.sum())), MAX_WIDTH, len(used))
-            if used.sum() < MAX_WIDTH * 3 // 4:
-                need = np.where(used, np.inf, (penalty.pull(point.gradient) - penalty.l1) / scale)
-            else:  # Too many to take at once: take those furthest from their own minimum.
-                need = np.abs(penalty.subgradient(point.w, point.gradient)) / scale
-            columns = np.sort(np.argpartition(-need, size - 1)[:size])
-
-            few, base = penalty[columns], point.w[columns]
-            slope = point.gradient[columns] - few.l2 * base
-            height = max(point.cost - penalty.value(point.w), 1e-3 * objective.form.height)
-            part = LassoObjective(
-                QuadraticForm(objective.form.hessian.block(columns), slope, height, base), few
-            )
-            stop = Stop(self.tolerance / 10, 100)
-            run = minimise(part, Coordinate(stop.tolerance), part.at(base), stop)
-            if (run.point.w == base).all():
-                return
-            w = point.w.copy()
-            w[columns] = run.point.w
-            yield (point := objective.at(w))

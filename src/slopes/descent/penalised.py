@@ -1,20 +1,20 @@
-"""Descending a penalised bowl, by the rule that suits it."""
+"""Minimising a penalised quadratic form, by the rule that its Hessian offers."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from slopes.compute.arrays import Floats
-from slopes.descent.coordinate import Coordinate, WorkingSet
-from slopes.descent.loop import Rule, Run, Stop, minimise
+from slopes.compute.arrays import Floats, Indices
+from slopes.descent.hessian import Hessian
+from slopes.descent.loop import Run, Status, Stop, minimise
 from slopes.descent.point import Metric
 from slopes.descent.quadratic import LassoObjective, QuadraticForm, RidgeObjective
-from slopes.descent.rules import ConjugateGradient, Preconditioned
 from slopes.losses.penalty import Penalty
-from slopes.moments.implicit import RowProducts
-from slopes.moments.whiten import Scaling, factor
 
 TOLERANCE = 1e-10
+_LASSO_STEPS = 300
+_INVERSE_ERROR = 1e-7
+"""A standard error is read to a few digits, so the inverse behind it needs no more than this."""
 
 
 def minimise_quadratic(
@@ -26,29 +26,29 @@ def minimise_quadratic(
     metric: Metric | None = None,
     steps: int | None = None,
 ) -> Run:
-    """Go on until optimality is under `tolerance`, or has fallen by the factor `reduction`.
+    """Go on until optimality is under `tolerance`, or has fallen by the factor `reduction`."""
+    hessian = form.hessian
+    if not penalty.smooth:
+        lasso = LassoObjective(form, penalty)
+        first = lasso.at(start)
+        stop = Stop(max(tolerance, reduction * first.optimality), steps or _LASSO_STEPS)
+        return minimise(lasso, hessian.lasso_rule(stop.tolerance), first, stop)
 
-    |                | moments written out | moments left in the rows |
-    | smooth penalty | whitened steps      | conjugate gradient       |
-    | kinked penalty | coordinate sweeps   | working sets             |
-    """
-    wide = isinstance(form.hessian, RowProducts)
-    objective: RidgeObjective | LassoObjective
-    if penalty.smooth:
-        if metric is None and wide:
-            metric = Scaling.of(form.hessian.diagonal() + penalty.l2)
-        metric = metric or factor(form.hessian, penalty.l2)
-        objective = RidgeObjective(form, metric, penalty.l2 if penalty.l2.any() else None)
-    else:
-        objective = LassoObjective(form, penalty)
-    first = objective.at(np.asarray(start))
-    tolerance = max(tolerance, reduction * first.optimality)
+    metric = metric or hessian.preconditioner(penalty.l2)
+    ridge = RidgeObjective(form, metric, penalty.l2 if penalty.l2.any() else None)
+    first = ridge.at(start)
+    stop = Stop(max(tolerance, reduction * first.optimality), steps or hessian.smooth_steps)
+    return minimise(ridge, hessian.smooth_rule(metric), first, stop)
 
-    rule: Rule
-    if isinstance(objective, LassoObjective):
-        rule, limit = WorkingSet(tolerance) if wide else Coordinate(tolerance), 300
-    elif wide:
-        rule, limit = ConjugateGradient(objective.metric), 5000
-    else:
-        rule, limit = Preconditioned(objective.metric), 3
-    return minimise(objective, rule, first, Stop(tolerance, steps or limit))
+
+def inverse_columns(hessian: Hessian, columns: Indices, metric: Metric | None) -> Floats | None:
+    """Some columns of H⁻¹, each by a descent of its own. None if any falls short."""
+    squares = hessian.diagonal()
+    free, zero = Penalty.uniform(len(squares)), np.zeros(len(squares))
+    runs = []
+    for j in columns:
+        form = QuadraticForm(hessian, -np.eye(1, len(squares), j)[0], 1 / squares[j])
+        runs.append(minimise_quadratic(form, free, zero, 0, _INVERSE_ERROR, metric))
+    if runs and all(run.status is Status.CONVERGED for run in runs):
+        return np.array([run.point.w for run in runs]).T
+    return None

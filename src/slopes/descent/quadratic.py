@@ -1,4 +1,4 @@
-"""Squared loss on the moments: a bowl, whose height and gradient need no rows."""
+"""Squared loss on the moments: a quadratic form, alone or under a penalty."""
 
 from __future__ import annotations
 
@@ -8,40 +8,34 @@ from typing import Any
 
 import numpy as np
 
-from slopes.compute.arrays import Floats, dot, times
+from slopes.compute.arrays import Floats, dot
+from slopes.descent.hessian import Hessian
 from slopes.descent.point import Metric, Point
 from slopes.losses.penalty import Penalty
-from slopes.moments.implicit import AnyMoments
 
 
 @dataclass(frozen=True)
 class QuadraticForm:
-    """height + slope · d + ½ dᵀ hessian d, where d = w − base. It may be a stack of bowls."""
+    """height + slope · d + ½ dᵀ hessian d, where d = w − base. It may be one for each group."""
 
-    hessian: Any
+    hessian: Hessian
     slope: Floats
     height: Any
     base: Floats | None = None
     """None is zero."""
 
-    @classmethod
-    def of(cls, moments: AnyMoments, intercept: bool) -> QuadraticForm:
-        """½ Σ weight residual² as a function of the slopes, with the best intercept for them."""
-        xx, xy, yy = moments.normal_equations(intercept)
-        return cls(xx, -xy, yy / 2)
-
     def at(self, w: Floats, gradient: Floats | None = None) -> tuple[Any, Floats]:
         """The cost and the gradient. A caller that already knows the gradient can pass it in."""
         distance = w if self.base is None else w - self.base
         if gradient is None:
-            gradient = self.slope + times(self.hessian, distance)
+            gradient = self.slope + self.hessian.dot(distance)
         # On a parabola, the rise is the distance times the mean of the slopes at both ends.
         return self.height + dot(distance, self.slope + gradient) / 2, gradient
 
 
 @dataclass(frozen=True)
 class RidgeObjective:
-    """A bowl with a ridge penalty. Optimality is the gradient's length in the metric.
+    """A quadratic form with a ridge penalty. Optimality is the gradient's length in the metric.
 
     In the whitened metric that is the distance of the fitted values from the best ones, here as a
     fraction of the spread of the target.
@@ -53,11 +47,11 @@ class RidgeObjective:
 
     @cached_property
     def spread(self) -> Any:
-        return np.sqrt(2 * self.form.height + (self.form.height == 0))
+        return np.sqrt(np.where(self.form.height == 0, 1, 2 * self.form.height))[()]
 
     def curvature(self, direction: Floats) -> Floats:
         """How the gradient changes along `direction`."""
-        change = times(self.form.hessian, direction)
+        change = self.form.hessian.dot(direction)
         return change if self.ridge is None else change + self.ridge * direction
 
     def at(self, w: Floats, gradient: Floats | None = None) -> Point:
@@ -74,7 +68,7 @@ class RidgeObjective:
 
 @dataclass(frozen=True)
 class LassoObjective:
-    """A bowl with a lasso penalty or a sign constraint. Its gradient is the smooth part's.
+    """A quadratic form with a lasso or a sign constraint. Its gradient is the smooth part's.
 
     Optimality is the duality gap, a proven bound on the excess cost, relative to the cost. With no
     lasso term there is no such bound, and it is the length of the shortest subgradient.
@@ -99,7 +93,7 @@ class LassoObjective:
         # Scaled until it pulls no slope harder than the penalty, the residual is dual feasible.
         scale = 1 / (penalty.pull(gradient) * self._inverse_l1).max(initial=1.0)
         gap = smooth * (1 - scale) ** 2 + scale * w.dot(gradient) + kink
-        # A cost far below the bowl's height is known only to the rounding of that height.
+        # A cost far below the form's height is known only to the rounding of that height.
         return Point(w, smooth + kink, gradient, abs(gap) / (abs(smooth) + kink + 1e-3 * height))
 
     @property

@@ -29,7 +29,7 @@ class GradientDescent:
 
 @dataclass(frozen=True)
 class Preconditioned:
-    """Step downhill in whitened variables, where the bowl is round and the right rate is 1.
+    """Step downhill in whitened variables, where the contours are round and the right rate is 1.
 
     On squared loss the first step lands on the least-squares line. Later ones remove rounding.
     """

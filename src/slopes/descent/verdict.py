@@ -21,7 +21,7 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Spectrum:
-    """The shape of the bowl."""
+    """The curvatures of a quadratic cost, and its levels."""
 
     curvatures: Floats
     """From the flattest direction's to the steepest's."""

@@ -1,4 +1,4 @@
-"""What all the estimators share. Each adds only its parameters and the goal that they mean."""
+"""What all the estimators share. Each adds only its parameters and the objective that they mean."""
 
 from __future__ import annotations
 
@@ -12,21 +12,24 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from slopes.compute.arrays import Array, Floats, namespace
+from slopes.data.account import Provenance
 from slopes.data.matrices import ArrayDesign, column_names
 from slopes.errors import InputError, listed
 from slopes.estimators.inputs import Inputs, checked_for_prediction
 from slopes.fitting.build_result import coefficients
-from slopes.fitting.pipeline import fit_data
-from slopes.inference.sandwich import Errors
+from slopes.fitting.pipeline import fit_problem
+from slopes.fitting.problem import Problem
+from slopes.hessians.data import Data
+from slopes.inference.standard_errors import errors_for
 from slopes.losses.squared import Squared
 from slopes.options import Options
+from slopes.report.summary import summarise
 from slopes.results.fit import FitResult
 from slopes.results.prediction_arrays import forecast_arrays
 from slopes.results.predictor import Predictor
 from slopes.rows.line import Line
-from slopes.selection.folds import mean_errors
-from slopes.solvers.choose import solve
-from slopes.solvers.problem import Data, Solution, Specification
+from slopes.solvers.choose import kind_for_coefficients, solve
+from slopes.solvers.specification import Solution, Specification
 
 
 class LinearModel(RegressorMixin, BaseEstimator):
@@ -46,11 +49,11 @@ class LinearModel(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the coefficients at the objective's minimum."""
         inputs = Inputs.of(self, X, y, sample_weight)
-        self._learn(inputs, inputs.targets(self._is_wide(inputs)))
+        self._learn(inputs, inputs.targets(self._kind(inputs)))
         return self
 
-    def _is_wide(self, inputs: Inputs) -> bool:
-        return inputs.wide
+    def _kind(self, inputs: Inputs) -> type[Data]:
+        return kind_for_coefficients(inputs.X.shape, Squared())
 
     def _learn(self, inputs: Inputs, targets: list[Data]) -> list[Solution]:
         solutions = [solve(data, self._specification(data, k)) for k, data in enumerate(targets)]
@@ -93,7 +96,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
         """The summary that `slopes.fit_arrays` gives, for the rows that this was fitted to."""
         check_is_fitted(self, "coef_")
         inputs, texts = Inputs.of(self, X, y, sample_weight, reset=False), []
-        targets = inputs.targets(self._is_wide(inputs))
+        targets = inputs.targets(self._kind(inputs))
         for k, (data, own) in enumerate(zip(targets, self._lines(), strict=True)):
             options, spec = (
                 self._described(k),
@@ -105,11 +108,11 @@ class LinearModel(RegressorMixin, BaseEstimator):
             design = ArrayDesign(
                 data.rows.width, self.fit_intercept, column_names(X), inputs.origins, name
             )
-            errors = Errors(options.errors)
-            fitted = fit_data(data, spec, design, options, errors, {}, options.strength)
+            problem = Problem(data, spec, design, options, options.strength, Provenance())
+            fitted = fit_problem(problem, errors_for(options.errors))
             shift = sum(origin * own.slopes[j] for j, origin in inputs.origins.items())
             _check_same_rows(data, replace(own, level=own.level + shift), fitted.solution.line)
-            texts.append(_beside_own(fitted.model, own, data).summary())
+            texts.append(summarise(_beside_own(fitted.result, own, data)))
         return "\n\n".join(texts)
 
     def __sklearn_tags__(self) -> Any:
@@ -120,7 +123,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
 
 
 def _check_same_rows(data: Data, own: Line, refitted: Line) -> None:
-    ours, theirs = (mean_errors(data, [line], Squared())[0] for line in (own, refitted))
+    ours, theirs = (data.mean_squared_errors([line])[0] for line in (own, refitted))
     if abs(ours - theirs) > 1e-3 * theirs + 1e-9 * data.moments.squares[-1] / data.moments.weight:
         raise InputError("summary needs the same X, y and sample_weight that fit was given.")
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,7 +12,6 @@ from sklearn.model_selection import GridSearchCV
 
 from slopes.checks import check_range
 from slopes.compute.arrays import Floats, on_host
-from slopes.data.matrices import as_matrix
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
@@ -25,13 +23,15 @@ from slopes.estimators.squares import (
     penalised,
     ridge_specification,
 )
+from slopes.hessians.data import Data
 from slopes.moments.gather import MAX_WIDTH
 from slopes.options import Options
-from slopes.rows.matrix import Mixed
 from slopes.selection.folds import Fold
 from slopes.selection.leave_one_out import leave_one_out
-from slopes.selection.paths import flattening_strength, heldout_errors
-from slopes.solvers.problem import Data, Specification
+from slopes.selection.strengths import heldout_errors
+from slopes.solvers.choose import dense_for_ridge
+from slopes.solvers.path import flattening_strength
+from slopes.solvers.specification import Specification
 
 
 def _strengths(alphas: Any, zero: bool = True) -> Floats:
@@ -79,7 +79,7 @@ class ElasticNetCV(LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         _refuse_routing(params)
         inputs = Inputs.of(self, X, y, sample_weight)
-        data, folds = folds_for(inputs, self.cv)
+        data, folds = folds_for(inputs, self.cv, self._kind(inputs))
         ratios = np.atleast_1d(self.l1_ratio).tolist()
         specs = [
             elastic_specification(data, 1, ratio, self.fit_intercept, self.positive)
@@ -181,9 +181,11 @@ class RidgeCV(LinearModel):
                 ridge, {"alpha": alphas}, scoring=self.scoring, cv=self.cv, refit=False
             )
             search.fit(inputs.X, inputs.y, sample_weight=inputs.weights)
-            return inputs.targets(inputs.wide), search.cv_results_["mean_test_score"][None]
+            return inputs.targets(self._kind(inputs)), search.cv_results_["mean_test_score"][None]
         targets, scores = [], []
-        for data, folds in (folds_for(one, self.cv) for one in inputs.each_target()):
+        for data, folds in (
+            folds_for(one, self.cv, self._kind(one)) for one in inputs.each_target()
+        ):
             targets.append(data)
             scores.append(self._mean_r2(data, folds, alphas))
         return targets, np.array(scores)
@@ -203,8 +205,9 @@ class RidgeCV(LinearModel):
         return 1 - unexplained.mean(axis=1)
 
     def _leave_one_out(self, inputs: Inputs, alphas: Floats) -> tuple[list[Data], Floats]:
-        targets = inputs.targets(inputs.wide)
-        narrow = _rotated(inputs).targets(wide=False) if inputs.wide else targets
+        targets = inputs.targets(self._kind(inputs))
+        refusal = f"With over {MAX_WIDTH:,} rows and columns, RidgeCV needs folds: pass cv=5."
+        narrow = dense_for_ridge(targets, self.fit_intercept, refusal)
         by_row = self.scoring is not None or self.store_cv_results
         heldout = [leave_one_out(data, self.fit_intercept, alphas, by_row) for data in narrow]
         if not by_row:
@@ -246,18 +249,3 @@ class _Echo(RegressorMixin, BaseEstimator):
 
     def predict(self, predictions: Floats) -> Floats:
         return predictions
-
-
-def _rotated(inputs: Inputs) -> Inputs:
-    """The same rows in no more columns than rows. A ridge fit is blind to such a rotation."""
-    if inputs.X.shape[0] > MAX_WIDTH:
-        raise InputError(
-            f"With over {MAX_WIDTH:,} rows and columns, RidgeCV needs folds: pass cv=5."
-        )
-    X = as_matrix(inputs.X, inputs.origins)
-    if isinstance(X, Mixed):
-        values, vectors = np.linalg.eigh((X.sparse @ X.sparse.T).toarray())
-        columns = np.hstack([X.dense.values, vectors * np.sqrt(np.maximum(values, 0))])
-    else:
-        columns = on_host(X.values)
-    return replace(inputs, X=np.asarray(np.linalg.qr(columns.T, mode="r")).T, origins={})

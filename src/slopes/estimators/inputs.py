@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -15,10 +14,8 @@ from slopes.compute.arrays import Array, is_dask, is_foreign, library, on_host
 from slopes.compute.forks import check_not_stranded
 from slopes.data.matrices import Origins, as_array, as_inputs, column_names, origins_of, rows_from
 from slopes.errors import InputError
-from slopes.moments.gather import MAX_WIDTH
-from slopes.moments.moments import Moments
-from slopes.rows.block import Block, Rows
-from slopes.solvers.problem import Data
+from slopes.hessians.data import Data
+from slopes.rows.block import Rows
 
 _FLAGS = "fit_intercept", "positive", "copy_X", "warm_start", "store_cv_results", "alpha_per_target"
 
@@ -58,26 +55,10 @@ class Inputs:
         X = self.X.iloc[part] if library(self.X) == "pandas" else self.X[part, :]
         return rows_from(X, self.y[part], weights, self.origins)
 
-    @property
-    def wide(self) -> bool:
-        """Whether the columns' moments would be more work than passes over the rows."""
-        rows, width = self.X.shape
-        return width > min(max(rows, 256), MAX_WIDTH)
-
-    def targets(self, wide: bool) -> list[Data]:
-        """The data of each target. Their moments come from one pass."""
+    def targets(self, kind: type[Data]) -> list[Data]:
+        """The data of each target."""
         rows = self.rows()
-        if self.y.ndim == 1:
-            return [Data.read(rows, wide)]
-        each = [rows.map(partial(_one_target, k)) for k in range(self.y.shape[1])]
-        if wide:
-            return [Data.read(own, wide) for own in each]
-        moments, inputs = Data.read(rows).moments, np.arange(rows.width)
-        assert isinstance(moments, Moments)
-        return [
-            Data(own, moments.select(np.append(inputs, rows.width + k)))
-            for k, own in enumerate(each)
-        ]
+        return [kind.read(rows)] if self.y.ndim == 1 else kind.read_each(rows, self.y.shape[1])
 
     def each_target(self) -> list[Inputs]:
         return (
@@ -85,10 +66,6 @@ class Inputs:
             if self.y.ndim == 1
             else [replace(self, y=self.y[:, k]) for k in range(self.y.shape[1])]
         )
-
-
-def _one_target(k: int, block: Block) -> Block:
-    return replace(block, y=block.y[:, k])
 
 
 def _is_plain(values: Any, axes: int) -> bool:

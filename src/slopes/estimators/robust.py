@@ -11,12 +11,13 @@ from slopes.compute.arrays import on_host
 from slopes.data.matrices import rows_from
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
+from slopes.hessians.data import Data
 from slopes.losses.huber import Huber
 from slopes.losses.penalty import Penalty
 from slopes.losses.quantile import Quantile
-from slopes.moments.gather import MAX_WIDTH
 from slopes.options import Options
-from slopes.solvers.problem import Data, Solution, Specification
+from slopes.solvers.choose import kind_for_coefficients
+from slopes.solvers.specification import Solution, Specification
 
 _FAINT = 1e-4
 """Huber's default `alpha`, which only steadies scikit-learn's solver and hardly biases the fit."""
@@ -90,5 +91,5 @@ class QuantileRegressor(LinearModel):
             return Options(loss=Quantile(self.quantile))
         return Options(loss=Quantile(self.quantile), penalty="lasso", strength=self.alpha)
 
-    def _is_wide(self, inputs: Inputs) -> bool:
-        return inputs.X.shape[1] > MAX_WIDTH
+    def _kind(self, inputs: Inputs) -> type[Data]:
+        return kind_for_coefficients(inputs.X.shape, Quantile())

@@ -16,14 +16,14 @@ from slopes.columns import spelt_out
 from slopes.compute.arrays import Indices, beside, on_host, widened
 from slopes.errors import InputError
 from slopes.estimators.inputs import Inputs
+from slopes.hessians.data import Data
 from slopes.rows.block import Block, Rows
 from slopes.selection.folds import Fold, from_parts
-from slopes.solvers.problem import Data
 
 
-def folds_for(inputs: Inputs, cv: Any) -> tuple[Data, list[Fold]]:
+def folds_for(inputs: Inputs, cv: Any, kind: type[Data]) -> tuple[Data, list[Fold]]:
     """Where the held-out parts make up the rows between them, one pass gives every moment."""
-    count, rows, wide = inputs.X.shape[0], inputs.rows(), inputs.wide
+    count, rows = inputs.X.shape[0], inputs.rows()
     weights = np.ones(count) if inputs.weights is None else on_host(inputs.weights)
     if cv is None or isinstance(cv, Integral):  # Consecutive runs, as in KFold: no copy is needed.
         cv = 5 if cv is None else int(cv)
@@ -50,12 +50,12 @@ def folds_for(inputs: Inputs, cv: Any) -> tuple[Data, list[Fold]]:
         partition = bool(np.all(sum(b for _, b in splits) == 1)) and all(
             (a + b == 1).all() for a, b in splits
         )
-    if len(test) < 1 + partition:
+    if len(test) < (2 if partition else 1):
         raise InputError("cv leaves no fold with weight on both sides.")
-    if partition and not wide:
-        return from_parts(rows, train, [Data.read(part) for part in test])
+    if partition:
+        return from_parts(rows, train, [kind.read(part) for part in test])
     pairs = zip(train, test, strict=True)
-    return Data.read(rows, wide), [Fold(Data.read(a, wide), Data.read(b, wide)) for a, b in pairs]
+    return kind.read(rows), [Fold(kind.read(a), kind.read(b)) for a, b in pairs]
 
 
 def _outside(run: slice, block: Block) -> Block:

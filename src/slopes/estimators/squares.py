@@ -12,11 +12,13 @@ from slopes.compute.arrays import Floats
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
+from slopes.hessians.data import Data
+from slopes.hessians.dense import DenseData
+from slopes.hessians.kinds import require_dense
 from slopes.losses.penalty import Penalty
 from slopes.moments.gather import MAX_WIDTH
-from slopes.moments.moments import Moments
 from slopes.options import Options, PenaltyName
-from slopes.solvers.problem import Data, Solution, Specification
+from slopes.solvers.specification import Solution, Specification
 
 
 def ridge_specification(
@@ -58,7 +60,7 @@ class _Incremental(LinearModel):
 
     def _learn(self, inputs: Inputs, targets: list[Data]) -> list[Solution]:
         solutions = super()._learn(inputs, targets)
-        self._moments = [data.moments for data in targets if isinstance(data.moments, Moments)]
+        self._moments = [own for data in targets if (own := data.lasting_moments)]
         self._origins = inputs.origins
         return solutions
 
@@ -66,18 +68,20 @@ class _Incremental(LinearModel):
         """Add rows. The coefficients become those of one fit to all the rows so far."""
         earlier = getattr(self, "_moments", None)
         inputs = Inputs.of(self, X, y, sample_weight, reset=earlier is None)
-        if inputs.X.shape[1] > MAX_WIDTH or earlier == []:
-            raise InputError(
-                f"partial_fit takes up to {MAX_WIDTH:,} columns, and cannot follow a fit that had "
-                "more columns than rows. Start with partial_fit."
-            )
+        refusal = (
+            f"partial_fit takes up to {MAX_WIDTH:,} columns, and cannot follow a fit that had "
+            "more columns than rows. Start with partial_fit."
+        )
+        require_dense(inputs.X.shape[1], refusal)
+        if earlier == []:
+            raise InputError(refusal)
         inputs = replace(inputs, origins=self._origins) if earlier else inputs
-        targets = inputs.targets(wide=False)
+        targets = inputs.targets(DenseData)
         if earlier:
             if len(earlier) != len(targets):
                 raise InputError(f"y has {len(targets)} columns, but it had {len(earlier)} before.")
             pairs = zip(earlier, targets, strict=True)
-            targets = [Data(new.rows, old + new.moments, whole=False) for old, new in pairs]
+            targets = [DenseData(new.rows, old + new.moments, whole=False) for old, new in pairs]
         self._learn(inputs, targets)
         return self
 

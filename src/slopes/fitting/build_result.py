@@ -1,8 +1,7 @@
-"""From a solution and its evidence to a `Model`. No rows are read here."""
+"""From a solution and the inference on it to a result. No rows are read here."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,81 +9,98 @@ import numpy as np
 from slopes.compute.arrays import Floats
 from slopes.data.matrices import AnyDesign
 from slopes.errors import InputError
+from slopes.fitting.problem import Problem
 from slopes.formula.baselines import against_baselines, baseline_columns
 from slopes.formula.design import Design
 from slopes.inference.advice import advise
 from slopes.inference.findings import Inference, holds_constant
 from slopes.inference.identify import Identification
 from slopes.inference.intervals import Calibration, calibrate
-from slopes.moments.implicit import AnyMoments
-from slopes.moments.moments import Moments
-from slopes.options import Options
 from slopes.results.fit import FitResult, Outcome, Quality
 from slopes.results.predictor import Predictor, smearing
 from slopes.rows.line import Line
-from slopes.solvers.problem import Solution
+from slopes.solvers.specification import Solution
 
 HISTORY = 100
+"""A result keeps the cost at so many steps."""
 
 
 def build_result(
-    design: AnyDesign,
-    options: Options,
-    moments: AnyMoments,
-    solution: Solution,
-    inference: Inference,
-    found: Identification,
-    dropped: Mapping[str, int],
-    strength: float | None = None,
+    problem: Problem, solution: Solution, inference: Inference, found: Identification
 ) -> FitResult:
-    count, weight = int(moments.count), float(moments.weight)
-    freedom = count - inference.parameters
-    centred = holds_constant(design, moments)
-    total = moments.squares[-1] + (0 if centred else weight * moments.mean[-1] ** 2)
-    unexplained = float(inference.squares / total) if total else 1.0
-    quality = Quality(
-        1 - unexplained,
-        1 - unexplained * (count - centred) / freedom if freedom >= 1 else None,
-        float(np.sqrt(inference.squares / weight)),
-        None if inference.heldout is None else float(np.sqrt(inference.heldout)),
-        centred and not design.intercept,
-    )
-    calibration, sample = None, inference.sample
-    if sample is not None and len(sample.informative) >= min(
-        count / 2, 20 if inference.basis else 2
-    ):
-        positive = isinstance(design, Design) and design.ranges[design.formula.target][0] >= 0
-        left = len(sample) if inference.basis is None else min(freedom, len(sample))
-        calibration = calibrate(sample, float(max(left, 1)), positive)
-    elif freedom >= 1 and inference.basis:
-        calibration = Calibration.textbook(
-            quality.rmse * float(np.sqrt(count / freedom)), float(freedom)
-        )
-
-    root = None if inference.basis is None else inference.basis.root * np.sqrt(weight / count)
-    smear = 0.0 if not options.loss.smeared else smearing(design, sample, quality.rmse)
-    estimates = coefficients(design, solution.line)
-    redundant = found.dropped
+    data, design, options = problem.data, problem.design, problem.options
+    count, weight = int(data.moments.count), float(data.moments.weight)
+    estimates, redundant = coefficients(design, solution.line), found.dropped
     if isinstance(design, Design) and design.formula.every_level:
         estimates = against_baselines(design, estimates)
         redundant = tuple(sorted({*redundant, *baseline_columns(design)}))
-    updatable = isinstance(moments, Moments) and options.loss.quadratic
-    return FitResult(
-        design,
-        options.lasting,
-        Predictor(replace(solution.line, low=None), root, calibration, smear, found.row_space),
-        estimates,
-        tuple(j for j in redundant if estimates[j + 1] == 0),
-        inference.uncertainty,
-        quality,
-        _outcome(solution, weight),
-        count,
-        dict(dropped),
-        advise(design, options, moments, solution, inference, found),
-        None if strength is None else float(strength),
-        solution.scale,
-        replace(moments, count=count, weight=weight) if updatable else None,  # type: ignore[arg-type]
-    ).without_estimates(found.unidentified)
+
+    # A result's roots are those of a row of average weight, so that its leverage can be had.
+    average, uncertainty = np.sqrt(weight / count), inference.uncertainty
+    if uncertainty and uncertainty.covariance:
+        uncertainty = replace(uncertainty, covariance=uncertainty.covariance.rescaled(average))
+    quality = _quality(problem, inference)
+    predictor = Predictor(
+        line=replace(solution.line, low=None),
+        root=None if inference.basis is None else inference.basis.root * average,
+        calibration=_calibration(design, inference, count, quality.rmse),
+        smear=smearing(design, inference.sample, quality.rmse) if options.loss.smeared else 0.0,
+        row_space=found.row_space,
+    )
+
+    moments = data.lasting_moments if options.loss.quadratic else None
+    provenance = problem.provenance
+    advice = advise(design, options, data, solution, inference, found, provenance.has_codes)
+    result = FitResult(
+        design=design,
+        options=options.lasting,
+        predictor=predictor,
+        estimates=estimates,
+        redundant=tuple(j for j in redundant if estimates[j + 1] == 0),
+        uncertainty=uncertainty,
+        quality=quality,
+        outcome=_outcome(solution, weight),
+        rows_used=count,
+        dropped=dict(provenance.dropped),
+        warnings=provenance.account.warnings + advice,  # A misread comes before all else.
+        strength=None if problem.strength is None else float(problem.strength),
+        scale=solution.scale,
+        moments=None if moments is None else replace(moments, count=count, weight=weight),
+        skipped=dict(provenance.account.skipped),
+        notes=provenance.account.notes,
+    )
+    return result.without_estimates(found.unidentified)
+
+
+def _quality(problem: Problem, inference: Inference) -> Quality:
+    moments, centred = problem.data.moments, holds_constant(problem.design, problem.data)
+    total, total_freedom = moments.squares[-1], int(moments.count) - 1
+    if not centred:
+        total, total_freedom = total + moments.weight * moments.mean[-1] ** 2, int(moments.count)
+    unexplained = float(inference.squares / total) if total else 1.0
+    freedom = int(moments.count) - inference.parameters
+    return Quality(
+        r2=1 - unexplained,
+        adjusted_r2=1 - unexplained * total_freedom / freedom if freedom >= 1 else None,
+        rmse=float(np.sqrt(inference.squares / moments.weight)),
+        heldout_rmse=None if inference.heldout is None else float(np.sqrt(inference.heldout)),
+        implied_constant=centred and not problem.design.intercept,
+    )
+
+
+def _calibration(
+    design: AnyDesign, inference: Inference, count: int, rmse: float
+) -> Calibration | None:
+    """From the residuals if there are enough to go by, and otherwise the textbook's."""
+    sample, freedom = inference.sample, count - inference.parameters
+    enough = min(count / 2, 20 if inference.basis else 2)
+    if sample is not None and len(sample.informative) >= enough:
+        positive = isinstance(design, Design) and design.ranges[design.formula.target][0] >= 0
+        left = len(sample) if inference.basis is None else min(freedom, len(sample))
+        return calibrate(sample, float(max(left, 1)), positive)
+    if freedom >= 1 and inference.basis:
+        return Calibration.textbook(rmse * float(np.sqrt(count / freedom)), float(freedom))
+    return None
 
 
 def coefficients(design: AnyDesign, line: Line) -> Floats:
@@ -103,10 +119,11 @@ def coefficients(design: AnyDesign, line: Line) -> Floats:
 
 
 def _outcome(solution: Solution, weight: float) -> Outcome:
-    points = [
-        list(run.trace.points.values())[stage > 0 :] for stage, run in enumerate(solution.runs)
-    ]
-    costs = np.array([point.cost for stage in points for point in stage], dtype=np.float64)
+    first, *later = (list(run.trace.points.values()) for run in solution.runs)
+    points = first + [
+        point for stage in later for point in stage[1:]
+    ]  # Each goes on from the last.
+    costs = np.array([point.cost for point in points], dtype=np.float64)
     if len(costs) > HISTORY:
         costs = costs[np.linspace(0, len(costs) - 1, HISTORY).astype(int)]
     last, history = solution.runs[-1], np.maximum(costs * solution.cost_unit / weight, 0)

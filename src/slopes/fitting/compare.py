@@ -12,19 +12,22 @@ import numpy as np
 from slopes.checks import check_range
 from slopes.columns import Place
 from slopes.compute.arrays import Floats
-from slopes.data.dataset import Dataset, encode, open_dataset
+from slopes.data.dataset import Dataset, open_dataset
+from slopes.data.encoding import encode
 from slopes.data.plot_sample import plot_sample_of
 from slopes.data.row_spec import Prepared
 from slopes.errors import InputError, quoted
-from slopes.fitting.penalties import cross_validate, specification_for
-from slopes.fitting.pipeline import fit_data
+from slopes.fitting.pipeline import fit_problem
+from slopes.fitting.problem import Problem, cross_validate
 from slopes.formula.arithmetic import own_quantity, undo
 from slopes.formula.design import Design
 from slopes.formula.expression import tree, written
+from slopes.hessians.data import Data
+from slopes.hessians.kinds import read, require_dense
 from slopes.inference.leverage import Basis
 from slopes.inference.null_space import NullSpace, RowSpace
 from slopes.inference.residual_pass import ALONE
-from slopes.inference.sandwich import Errors
+from slopes.inference.standard_errors import Classical
 from slopes.losses.protocol import Loss
 from slopes.moments.gather import moments_of
 from slopes.moments.moments import Moments
@@ -38,7 +41,7 @@ from slopes.rows.matrix import Dense
 from slopes.rows.source import Source, grain_for
 from slopes.selection.folds import fold_of, split
 from slopes.solvers.choose import solve
-from slopes.solvers.problem import Data, Specification
+from slopes.solvers.specification import Specification
 
 MAX_FOLDS = 100
 
@@ -86,7 +89,7 @@ class _Trained:
     @classmethod
     def on(cls, data: Data, spec: Specification) -> _Trained:
         solution = solve(data, spec)
-        null = NullSpace.of(data.moments, spec, solution)
+        null = NullSpace.of(data, spec, solution)
         return cls(solution.line, null.row_space() if null else None, float(data.moments.mean[-1]))
 
 
@@ -128,26 +131,25 @@ class _Entrant:
         return heldout
 
 
-def _enter(dataset: Dataset, number: int, folds: int | str) -> _Entrant:
+def _enter(dataset: Dataset, number: int, folds: int | Literal["loo"]) -> _Entrant:
     options = dataset.options
     design = dataset.design(number, raw_powers=options.penalty is not None)
     rows, strength = dataset.rows(design), options.strength
-    if options.penalty and strength is None:
-        strength = cross_validate(rows, options, design)[1]
-    data, parts = split(rows, folds) if isinstance(folds, int) else (Data.read(rows), {})
-    if data.wide and not parts:
-        raise InputError(
-            "There are too many columns to leave out each row. Give a number of folds."
-        )
-    spec = specification_for(data, options, design, strength)
-    dropped = dataset.stats.dropped
-    fitted = fit_data(data, spec, design, options, Errors("classical"), dropped, strength)
-    whole = _Trained(fitted.solution.line, None, 0.0)
-    count = folds if isinstance(folds, int) else 0
-    trained = [_Trained.on(parts[k].train, spec) if k in parts else whole for k in range(count)]
-    model, inference = fitted.model.after(dataset.account), fitted.inference
-    cost = inference.squares / (2 * data.moments.squares[-1] or 1)
-    return _Entrant(model, design, inference.parameters, float(cost), inference.basis, trained)
+    if folds == "loo":
+        too_wide = "There are too many columns to leave out each row. Give a number of folds."
+        require_dense(design.width, too_wide)
+    if options.cross_validated:
+        strength = cross_validate(rows, design, options)[1]
+    data, parts = (read(rows), {}) if folds == "loo" else split(rows, folds)
+    problem = Problem.of(data, design, options, strength, dataset.provenance)
+    fitted = fit_problem(problem, Classical())
+    whole, inference = _Trained(fitted.solution.line, None, 0.0), fitted.inference
+    trained = [
+        _Trained.on(parts[k].train, problem.spec) if k in parts else whole
+        for k in range(0 if folds == "loo" else folds)
+    ]
+    cost = float(inference.squares / (2 * data.moments.squares[-1] or 1))
+    return _Entrant(fitted.result, design, inference.parameters, cost, inference.basis, trained)
 
 
 def _score(entrants: list[_Entrant], loss: Loss, part: Prepared) -> Moments:

@@ -17,16 +17,15 @@ from slopes.descent.verdict import Spectrum, judge
 from slopes.errors import InputError
 from slopes.fitting.build_result import coefficients
 from slopes.formula.design import Design
+from slopes.hessians.kinds import read
 from slopes.inference.null_space import NullSpace
 from slopes.losses.penalty import Penalty
-from slopes.losses.squared import Squared
-from slopes.moments.whiten import Scaling
+from slopes.moments.scaling import Scaling
 from slopes.options import Options
 from slopes.results.descent import DescentResult, DescentSettings, DescentSetup, History
-from slopes.selection.folds import mean_errors
 from slopes.solvers.choose import solve
-from slopes.solvers.problem import Specification
-from slopes.solvers.textbook import Method, Textbook
+from slopes.solvers.specification import Specification
+from slopes.solvers.textbook import Method, Textbook, for_textbook
 
 LADDER = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 _PLOT_ROWS = 2000
@@ -54,19 +53,19 @@ def descend_table(
 def _set_up(dataset: Dataset, settings: DescentSettings) -> DescentSetup:
     """The textbook's cost on these rows, and its true minimum to judge a run by."""
     design = dataset.design(raw_powers=True)
-    data = dataset.data(design, dataset.rows(design))
+    data = for_textbook(read(dataset.rows(design), dataset.gathered(design)))
     book = Textbook.of(data, design.intercept, settings.raw, 2 if settings.cost == "mse" else 1)
     spec = Specification(Penalty.uniform(design.width), intercept=design.intercept)
     solution = solve(data, spec)
     if solution.squares is None:
-        mean_square = mean_errors(data, [solution.line], Squared())[0]
+        mean_square = data.mean_squared_errors([solution.line])[0]
     else:
         mean_square = solution.squares / data.moments.weight
     minimum = float(book.gain * mean_square / (2 * book.scale[-1] ** 2))
     spectrum = Spectrum(*book.spectrum, minimum, float(book.form.height))
     if not len(spectrum.curvatures):
         raise InputError("Every term is zero in every row, so the cost has no slope to descend.")
-    null = NullSpace.of(data.moments, spec, solution)
+    null = NullSpace.of(data, spec, solution)
     best = book.parameters(solution.line)
     return DescentSetup(
         settings=settings,

@@ -1,19 +1,18 @@
-"""`fit` and `fit_arrays`: two doors onto one route."""
+"""One fit, of a formula to a table or of arrays: two ways to pose a problem."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from slopes.checks import check_flag
-from slopes.compute.arrays import is_foreign, on_host
+from slopes.compute.arrays import Indices, is_foreign, on_host
+from slopes.data.account import Provenance
 from slopes.data.dataset import Dataset, open_dataset
 from slopes.data.devices import on_device
 from slopes.data.matrices import (
-    AnyDesign,
     ArrayDesign,
     as_array,
     as_inputs,
@@ -24,20 +23,18 @@ from slopes.data.matrices import (
     rows_from,
 )
 from slopes.errors import InputError, counted
-from slopes.fitting.penalties import cross_validate, specification_for
-from slopes.fitting.pipeline import fit_data
-from slopes.inference.sandwich import Errors
+from slopes.fitting.pipeline import fit_problem
+from slopes.fitting.problem import pose
+from slopes.inference.standard_errors import errors_for
 from slopes.options import Options
 from slopes.results.fit import FitResult
-from slopes.rows.block import Rows
-from slopes.solvers.problem import Data
 
 
 def fit_table(formula: str, data: object, options: Options) -> FitResult:
     one_pass = options.loss.quadratic and not options.cross_validated
     one_pass &= options.errors == "classical" or options.penalty is not None
     with open_dataset([formula], data, options, one_pass=one_pass) as dataset:
-        return fit_dataset(dataset).after(dataset.account)
+        return fit_dataset(dataset)
 
 
 def fit_dataset(dataset: Dataset) -> FitResult:
@@ -45,9 +42,9 @@ def fit_dataset(dataset: Dataset) -> FitResult:
     design = dataset.design(raw_powers=options.penalty is not None)  # The penalty is on raw powers.
     rows = dataset.rows(design, grouping=-1 if options.cluster else None)
     clusters = len(dataset.groups(-1)) if options.cluster else None
-    return fit_rows(
-        rows, design, options, dataset.stats.dropped, clusters, lambda: dataset.data(design, rows)
-    )
+    errors = errors_for(options.errors, clusters, design.width)
+    problem = pose(rows, design, options, dataset.provenance, dataset.gathered(design))
+    return fit_problem(problem, errors).result
 
 
 def fit_matrix(
@@ -68,11 +65,12 @@ def fit_matrix(
     weightless = 0 if weights is None else int((on_host(weights) == 0).sum())
     if X.shape[0] - weightless < 2:
         raise InputError(f"X has {counted(X.shape[0] - weightless, 'usable row')}; a fit needs 2.")
-    dropped = {"had a weight of zero": weightless} if weightless else {}
-    return fit_rows(rows, design, options, dropped, clusters, lambda: Data.read(rows))
+    provenance = Provenance({"had a weight of zero": weightless} if weightless else {})
+    errors = errors_for(options.errors, clusters, design.width)
+    return fit_problem(pose(rows, design, options, provenance), errors).result
 
 
-def _numbered(cluster: Any, weights: Any) -> tuple[Any, int]:
+def _numbered(cluster: Any, weights: Any) -> tuple[Indices, int]:
     """Each row's cluster as a number, and how many clusters have a row that counts."""
     labels = on_host(cluster) if is_foreign(cluster) else np.asarray(cluster)
     if labels.ndim != 1 or any(label is None or label != label for label in set(labels.tolist())):
@@ -83,22 +81,3 @@ def _numbered(cluster: Any, weights: Any) -> tuple[Any, int]:
     labels = labels.astype(str) if labels.dtype == object else labels
     names = np.unique(labels[counts])
     return np.searchsorted(names, labels), len(names)
-
-
-def fit_rows(
-    rows: Rows,
-    design: AnyDesign,
-    options: Options,
-    dropped: Mapping[str, int],
-    clusters: int | None,
-    read: Callable[[], Data],
-) -> FitResult:
-    """Gather the moments, choose the strength if need be, and fit."""
-    errors = Errors(options.errors) if clusters is None else Errors.clustered(clusters, rows.width)
-    strength = options.strength
-    if options.penalty and options.strength is None:
-        data, strength = cross_validate(rows, options, design)
-    else:
-        data = read()
-    spec = specification_for(data, options, design, strength)
-    return fit_data(data, spec, design, options, errors, dropped, strength).model

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slopes.compute.arrays import Indices, runs_of
+from slopes.data.account import Provenance
 from slopes.data.dataset import Dataset, open_dataset
+from slopes.data.early_moments import EarlyMoments
 from slopes.data.row_spec import ColumnStats, Prepared, stats_of
 from slopes.errors import InputError, counted, quoted
-from slopes.fitting.batched import BatchedFit, stackable
+from slopes.fitting.batched import BatchedFit, can_batch
 from slopes.fitting.fit import fit_dataset
 from slopes.formula.design import Coder
 from slopes.formula.expression import label
 from slopes.options import Options
 from slopes.results.fit import FitResult
 from slopes.results.groups import Figures, GroupResults, against_common_baselines
-from slopes.rows.source import Held, Source
+from slopes.rows.source import Held, Source, renumbered
 
 HELD_CELLS = 2**24
 
@@ -31,46 +33,46 @@ def fit_by_group(formula: str, data: object, by: str, options: Options) -> Group
         raise InputError("by must be a column's name, as text.")
     with open_dataset([formula], data, options, by=by) as dataset:
         names, design = dataset.groups(), dataset.design()
-        stack = (
-            BatchedFit.fit(dataset, design, len(names))
-            if stackable(dataset, design, len(names))
-            else None
-        )
-        counts = stack.moments.count if stack else _counts(dataset, names)
-        stacked = stack.sound if stack else np.zeros(len(names), dtype=np.bool_)
+        batch = None
+        if can_batch(dataset.options, design, len(names)):
+            batch = BatchedFit.of(dataset, design, len(names))
+        counts = batch.moments.count if batch else _counts(dataset, names)
+        batched = batch.sound if batch else np.zeros(len(names), dtype=np.bool_)
         # A penalty lets any two rows be fitted. Otherwise one row must be left over to judge by.
-        needed = 2 if dataset.options.penalty else max(len(design.dense) + design.intercept + 1, 2)
+        needed = (
+            2 if dataset.options.penalty else max(len(design.dense) + int(design.intercept) + 1, 2)
+        )
         reason = f"fewer than the {needed} rows needed"
         skipped = {names[k]: reason for k in np.flatnonzero(counts < needed)}
         models: dict[str, FitResult] = {}
-        for name, part in _separately(dataset, names, counts, ~stacked & (counts >= needed)):
+        for name, part in _separately(dataset, names, counts, ~batched & (counts >= needed)):
             try:
                 models[name] = against_common_baselines(fit_dataset(part), design.levels)
             except InputError as error:
                 skipped[name] = str(error).rstrip(".")
 
+    numbers = dict(zip(names, range(len(names)), strict=True))
     column = label(dataset.row_spec.groupings[0])
     if len(skipped) == len(names):
         raise InputError(
             f"No group of {quoted(column)} can be fitted: {next(iter(skipped.values()))}."
         )
-    lost = (
-        sum(int(count) for name, count in zip(names, counts, strict=True) if name in skipped)
-        if skipped
-        else 0
-    )
-    dropped = dataset.stats.dropped + Counter(
-        {f"were in {counted(len(skipped), 'skipped group')}": lost}
-    )
-    figures = [Figures.of(models)] if models else []
-    make: Any = None
-    if stack:
-        figures.insert(0, stack.figures(names))
-        make = partial(stack.model, {name: k for k, name in enumerate(names)})
+    lost = sum(int(counts[numbers[name]]) for name in skipped)
+    in_skipped = Counter({f"were in {counted(len(skipped), 'skipped group')}": lost})
+    dropped = dict(dataset.stats.dropped + in_skipped)
+    figures = [batch.figures(names)] if batch else []
+    figures += [Figures.of(models)] if models else []
+    make = partial(_result_by_name, batch.result, numbers) if batch else models.__getitem__
     fitted = tuple(name for name in names if name not in skipped)
     return GroupResults(
-        column, fitted, skipped, dict(dropped), dataset.account, tuple(figures), make, models
+        column, fitted, skipped, dropped, dataset.account, tuple(figures), make, models
     )
+
+
+def _result_by_name(
+    result: Callable[[int], FitResult], numbers: dict[str, int], name: str
+) -> FitResult:
+    return result(numbers[name])
 
 
 def _codes(dataset: Dataset, names: tuple[str, ...]) -> Source[tuple[Prepared, Indices]]:
@@ -84,7 +86,7 @@ def _counts(dataset: Dataset, names: tuple[str, ...]) -> Indices:
 
 
 def _separately(
-    dataset: Dataset, names: tuple[str, ...], counts: Indices, wanted: Any
+    dataset: Dataset, names: tuple[str, ...], counts: Indices, wanted: NDArray[np.bool_]
 ) -> Iterator[tuple[str, Dataset]]:
     """Each wanted group as a dataset of its own. A pass brings as many into memory as fit there."""
     at = np.flatnonzero(wanted)
@@ -94,13 +96,13 @@ def _separately(
         for k, part in _codes(dataset, names).reduce(partial(_pick, chosen)):
             parts[k].append(part)
         for k, own in parts.items():
-            starts = np.cumsum([0, *map(len, own)]).tolist()
-            own = [
-                replace(part, positions=range(a, a + len(part)))
-                for part, a in zip(own, starts, strict=False)
-            ]
             stats = sum((stats_of(part, Counter(), {}) for part in own), ColumnStats())
-            yield names[k], Dataset(Held(own), stats, dataset.row_spec, dataset.options)
+            store, early = Held(renumbered(own)), EarlyMoments(None)
+            provenance = Provenance(has_codes=dataset.provenance.has_codes)
+            yield (
+                names[k],
+                replace(dataset, store=store, stats=stats, provenance=provenance, early=early),
+            )
 
 
 def _pick(chosen: Indices, pair: tuple[Prepared, Indices]) -> list[tuple[int, Prepared]]:

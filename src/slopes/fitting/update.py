@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
 from math import isfinite
 from typing import Any
 
+from slopes.columns import Account
+from slopes.data.account import Provenance
 from slopes.data.dataset import open_dataset
 from slopes.data.matrices import AnyDesign, as_target, check_paired, rows_from
 from slopes.data.recoding import recoded
 from slopes.data.row_spec import ColumnStats
 from slopes.errors import InputError
-from slopes.fitting.penalties import specification_for
-from slopes.fitting.pipeline import fit_data
+from slopes.fitting.pipeline import fit_problem
+from slopes.fitting.problem import Problem
 from slopes.formula.design import Design
-from slopes.inference.sandwich import Errors
+from slopes.hessians.data import Data
+from slopes.hessians.dense import DenseData
+from slopes.hessians.kinds import read, require_dense
+from slopes.inference.standard_errors import Classical
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
 from slopes.options import Options
 from slopes.results.fit import FitResult
-from slopes.rows.block import Rows
-from slopes.solvers.problem import Data
 
 _UPDATED = (
     "After an update the standard errors and intervals are classical: they take the noise to be "
@@ -47,7 +49,7 @@ def update_fit(model: FitResult, data: Any, y: Any, weights: Any, options: Optio
             raise InputError("This model was fitted to arrays. Call update(X, y).")
         check_paired(data, y, weights)
         rows = rows_from(design.aligned(data), as_target(y), weights, design.origins)
-        return _refit(model, design, old, rows, {})
+        return _refit(model, design, old, read(rows), Provenance())
     if y is not None or weights is not None:
         raise InputError("This model was fitted to a table. Call update(data).")
 
@@ -57,40 +59,23 @@ def update_fit(model: FitResult, data: Any, y: Any, weights: Any, options: Optio
         seen = ColumnStats(ranges=design.ranges) + dataset.stats
         levels = design.levels_with(seen.levels)
         wider = replace(design, levels=levels, ranges=seen.ranges)
-        if wider.width > MAX_WIDTH:
-            raise InputError(
-                f"New categories take the model past {MAX_WIDTH:,} columns. Fit afresh."
-            )
-        early = dataset.head_start
-        same = early.design and (early.design.levels, early.design.centres) == (
-            levels,
-            wider.centres,
-        )
+        too_wide = f"New categories take the model past {MAX_WIDTH:,} columns. Fit afresh."
+        require_dense(wider.width, too_wide)
         old = old if levels == design.levels else recoded(old, design, wider)
-        new = early.moments if same else None
-        model = replace(
-            model, options=replace(model.options, conventions=dataset.options.conventions)
-        )
-        updated = _refit(model, wider, old, dataset.rows(wider), seen.dropped, new)
-        return updated.after(dataset.account)
+        kept = replace(model.options, conventions=dataset.options.conventions)
+        added = read(dataset.rows(wider), dataset.gathered(wider))
+        return _refit(replace(model, options=kept), wider, old, added, dataset.provenance)
 
 
 def _refit(
-    model: FitResult,
-    design: AnyDesign,
-    old: Moments,
-    rows: Rows,
-    dropped: Mapping[str, int],
-    new: Moments | None = None,
+    model: FitResult, design: AnyDesign, old: Moments, added: Data, provenance: Provenance
 ) -> FitResult:
-    added = (Data(rows, new).checked() if new else Data.read(rows)).moments
-    assert isinstance(added, Moments)
-    data = Data(rows, old + added, whole=False)
+    assert isinstance(added, DenseData)
+    data = DenseData(added.rows, old + added.moments, whole=False)
     options = replace(model.options, errors="classical", cluster=None, method="auto")
-    spec = specification_for(data, options, design, model.strength)
-    dropped = Counter(model.dropped) + Counter(dropped)
-    fitted = fit_data(data, spec, design, options, Errors("classical"), dropped, model.strength)
-    solution, updated = fitted.solution, fitted.model
+    problem = Problem.of(data, design, options, model.strength, _in_all(model, provenance))
+    fitted = fit_problem(problem, Classical())
+    solution = fitted.solution
     redundant = solution.whitening.redundant if solution.whitening else {}
     known = {name for name, value in model.coef.items() if isfinite(value)}
     lost = {design.names[j] for j in redundant}
@@ -99,5 +84,14 @@ def _refit(
             "The terms are so alike that an update would lose digits without the earlier rows. "
             "Fit all the rows afresh, or subtract a round number from any column far from zero."
         )
-    warnings = _UPDATED_PENALTY if options.penalty else _UPDATED, *updated.warnings
-    return replace(updated, warnings=warnings, skipped=model.skipped, notes=model.notes)
+    return fitted.result
+
+
+def _in_all(model: FitResult, added: Provenance) -> Provenance:
+    """What became of the model's own rows and the added ones together."""
+    account = Account(
+        dict(Counter(model.skipped) + Counter(added.account.skipped)),
+        tuple(dict.fromkeys(model.notes + added.account.notes)),
+        (*added.account.warnings, _UPDATED_PENALTY if model.options.penalty else _UPDATED),
+    )
+    return Provenance(Counter(model.dropped) + Counter(added.dropped), account, added.has_codes)

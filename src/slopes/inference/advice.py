@@ -11,32 +11,35 @@ from slopes.descent.loop import Status
 from slopes.errors import counted, listed, quoted
 from slopes.formula.design import Design
 from slopes.formula.expression import Name, label, tree, written
-from slopes.inference.diagnostics import near_duplicates, spread_ratio
+from slopes.hessians.data import Data
+from slopes.inference.diagnostics import is_exact, near_duplicates, spread_ratio
 from slopes.inference.findings import Inference
 from slopes.inference.identify import Identification
 from slopes.moments.gather import MAX_WIDTH
-from slopes.moments.implicit import AnyMoments
-from slopes.moments.moments import Moments
+from slopes.moments.margins import AnyMoments
 from slopes.options import Options
-from slopes.solvers.problem import Solution
+from slopes.solvers.specification import Solution
 
 
 def advise(
     design: AnyDesign,
     options: Options,
-    moments: AnyMoments,
+    data: Data,
     solution: Solution,
     inference: Inference,
     found: Identification,
+    has_codes: bool,
 ) -> tuple[str, ...]:
     return (
         *_on_descent(options, solution),
-        *_on_rank(design, options, moments, inference),
+        *_on_rank(design, options, data.moments, inference),
         *on_unidentified(design, found),
         *_on_dropped(design, found),
-        *_on_width(design, options, moments),
-        *_on_rows(design, options, moments, solution, inference),
-        *_on_columns(design, options, moments, solution, inference),
+        *_on_width(design, options, inference),
+        *_on_rows(design, options, data.moments, inference),
+        # A code such as -999 bends the residuals, and no polynomial is the cure for that.
+        *(() if has_codes else _on_curvature(design, inference)),
+        *_on_columns(design, options, data, solution, inference),
     )
 
 
@@ -64,7 +67,7 @@ def _on_rank(
         yield f"{quoted(design.target)} is the same in every row. Check the column and the filter."
     if inference.parameters >= moments.count and not options.penalty:
         yield (
-            f"With {counted(design.width + design.intercept, 'coefficient')} for "
+            f"With {counted(design.width + int(design.intercept), 'coefficient')} for "
             f"{counted(moments.count, 'row')} the fit passes through every row, and says nothing "
             "of new ones. Use fewer terms, or a penalty."
         )
@@ -84,9 +87,8 @@ def on_unidentified(design: AnyDesign, found: Identification) -> Iterator[str]:
             "Leave out one or the other."
         )
     if found.confounded:
-        names = ["Intercept"] * found.intercept_confounded + [
-            design.names[j] for j in found.confounded
-        ]
+        names = ["Intercept"] if found.intercept_confounded else []
+        names += [design.names[j] for j in found.confounded]
         yield (
             f"{listed(names)} are not identified, and have no estimates: some combinations of "
             f"{listed(_terms_of(design, found.confounded))} have too few rows, or none, to "
@@ -128,8 +130,8 @@ def _terms_of(design: AnyDesign, columns: Iterable[int]) -> list[str]:
     return [":".join(factor.name for factor in span.term) for span in spans]
 
 
-def _on_width(design: AnyDesign, options: Options, moments: AnyMoments) -> Iterator[str]:
-    if not isinstance(moments, Moments) and not options.penalty:
+def _on_width(design: AnyDesign, options: Options, inference: Inference) -> Iterator[str]:
+    if inference.basis is None and not options.penalty:
         yield (
             f"With {design.width:,} columns, only a few numeric terms can have standard errors. "
             f"With {MAX_WIDTH:,} or fewer, all of them would."
@@ -137,13 +139,9 @@ def _on_width(design: AnyDesign, options: Options, moments: AnyMoments) -> Itera
 
 
 def _on_rows(
-    design: AnyDesign,
-    options: Options,
-    moments: AnyMoments,
-    solution: Solution,
-    inference: Inference,
+    design: AnyDesign, options: Options, moments: AnyMoments, inference: Inference
 ) -> Iterator[str]:
-    if inference.sample is None or inference.squares <= 1e-20 * moments.squares[-1]:
+    if inference.sample is None or is_exact(inference.squares, moments):
         return
     freedom = moments.count - inference.parameters
     if inference.influence and options.loss.quadratic and freedom >= 8 and inference.parameters:
@@ -169,13 +167,7 @@ def _on_rows(
         )
 
 
-def _on_columns(
-    design: AnyDesign,
-    options: Options,
-    moments: AnyMoments,
-    solution: Solution,
-    inference: Inference,
-) -> Iterator[str]:
+def _on_curvature(design: AnyDesign, inference: Inference) -> Iterator[str]:
     if inference.curved is not None:
         remedy = "Add its square as a column."
         if isinstance(design, Design):
@@ -186,9 +178,14 @@ def _on_columns(
             remedy = f"Try poly({term[0].source}, {max(lone) + 1})."
         column = quoted(design.names[inference.curved])
         yield f"{quoted(design.target)} curves against {column}. {remedy}"
-    if isinstance(moments, Moments) and solution.whitening and not options.penalty:
+
+
+def _on_columns(
+    design: AnyDesign, options: Options, data: Data, solution: Solution, inference: Inference
+) -> Iterator[str]:
+    if solution.whitening and not options.penalty:
         alike = np.flatnonzero(solution.whitening.inflation > 100)
-        if len(alike) > 1 and (pair := near_duplicates(moments, alike, design.families)):
+        if len(alike) > 1 and (pair := near_duplicates(data, alike, design.families)):
             first, second = (quoted(design.names[j]) for j in pair[:2])
             yield (
                 f"{first} and {second} are nearly the same (correlation {pair[2]:.4f}), so their "
@@ -196,8 +193,8 @@ def _on_columns(
             )
     if inference.alone and inference.uncertainty:
         single = []
-        if isinstance(design, Design) and isinstance(moments, Moments):
-            share = moments.mean[:-1] * moments.count
+        if isinstance(design, Design):
+            share = data.moments.mean[:-1] * data.moments.count
             indicators = np.setdiff1d(np.flatnonzero(np.abs(share - 1) < 1e-6), design.dense)
             single = [design.names[j] for j in indicators]
         yield (

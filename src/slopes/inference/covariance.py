@@ -18,9 +18,21 @@ class Covariance:
     """
 
     terms: Indices
-    """Those that have one, counting the level as 0. In all but wide data, that is every term."""
+    """Those that have one, counting the level as 0. Most often, that is every term."""
     root: Floats
     whitened: Floats
+
+    @classmethod
+    def of(cls, root: Floats, whitened: Floats, terms: Indices | None = None) -> Covariance:
+        every = np.arange(root.shape[-2])
+        return cls(every if terms is None else terms, root, (whitened + whitened.mT) / 2)
+
+    def __getitem__(self, group: int) -> Covariance:
+        return Covariance(self.terms, self.root[group], self.whitened[group])
+
+    def rescaled(self, factor: float) -> Covariance:
+        """The same covariance, with its root times `factor`."""
+        return Covariance(self.terms, self.root * factor, self.whitened / factor**2)
 
     def stderr(self, design: AnyDesign, anchor: Floats) -> Floats:
         """Of the reported intercept and slopes. NaN where there is none."""

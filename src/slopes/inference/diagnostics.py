@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from functools import partial
+from typing import Any
 
 import numpy as np
 
 from slopes.compute.arrays import Floats, Indices, on_host
+from slopes.hessians.data import Data
+from slopes.inference.grouped import GroupedFit
 from slopes.inference.residual_pass import Residuals
-from slopes.moments.implicit import AnyMoments
+from slopes.moments.margins import AnyMoments
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows
 from slopes.rows.line import Line
+from slopes.rows.source import SAMPLE_ROWS, scatter
+
+_MOST_TRIED = 64
+"""So many numeric columns are tried for a curve."""
 
 
 def spread_ratio(sample: Residuals) -> float | None:
@@ -27,14 +33,67 @@ def spread_ratio(sample: Residuals) -> float | None:
     return None
 
 
+def is_exact(squares: Any, moments: AnyMoments) -> Any:
+    """Whether a fit leaves only rounding, in which there is nothing to see."""
+    return squares <= 1e-20 * moments.squares[..., -1]
+
+
 def curved_column(sample: Rows, moments: AnyMoments, line: Line, columns: Indices) -> int | None:
     """The column whose square would explain most of the residual, if that is 5% or more."""
-    columns = columns[moments.squares[columns] > 0][:64]
+    columns = columns[moments.squares[columns] > 0][:_MOST_TRIED]
     if not len(columns):
         return None
-    scale = np.sqrt(moments.squares[columns] / moments.weight)
-    sums = sample.reduce(partial(_power_sums, line, columns, moments.mean[columns], scale))
-    count, plain, by_residual, by_square = sums[0, 0, 0], *sums.transpose(2, 0, 1)
+    mean, scale = moments.mean[columns], np.sqrt(moments.squares[columns] / moments.weight)
+
+    def sums(block: Block) -> Floats:
+        z = np.array(on_host(block.X.select(columns).minus(mean)).T, order="C") / scale[:, None]
+        return _power_sums(z, _powers_of(on_host(line.residual(block))))
+
+    best = int(_most_curved(sample.reduce(sums)))
+    return None if best < 0 else int(columns[best])
+
+
+def curved_columns(rows: Rows, moments: Moments, fit: GroupedFit, columns: Indices) -> Indices:
+    """The same for each group, with -1 for none."""
+    from scipy.sparse import csr_array
+
+    count, shares = len(moments.count), SAMPLE_ROWS / moments.count
+    if not len(columns):
+        return np.full(count, -1)
+    mean = moments.mean[:, columns]
+    scale = np.sqrt(moments.squares[:, columns] / moments.weight[:, None])
+
+    def sums(block: Block) -> Any:
+        if shares.min() < 1:
+            block = block.where(scatter(block.positions) < shares.take(block.group_codes))
+        if not len(block):
+            return None
+        groups, powers = block.group_codes, _powers_of(fit.read(block)[1])
+        z = (block.X.select(columns).minus() - mean[groups]) / scale[groups]
+        places = (groups[:, None] + count * np.arange(3)).ravel()
+        starts = np.arange(0, powers.size + 1, 3)
+        return _power_sums(z.T, csr_array((powers.ravel(), places, starts), (len(z), 3 * count)))
+
+    total = rows.reduce(sums).reshape(5, len(columns), 3, count)
+    best = _most_curved(total)
+    return np.where((best < 0) | is_exact(total[0, 0, 2], moments), -1, columns[best])
+
+
+def _powers_of(residual: Floats) -> Floats:
+    return np.array([np.ones_like(residual), residual, residual**2]).T
+
+
+def _power_sums(z: Floats, powers: Any) -> Floats:
+    """Σ zᵏ times each column of `powers`, for k up to 4 and each z-scored column in `z`'s rows."""
+    square, plain = z * z, np.ones((1, z.shape[1])) @ powers
+    higher = (each @ powers for each in (z, square, square * z, square**2))
+    return np.array([np.tile(plain, (len(z), 1)), *higher])
+
+
+def _most_curved(sums: Floats) -> Indices:
+    """From Σ zᵏ rᵐ, whose axes are k, the column, m and any groups. -1 where none curves enough."""
+    plain, by_residual, by_square = np.moveaxis(sums, 2, 0)
+    count = plain[0, 0]
     with np.errstate(all="ignore"):
         # The bend is z² − a z − b: what is left of the square once a straight line is taken out.
         a = (plain[3] - plain[1] * plain[2] / count) / (plain[2] - plain[1] ** 2 / count)
@@ -43,26 +102,15 @@ def curved_column(sample: Rows, moments: AnyMoments, line: Line, columns: Indice
         size, noise = (squared * plain).sum(axis=0), (squared * by_square).sum(axis=0)
         evidence = (by_residual[2] - a * by_residual[1] - b * by_residual[0]) ** 2
         share = np.where((size > 1e-6 * count) & (evidence > 12 * noise), evidence / size, 0)
-    best = int(share.argmax())
-    return int(columns[best]) if share[best] > 0.05 * by_square[0, 0] else None
+    return np.where(share.max(axis=0) > 0.05 * by_square[0, 0], share.argmax(axis=0), -1)
 
 
-def _power_sums(line: Line, columns: Indices, mean: Floats, scale: Floats, block: Block) -> Floats:
-    """Σ zᵏ rᵐ for k up to 4, each z-scored column, and m up to 2."""
-    z = np.array(on_host(block.X.select(columns).minus(mean)).T, order="C") / scale[:, None]
-    residual = on_host(line.residual(block))
-    powers, square = np.array([np.ones_like(residual), residual, residual**2]).T, z * z
-    sums = [np.tile(powers.sum(axis=0), (len(z), 1))]
-    return np.array([*sums, z @ powers, square @ powers, square * z @ powers, square**2 @ powers])
-
-
-def near_duplicates(
-    moments: Moments, columns: Indices, family: Indices
-) -> tuple[int, int, float] | None:
+def near_duplicates(data: Data, columns: Indices, family: Indices) -> tuple[int, int, float] | None:
     """The most correlated pair of columns of different families, if it is past 0.995."""
-    cross = moments.cross[np.ix_(columns, columns)]
+    cross = data.quadratic_form(intercept=True).hessian.block(columns)
     scale = np.sqrt(np.maximum(cross.diagonal(), 1e-300))
-    correlation = cross / scale / scale[:, None] * (family[columns, None] != family[columns])
+    unrelated = family[columns, None] != family[columns]
+    correlation = np.where(unrelated, cross / scale / scale[:, None], 0)
     if not np.abs(correlation).max(initial=0) > 0.995:
         return None
     i, j = sorted(np.unravel_index(np.abs(correlation).argmax(), correlation.shape))

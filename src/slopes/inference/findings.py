@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopes.compute.arrays import EPSILON, Floats
+from slopes.compute.arrays import Floats
 from slopes.data.matrices import AnyDesign
 from slopes.formula.design import Design
-from slopes.inference.covariance import Uncertainty
+from slopes.hessians.data import Data
+from slopes.inference.covariance import Covariance, Uncertainty
 from slopes.inference.leverage import Basis
-from slopes.inference.residual_pass import Influence, Residuals
-from slopes.inference.sandwich import overall_f
-from slopes.moments.implicit import AnyMoments
-from slopes.moments.moments import Moments
-from slopes.moments.whiten import Whitening, whiten
+from slopes.inference.residual_pass import Residuals
+from slopes.inference.standard_errors import Errors
+from slopes.inference.whitened import Influence
+from slopes.moments.whiten import factor
+from slopes.rows.line import Line
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Inference:
     parameters: float
     """How many were in effect fitted. A ridge penalty makes each count for less than one."""
     basis: Basis | None
+    """It gives the leverages. Without it, few terms have standard errors, or none."""
     uncertainty: Uncertainty | None = None
     heldout: float | None = None
     """The mean squared error on rows left out of the fit."""
@@ -38,18 +40,9 @@ class Inference:
     """Whether a robust fit passes through so many rows that it can have no standard errors."""
 
 
-def holds_constant(design: AnyDesign, moments: AnyMoments) -> bool:
+def holds_constant(design: AnyDesign, data: Data) -> bool:
     """Whether the fit has an intercept, or columns that add up to one."""
-    if design.intercept or levels_make_constant(design):
-        return True
-    mean = moments.mean[:-1]
-    if not isinstance(moments, Moments):
-        return bool(mean[moments.squares[:-1] == 0].any())
-    for mix in whiten(moments, None, intercept=True).redundant.values():
-        squares = mix @ moments.cross[:-1, :-1] @ mix + EPSILON * moments.squares[:-1] @ mix**2
-        if squares < 1e-12 * moments.weight * (mean @ mix) ** 2:
-            return True
-    return False
+    return design.intercept or levels_make_constant(design) or data.spans_constant()
 
 
 def levels_make_constant(design: AnyDesign) -> bool:
@@ -60,13 +53,32 @@ def levels_make_constant(design: AnyDesign) -> bool:
     return any(design.has_every_level(span) for span in categorical)
 
 
-def tested_slopes(
-    design: AnyDesign, moments: Moments, whitening: Whitening, slopes: Floats, covariance: Floats
+def uncertainty_of(
+    covariance: Covariance,
+    errors: Errors,
+    freedom: float,
+    design: AnyDesign,
+    data: Data,
+    line: Line,
+) -> Uncertainty:
+    """The standard errors and, if every slope has one, the test that they are all zero."""
+    stderr, f, tested = covariance.stderr(design, line.anchor), None, 0
+    if len(covariance.terms) == design.width + 1:
+        f, tested = _overall_test(covariance, design, data, line.slopes)
+    return Uncertainty(errors.kind, stderr, errors.freedom(freedom), f, tested, covariance)
+
+
+def _overall_test(
+    covariance: Covariance, design: AnyDesign, data: Data, slopes: Floats
 ) -> tuple[float | None, int]:
-    """Wald's F against a flat fit, and how many slopes it tests. `covariance` is whitened."""
-    whitened = (moments.normal_equations(design.intercept)[0] @ slopes) @ whitening.root
-    if not design.intercept and holds_constant(design, moments):
-        constant = moments.mean[:-1] @ whitening.root
+    """Wald's F against a flat fit, or None where it has no value; and how many slopes it tests."""
+    root, among = covariance.root[1:, 1:], covariance.whitened[1:, 1:]
+    whitened = data.quadratic_form(design.intercept).hessian.dot(slopes) @ root
+    if not design.intercept and holds_constant(design, data):
+        constant = data.moments.mean[:-1] @ root
         others = np.linalg.qr(constant[:, None], mode="complete")[0][:, 1:]
-        whitened, covariance = whitened @ others, others.T @ covariance @ others
-    return overall_f(whitened, covariance), len(whitened)
+        whitened, among = whitened @ others, others.T @ among @ others
+    inverse, tested = factor(among), len(whitened)
+    if not tested or not 0 < inverse.inflation.max() < 1e12:
+        return None, tested
+    return float(inverse.norm(whitened) ** 2 / tested), tested

@@ -16,12 +16,13 @@ from slopes.compute.arrays import Floats, Indices
 from slopes.data.matrices import AnyDesign
 from slopes.formula.design import Design, Span
 from slopes.formula.terms import Factor
+from slopes.hessians.data import Data
 from slopes.inference.null_space import NEGLIGIBLE, NullSpace, RowSpace
 from slopes.losses.squared import Squared
 from slopes.moments.whiten import REDUNDANT
 from slopes.rows.block import Block
 from slopes.solvers.choose import solve
-from slopes.solvers.problem import Data, Solution, Specification
+from slopes.solvers.specification import Solution, Specification
 
 FEW_REPEATS = 32
 """In wide data each numeric column costs a descent to sort out, so no more than these are."""
@@ -60,7 +61,8 @@ class Identification:
     def unidentified(self) -> list[int]:
         """The estimates, counting the intercept as 0, that are reported as NaN."""
         columns = [*(j for columns in self.absorbed for j in columns), *self.confounded]
-        return [0] * self.intercept_confounded + [j + 1 for j in columns]
+        intercept = [0] if self.intercept_confounded else []
+        return intercept + [j + 1 for j in columns]
 
 
 def solve_identified(
@@ -69,10 +71,10 @@ def solve_identified(
     """The fit, with zeros in place of the columns that it has to leave out."""
     solution = solve(data, spec)
     if not spec.penalty.absent:
-        squares = data.moments.normal_equations(spec.intercept)[0].diagonal()
+        squares = data.quadratic_form(spec.intercept).hessian.diagonal()
         constant = design.dense[squares[design.dense] == 0]
         return data, solution, Identification(tuple(constant.tolist()))
-    null = NullSpace.of(data.moments, spec, solution)
+    null = NullSpace.of(data, spec, solution)
     if null is None:
         return data, solution, Identification()
 
@@ -83,12 +85,12 @@ def solve_identified(
         repeats = {j: own for j, own in partners.items() if len(own)}
         return data, solution, replace(found, repeats=repeats)
 
-    partners_of = partial(_by_descent, data, spec) if data.wide else by_algebra
+    partners_of = by_algebra if null.whole else partial(_by_descent, data, spec)
     found = with_terms_left_out(found, design, null, partners_of)
     if len(found.left_out):
         data = data.without(found.left_out)
         solution = solve(data, spec)
-        null = NullSpace.of(data.moments, spec, solution) or null
+        null = NullSpace.of(data, spec, solution) or null
     return data, solution, with_overlap(found, design, null)
 
 
@@ -179,14 +181,14 @@ def by_algebra(null: NullSpace, columns: Indices, barred: Indices) -> Indices | 
 def _by_descent(
     data: Data, spec: Specification, null: NullSpace, columns: Indices, barred: Indices
 ) -> Indices | None:
-    """The same for wide data: fit a random mix of the columns by the others."""
+    """The same without the whole null space: fit a random mix of the columns by the others."""
     mix = np.zeros(data.rows.width)
     mix[columns] = _random_mix(len(columns)) / null.units[columns]
 
     def as_target(block: Block) -> Block:
         return replace(block, y=block.X.times(mix, null.centre * (mix != 0)))
 
-    others = Data.read(data.rows.map(as_target), wide=True).without(np.append(columns, barred))
+    others = data.read(data.rows.map(as_target)).without(np.append(columns, barred))
     solution = solve(others, replace(spec, loss=Squared(), method="auto"))
     left = others.rows.reduce(lambda block: block.total(solution.line.residual(block) ** 2))
     vector = (mix - solution.line.slopes) * null.units

@@ -1,4 +1,4 @@
-"""Gathering the evidence on a fit: one more pass, or a sample where the moments say enough."""
+"""Inference on a fit: one more pass over its rows, or a sample where the moments say enough."""
 
 from __future__ import annotations
 
@@ -6,160 +6,145 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopes.compute.arrays import EPSILON, Floats
+from slopes.compute.arrays import on_host
 from slopes.data.matrices import AnyDesign
-from slopes.inference.covariance import Uncertainty, reported
-from slopes.inference.diagnostics import curved_column
-from slopes.inference.findings import Inference, tested_slopes
+from slopes.hessians.data import Data
+from slopes.inference.covariance import Covariance
+from slopes.inference.diagnostics import curved_column, is_exact
+from slopes.inference.findings import Inference, uncertainty_of
 from slopes.inference.leverage import Basis
-from slopes.inference.residual_pass import Findings, ResidualPass
-from slopes.inference.sandwich import (
-    Errors,
-    derivatives,
-    sandwich,
-    standard_errors,
-    whitened_layer,
-)
-from slopes.inference.without_leverage import examine_wide
-from slopes.losses.squared import Squared
-from slopes.moments.moments import Moments
-from slopes.moments.whiten import Whitening, whiten
+from slopes.inference.residual_pass import ResidualPass, Residuals, ResidualSums
+from slopes.inference.standard_errors import Bread, Classical, Errors
+from slopes.inference.whitened import SingleFit
+from slopes.inference.without_leverage import infer_without_leverage
+from slopes.losses.protocol import SampleFit
+from slopes.moments.whiten import Whitening
+from slopes.objectives.exact import WithLevel
 from slopes.rows.block import collect
-from slopes.rows.line import Line
 from slopes.rows.source import SAMPLE_ROWS
-from slopes.selection.folds import mean_errors
-from slopes.solvers.problem import Data, Solution, Specification
-from slopes.solvers.squares import FEW_ROWS, with_level
+from slopes.solvers.specification import Solution, Specification
+from slopes.solvers.squares import FEW_ROWS
+
+_CANCELLED = 1e-7
+"""A sum of squares under this share of the sums that cancel to give it has lost its digits."""
 
 
 def infer(
     data: Data, spec: Specification, solution: Solution, design: AnyDesign, errors: Errors
 ) -> Inference:
-    moments, line, squares = data.moments, solution.line, solution.squares
-    if squares is None:
-        squares = _sum_of_squares(data, line)
-    if not isinstance(moments, Moments):
-        return examine_wide(data, spec, solution, design, errors, squares)
-
+    moments, line, squares = data.moments, solution.line, _sum_of_squares(data, solution)
     if spec.penalty.absent:
-        whitening = _accurate_whitening(data, moments, spec, solution)
-        slopes_fitted: float = whitening.root.shape[1]
+        whitened = _accurate_whitening(data, spec, solution)
     else:
-        whitening, slopes_fitted = _penalised_whitening(moments, spec, solution, squares)
-        errors = Errors("classical")  # None are reported, so none are gathered.
-    root = with_level(moments, whitening, line.anchor, spec.intercept).root(whitening)
-    basis = Basis(line.anchor, root)
-    inference = Inference(squares, spec.intercept + slopes_fitted, basis)
+        whitened = _penalised_whitening(data, spec, solution, squares)
+    if whitened is None:
+        return infer_without_leverage(data, spec, solution, design, errors, squares)
+
+    whitening, slopes_fitted = whitened
+    root = WithLevel.of(whitening, moments, line.anchor, spec.intercept).root(whitening)
+    fit = SingleFit(line, Basis(line.anchor, root), rebase=whitening.from_rows)
+    inference = Inference(squares, int(spec.intercept) + slopes_fitted, fit.basis)
     freedom = moments.count - inference.parameters
     if freedom < 1e-6:
         return inference
 
-    audit = ResidualPass(line, basis, errors, rebase=whitening.from_rows, pooled=squares / freedom)
-    findings = None
+    # A penalty biases the coefficients, so they get no standard errors.
+    wanted = _for_errors(data, spec, solution, fit, errors) if spec.penalty.absent else None
+    sums = None
     if data.whole:
-        fitting = _for_loss(audit, data, spec, solution)
-        audit = fitting or replace(audit, errors=Errors("classical"))
-        inference, findings = _audited(inference, audit, data, solution)
-        if fitting is None:
-            return replace(inference, tied=True)
-    if not spec.penalty.absent:
-        return inference
+        planned = wanted or ResidualPass(fit, Classical())
+        if planned.derivatives.curvature is None:
+            planned = replace(planned, dispersion=squares / freedom)
+        inference, sums = _after_pass(inference, planned, data, solution, fit.rebase)
+    if wanted is None:
+        return replace(inference, tied=spec.penalty.absent)
 
-    covariance = _covariance(inference, audit, findings, freedom)
-    covariance *= errors.small_sample(moments.count, freedom)
-    stderr = standard_errors(reported(design, line.anchor, root), covariance)
-    f, tested = tested_slopes(design, moments, whitening, line.slopes, covariance[1:, 1:])
-    uncertainty = Uncertainty(errors.kind, stderr, errors.freedom(freedom), f, tested)
+    bread = Bread(fit, moments.count, freedom, inference.squares / freedom)
+    if sums and sums.curvature is not None:
+        bread = replace(bread, dispersion=wanted.dispersion, curvature=fit.whitened(sums.curvature))
+    covariance = Covariance.of(root, errors.covariance(sums and sums.meat, bread))
     curved = None
-    if data.whole and squares > 1e-20 * moments.squares[-1]:
+    if data.whole and not is_exact(squares, moments):
         curved = curved_column(data.sample, moments, line, design.dense)
+    uncertainty = uncertainty_of(covariance, errors, freedom, design, data, line)
     return replace(inference, uncertainty=uncertainty, curved=curved)
 
 
-def _sum_of_squares(data: Data, line: Line) -> float:
-    """From the moments, unless it is so small a difference of them as to have lost its digits."""
-    moments = data.moments
-    squares = float(mean_errors(data, [line], Squared())[0] * moments.weight)
-    sums = moments.squares @ np.append(line.slopes, 1) ** 2
-    if data.whole and squares < 1e-7 * sums:
+def _sum_of_squares(data: Data, solution: Solution) -> float:
+    if solution.squares is not None:
+        return solution.squares
+    line, moments = solution.line, data.moments
+    squares = float(data.mean_squared_errors([line])[0] * moments.weight)
+    if data.whole and squares < _CANCELLED * (moments.squares @ np.append(line.slopes, 1) ** 2):
         return data.rows.reduce(lambda block: block.total(line.residual(block) ** 2))
     return squares
 
 
 def _accurate_whitening(
-    data: Data, moments: Moments, spec: Specification, solution: Solution
-) -> Whitening:
-    """A preconditioner may be rough, but a covariance may not."""
-    whitening, limit = solution.whitening, 1e3 if moments.count <= FEW_ROWS else 1e5
-    assert whitening is not None
-    if data.whole and not whitening.from_rows and whitening.inflation.max(initial=0) > limit:
-        return whiten(moments, data.rows, spec.intercept, limit=limit)
-    return whitening
+    data: Data, spec: Specification, solution: Solution
+) -> tuple[Whitening, float] | None:
+    """A metric and its rank. The solver's may be rough, but a covariance's may not."""
+    whitening, limit = solution.whitening, 1e3 if data.moments.count <= FEW_ROWS else 1e5
+    rough = whitening and not whitening.from_rows and whitening.inflation.max(initial=0) > limit
+    if rough and data.whole:
+        whitening = data.whitening(spec.intercept, limit)
+    return None if whitening is None else (whitening, whitening.root.shape[1])
 
 
 def _penalised_whitening(
-    moments: Moments, spec: Specification, solution: Solution, squares: float
-) -> tuple[Whitening, float]:
+    data: Data, spec: Specification, solution: Solution, squares: float
+) -> tuple[Whitening, float] | None:
     """The metric of the slopes that were free to move, and how many they amount to."""
     free = np.flatnonzero((solution.line.slopes != 0) | (spec.penalty.l1 == 0))
-    ridge = spec.penalty.l2[free] * moments.weight
-    if not isinstance(spec.loss, Squared):  # Such a loss curves by about 1 / the residuals' size.
-        ridge *= np.sqrt(squares / moments.weight)
-    part = whiten(moments.select(np.append(free, -1)), None, spec.intercept, ridge).root
-    root = np.zeros((len(solution.line.slopes), part.shape[1]))
-    root[free] = part
-    return Whitening(root, np.zeros(len(root))), root.shape[1] - float(
-        ridge @ np.vecdot(part, part)
-    )
-
-
-def _for_loss(
-    audit: ResidualPass, data: Data, spec: Specification, solution: Solution
-) -> ResidualPass | None:
-    if isinstance(spec.loss, Squared) or not spec.penalty.absent:
-        return audit
-    sample = collect(data.sample)
-    residuals = solution.line.residual(sample)
-    resolution = EPSILON * float(np.median(np.abs(sample.y)) or np.abs(sample.y).mean() or 1)
-    found = derivatives(spec.loss, solution.scale, residuals, data.moments.count, resolution)
-    if found is None:
+    ridge = spec.penalty.l2[free] * data.moments.weight
+    if not spec.loss.quadratic:  # Such a loss curves by about 1 / the residuals' size.
+        ridge *= np.sqrt(squares / data.moments.weight)
+    part = data.whitening_among(free, spec.intercept, ridge)
+    if part is None:
         return None
-    score, curvature = found
-    pooled = sample.total(score(residuals) ** 2) / len(sample)
-    return replace(audit, score=score, curvature=curvature, pooled=pooled)
+    root = np.zeros((data.rows.width, part.root.shape[1]))
+    root[free] = part.root
+    shrunk = float(ridge @ np.vecdot(part.root, part.root))
+    return Whitening(root, np.zeros(len(root))), root.shape[1] - shrunk
 
 
-def _audited(
-    inference: Inference, audit: ResidualPass, data: Data, solution: Solution
-) -> tuple[Inference, Findings]:
+def _for_errors(
+    data: Data, spec: Specification, solution: Solution, fit: SingleFit, errors: Errors
+) -> ResidualPass | None:
+    """The pass that gathers the standard errors. None if the loss can give none for this fit."""
+    if spec.loss.quadratic:
+        return ResidualPass(fit, errors)
+    sample = collect(data.sample)
+    y, residual = on_host(sample.y), solution.line.residual(sample)
+    derivatives = spec.loss.derivatives(SampleFit(y, residual, data.moments.count, solution.scale))
+    if derivatives is None:
+        return None
+    dispersion = sample.total(derivatives.score(y, residual) ** 2) / len(sample)
+    return ResidualPass(fit, errors, derivatives=derivatives, dispersion=dispersion)
+
+
+def _after_pass(
+    inference: Inference, planned: ResidualPass, data: Data, solution: Solution, densely: bool
+) -> tuple[Inference, ResidualSums]:
     moments, squares = data.moments, inference.squares
-    everything = audit.errors.kind != "classical" or audit.curvature is not None
-    rows = data.rows if everything else data.sample
-    grain = max(rows.grain, 2 * rows.width, 4 * audit.errors.clusters)
-    rows = rows.densely_cut() if audit.rebase else rows.cut(grain)
-    findings = rows.reduce(replace(audit, keep=SAMPLE_ROWS / moments.count if everything else 1))
+    every_row = planned.errors.every_row or planned.derivatives.curvature is not None
+    rows = data.rows if every_row else data.sample
+    grain = max(rows.grain, 2 * rows.width, planned.errors.least_slice)
+    rows = rows.densely_cut() if densely else rows.cut(grain)
+    sums = rows.reduce(replace(planned, keep=SAMPLE_ROWS / moments.count if every_row else 1))
 
-    totals, influence, sample, _, _ = findings
-    if everything and solution.squares is None:
-        squares = totals.squares
-    heldout = totals.heldout_squares / totals.heldout_weight if totals.heldout_weight > 0 else None
-    if heldout and not everything:  # Scale from the sample's residuals to all the rows'.
-        heldout *= squares / moments.weight / (totals.squares / totals.weight)
-    found = replace(inference, squares=squares, heldout=heldout, sample=sample)
-    return replace(found, influence=influence, alone=totals.alone), findings
-
-
-def _covariance(
-    inference: Inference, audit: ResidualPass, findings: Findings | None, freedom: float
-) -> Floats:
-    """In whitened variables."""
-    assert audit.basis is not None
-    basis = audit.basis.plain if audit.rebase else audit.basis
-    layers = findings[3:] if findings else (None, None)
-    meat, bread = (None if layer is None else whitened_layer(layer, basis) for layer in layers)
-    if meat is not None:
-        return sandwich(meat, bread)
-    identity = np.eye(basis.root.shape[1])  # Classical errors take every row's noise to be alike.
-    if bread is None:
-        return identity * inference.squares / freedom
-    return identity * audit.pooled / (np.trace(bread) / inference.parameters) ** 2
+    if every_row and solution.squares is None:
+        squares = sums.squares
+    informative = sums.weight - sums.alone_weight
+    heldout = sums.heldout_squares / informative if informative > 0 else None
+    if heldout and not every_row:  # Scale from the sample's residuals to all the rows'.
+        heldout *= squares / moments.weight / (sums.squares / sums.weight)
+    found = replace(
+        inference,
+        squares=squares,
+        heldout=heldout,
+        sample=Residuals.joined(sums.sample),
+        influence=sums.influence,
+        alone=int(sums.alone),
+    )
+    return found, sums

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.compute.arrays import Array, Floats, Indices, beside, namespace, on_host
-from slopes.moments.implicit import AnyMoments
+from slopes.hessians.data import Data
+from slopes.moments.margins import AnyMoments
 from slopes.moments.whiten import Whitening
 from slopes.rows.block import Block
 from slopes.rows.matrix import Dense, Matrix
-from slopes.solvers.problem import Solution, Specification
+from slopes.solvers.specification import Solution, Specification
 
 NEGLIGIBLE = 1e-7
 """A column's part in a null vector, both z-scored, is rounding if it is under this share."""
@@ -56,15 +57,15 @@ class NullSpace:
     """Whether those span all such mixes. Of wide data there is only one, drawn at random."""
 
     @classmethod
-    def of(cls, moments: AnyMoments, spec: Specification, solution: Solution) -> NullSpace | None:
+    def of(cls, data: Data, spec: Specification, solution: Solution) -> NullSpace | None:
         """None if there is none, or if a penalty decides what the rows leave open."""
         if not spec.penalty.absent:
             return None
         if solution.whitening is not None:
-            return cls.of_whitening(moments, spec.intercept, solution.whitening)
-        squares = moments.normal_equations(spec.intercept)[0].diagonal()
+            return cls.of_whitening(data.moments, spec.intercept, solution.whitening)
+        squares = data.quadratic_form(spec.intercept).hessian.diagonal()
         mixes = [] if solution.null is None else [solution.null]
-        return cls._made(moments, spec.intercept, np.flatnonzero(squares == 0), mixes, False)
+        return cls._made(data.moments, spec.intercept, np.flatnonzero(squares == 0), mixes, False)
 
     @classmethod
     def of_whitening(

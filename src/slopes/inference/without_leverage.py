@@ -1,4 +1,4 @@
-"""The evidence on a fit with too many columns to whiten, and so with no leverages."""
+"""Inference where the Hessian's inverse can be had only a column at a time."""
 
 from __future__ import annotations
 
@@ -6,32 +6,31 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopes.compute.arrays import Floats, Indices, beside
+from slopes.compute.arrays import Floats, beside
 from slopes.data.matrices import AnyDesign
-from slopes.descent.loop import Status
-from slopes.descent.penalised import minimise_quadratic
-from slopes.descent.point import Metric
-from slopes.descent.quadratic import QuadraticForm
-from slopes.inference.covariance import Uncertainty, reported
-from slopes.inference.findings import Inference
-from slopes.inference.leverage import Basis
+from slopes.descent.penalised import inverse_columns
+from slopes.hessians.data import Data
+from slopes.inference.covariance import Covariance
+from slopes.inference.findings import Inference, uncertainty_of
 from slopes.inference.null_space import NullSpace
-from slopes.inference.residual_pass import ResidualPass
-from slopes.inference.sandwich import Errors, standard_errors, whitened_layer
-from slopes.losses.squared import Squared
-from slopes.rows.block import Block, settled
+from slopes.inference.residual_pass import ResidualPass, Residuals
+from slopes.inference.standard_errors import Bread, Classical, Errors
+from slopes.inference.whitened import SingleFit
+from slopes.rows.block import Block, Rows, settled
 from slopes.rows.line import Line
 from slopes.rows.matrix import Dense
 from slopes.rows.source import SAMPLE_ROWS
 from slopes.selection.folds import only
 from slopes.solvers.choose import solve
-from slopes.solvers.problem import Data, Solution, Specification
+from slopes.solvers.specification import Solution, Specification
 
 FEW_TERMS = 32
 """So many numeric terms can have standard errors. Each costs a descent of its own."""
+_FOLDS = 10
+"""One of so many folds is held out, in place of each row in turn."""
 
 
-def examine_wide(
+def infer_without_leverage(
     data: Data,
     spec: Specification,
     solution: Solution,
@@ -40,74 +39,57 @@ def examine_wide(
     squares: float,
 ) -> Inference:
     line, count, few = solution.line, data.moments.count, len(design.dense) <= FEW_TERMS
-    inference = Inference(
-        squares, min(spec.intercept + int(np.count_nonzero(line.slopes)), count), None
-    )
-    if count >= 20:  # Refit without a tenth of the rows, and try that fit on them.
-        most = only(data.rows, 0, 10, inside=False)
-        train = Data.read(settled(most) if few else most, wide=True)
-        test = only(data.rows, 0, 10, inside=True)
-        trial = solve(train, replace(spec, rough=True))
-        if unknown := NullSpace.of(train.moments, spec, trial):
-            test = test.map(unknown.row_space().inside)
-        audit = ResidualPass(trial.line, None, Errors("classical"), keep=10 * SAMPLE_ROWS / count)
-        if findings := test.reduce(audit):
-            totals, _, sample, _, _ = findings
-            inference = replace(inference, heldout=totals.squares / totals.weight, sample=sample)
-
-    columns, freedom = design.dense, count - inference.parameters
-    if null := NullSpace.of(data.moments, spec, solution):
-        columns = np.setdiff1d(columns[~null.touched[columns]], null.constant)
-    plain = spec.penalty.absent and isinstance(spec.loss, Squared)
-    if not (plain and few and freedom and solution.converged):
+    parameters = min(int(spec.intercept) + int(np.count_nonzero(line.slopes)), count)
+    inference, freedom = Inference(squares, parameters, None), count - parameters
+    if count >= 2 * _FOLDS:
+        inference = _with_heldout_fold(inference, data, spec, settle=few)
+    if not (spec.penalty.absent and spec.loss.quadratic and few and freedom and solution.converged):
         return inference
-    inverse = _inverse_columns(data, spec, columns, solution.metric)
+
+    columns = design.dense
+    if null := NullSpace.of(data, spec, solution):
+        columns = np.setdiff1d(columns[~null.touched[columns]], null.constant)
+    inverse = inverse_columns(data.quadratic_form(spec.intercept).hessian, columns, solution.metric)
     if inverse is None:
         return inference
-    errors = Errors("hc1") if errors.kind == "robust" else errors
-    covariance = inverse[columns] * squares / freedom
-    if errors.kind != "classical":
-        covariance = _robust_covariance(data, spec, line, inverse, errors)
-    covariance *= errors.small_sample(count, freedom)
+    errors = errors.without_leverage()
+    fit = SingleFit(Line(np.zeros(len(columns)), 0.0, np.zeros(len(columns))))
+    bread = Bread(fit, count, freedom, squares / freedom, inverse=np.pad(inverse[columns], (1, 0)))
+    meat = None
+    if errors.every_row:
+        influences = _influences(data, spec.intercept, line, inverse)
+        meat = influences.reduce(ResidualPass(fit, errors, keep=0)).meat
+    covariance = Covariance.of(fit.root[1:], errors.covariance(meat, bread), terms=columns + 1)
+    uncertainty = uncertainty_of(covariance, errors, freedom, design, data, line)
+    return replace(inference, uncertainty=uncertainty)
 
-    root, stderr = np.zeros((design.width + 1, len(columns))), np.full(design.width + 1, np.nan)
-    root[columns + 1] = np.eye(len(columns))
-    stderr[columns + 1] = standard_errors(
-        reported(design, line.anchor, root)[columns + 1], covariance
+
+def _with_heldout_fold(
+    inference: Inference, data: Data, spec: Specification, settle: bool
+) -> Inference:
+    """Refit without one fold, and try that fit on it."""
+    most, test = (only(data.rows, 0, _FOLDS, inside) for inside in (False, True))
+    train = data.read(settled(most) if settle else most)
+    trial = solve(train, replace(spec, rough=True))
+    if unknown := NullSpace.of(train, spec, trial):
+        test = test.map(unknown.row_space().inside)
+    fit = SingleFit(trial.line)
+    sums = test.reduce(ResidualPass(fit, Classical(), _FOLDS * SAMPLE_ROWS / data.moments.count))
+    if sums is None:
+        return inference
+    return replace(
+        inference, heldout=sums.squares / sums.weight, sample=Residuals.joined(sums.sample)
     )
-    return replace(inference, uncertainty=Uncertainty(errors.kind, stderr, errors.freedom(freedom)))
 
 
-def _inverse_columns(
-    data: Data, spec: Specification, columns: Indices, metric: Metric | None
-) -> Floats | None:
-    """Some columns of (XᵀX)⁻¹, or None if there are none to be had."""
-    hessian, width = QuadraticForm.of(data.moments, spec.intercept).hessian, data.rows.width
-    forms = (
-        QuadraticForm(hessian, -np.eye(1, width, j)[0], 1 / hessian.diagonal()[j]) for j in columns
-    )
-    runs = [
-        minimise_quadratic(form, spec.penalty, np.zeros(width), 0, 1e-7, metric) for form in forms
-    ]
-    if runs and all(run.status is Status.CONVERGED for run in runs):
-        return np.array([run.point.w for run in runs]).T
-    return None
-
-
-def _robust_covariance(
-    data: Data, spec: Specification, line: Line, inverse: Floats, errors: Errors
-) -> Floats:
+def _influences(data: Data, intercept: bool, line: Line, inverse: Floats) -> Rows:
     """A row moves those few slopes by its residual times its centred inputs times `inverse`."""
-    middle = (data.moments.mean[:-1] * spec.intercept - line.anchor) @ inverse
+    middle = np.zeros(inverse.shape[1])
+    if intercept:
+        middle = data.moments.mean_less(line.anchor) @ inverse
 
-    def influences(block: Block) -> Block:
+    def step(block: Block) -> Block:
         pulls = block.X.times(inverse, line.anchor)
         return replace(block, X=Dense(pulls - beside(middle, pulls)), y=line.residual(block))
 
-    flat = np.zeros(inverse.shape[1])
-    basis = Basis(flat, np.diag([0, *(flat + 1)]))
-    meat = data.rows.map(influences).reduce(
-        ResidualPass(Line(flat, 0.0, flat), basis, errors, keep=0)
-    )[3]
-    assert meat is not None
-    return whitened_layer(meat, basis)[1:, 1:]
+    return data.rows.map(step)

@@ -31,6 +31,11 @@ class Penalty:
     def absent(self) -> bool:
         return self.smooth and not self.l2.any()
 
+    @property
+    def pure_lasso(self) -> bool:
+        """Whether it has a kink, and no ridge part."""
+        return not (self.smooth or self.l2.any())
+
     def __mul__(self, factor: float) -> Penalty:
         return Penalty(self.l1 * factor, self.l2 * factor, self.positive)
 

@@ -18,13 +18,12 @@ def for_groups(rows: Rows, count: int) -> Rows:
 
 def grouped_moments(block: Block, count: int) -> Moments:
     """A stack of `count` moments, one for each of the block's groups."""
-    assert block.groups is not None
     X, weights = block.X.minus(), block.weighted(np.ones(len(block)))
     example = np.zeros(count, dtype=np.intp)
-    example[block.groups] = np.arange(len(block))
+    example[block.group_codes] = np.arange(len(block))
     origin = np.column_stack([X[example], block.y[example]])
-    products = grouped_products(X, block.y, weights, block.groups, origin, block.compiled)
-    return Moments.from_products(np.bincount(block.groups, minlength=count), origin, products)
+    products = grouped_products(X, block.y, weights, block.group_codes, origin, block.compiled)
+    return Moments.from_products(np.bincount(block.group_codes, minlength=count), origin, products)
 
 
 def grouped_products(

@@ -65,6 +65,10 @@ class Moments:
         """Each column's centred sum of squares."""
         return self.cross.diagonal(axis1=-2, axis2=-1)
 
+    def mean_less(self, anchor: Floats) -> Floats:
+        """The mean of the inputs, less a point near them. No digit is lost."""
+        return (self.origin[:-1] - anchor) + self.offset[:-1]
+
     def select(self, columns: Indices) -> Moments:
         """The moments of some of the columns."""
         cross = self.cross[np.ix_(columns, columns)]

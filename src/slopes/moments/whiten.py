@@ -1,4 +1,4 @@
-"""Whitening: the change of variables that makes the cost's bowl round.
+"""Whitening: the change of variables that makes the cost's contours round.
 
 Z-scoring divides each column by its spread. Whitening also takes out what the columns share, so
 that the curvature is 1 in every direction and the right step size is 1.
@@ -14,7 +14,7 @@ import numpy as np
 from slopes.compute.arrays import EPSILON, Floats, Indices, beside, dot, namespace, on_host, times
 from slopes.errors import InputError
 from slopes.moments.gather import gather
-from slopes.moments.implicit import anchor_of
+from slopes.moments.margins import anchor_of
 from slopes.moments.moments import Moments, outer
 from slopes.moments.triangle import triangle_of
 from slopes.rows.block import Block, Rows, rebase
@@ -26,48 +26,6 @@ REDUNDANT = 1e-12
 """A mix of z-scored columns that varies by no more than this is taken to be constant."""
 _PANEL = 64
 """Gram–Schmidt takes so many columns at once, which makes most of its work matrix products."""
-
-
-@dataclass(frozen=True)
-class Scaling:
-    """The metric of z-scoring, for data too wide to whiten."""
-
-    inverse_squares: Floats
-
-    @classmethod
-    def of(cls, squares: Floats) -> Scaling:
-        return cls(np.divide(1, squares, out=np.zeros_like(squares), where=squares > 0))
-
-    def solve(self, gradient: Floats) -> Floats:
-        return gradient * self.inverse_squares
-
-    def norm(self, gradient: Floats) -> Floats:
-        return gradient.dot(gradient * self.inverse_squares) ** 0.5
-
-    def length(self, w: Floats) -> float:
-        """Of some slopes, on z-scored columns."""
-        used = self.inverse_squares > 0
-        return float(np.sqrt(w[used] ** 2 @ (1 / self.inverse_squares[used])))
-
-
-@dataclass(frozen=True)
-class Deflated:
-    """Z-scoring, and whitening along the few directions that z-scoring leaves flat."""
-
-    scaling: Scaling
-    directions: Floats
-    """One in each column, of the length at which the curvature along it is 1."""
-
-    def solve(self, gradient: Floats) -> Floats:
-        return self.scaling.solve(gradient) + self.directions @ (gradient @ self.directions)
-
-    def norm(self, gradient: Floats) -> Floats:
-        return np.hypot(self.scaling.norm(gradient), np.linalg.norm(gradient @ self.directions))
-
-    @property
-    def gain(self) -> float:
-        """How many times the norm may magnify the rounding of a z-scored gradient."""
-        return 1 + sum(map(self.scaling.length, self.directions.T))
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Losses and penalties: their value, their gradient, and how far a point is from their minimum."""
+"""Objectives whose cost and gradient are read from the rows, a pass for each point."""

@@ -10,6 +10,7 @@ import numpy as np
 from slopes.compute.arrays import Floats
 from slopes.descent.point import Metric, Point
 from slopes.moments.compensated import Twofold, residual_products
+from slopes.moments.margins import AnyMoments
 from slopes.moments.whiten import Whitening
 from slopes.rows.block import Rows
 
@@ -23,6 +24,12 @@ class WithLevel:
     """The mean of the inputs, less the anchor."""
     inverse_weight: float
     """0 holds the level where it is."""
+
+    @classmethod
+    def of(cls, slopes: Metric, moments: AnyMoments, anchor: Floats, intercept: bool) -> WithLevel:
+        if not intercept:
+            return cls(slopes, np.zeros_like(anchor), 0.0)
+        return cls(slopes, moments.mean_less(anchor), 1 / moments.weight)
 
     def solve(self, gradient: Floats) -> Floats:
         step = self.slopes.solve(gradient[1:] - self.away * gradient[0])

@@ -1,7 +1,7 @@
 """Squared loss about a point whose residuals are read from the rows.
 
-A bowl made from the moments knows its cost only to the rounding of its height, which may dwarf the
-minimum. One that is based at the present point has the present cost for its height.
+A quadratic form made from the moments knows its cost only to the rounding of its height, which may
+dwarf the minimum. One that is based at the present point has the present cost for its height.
 """
 
 from __future__ import annotations
@@ -14,21 +14,21 @@ import numpy as np
 from slopes.compute.arrays import EPSILON, Floats, namespace
 from slopes.descent.point import Point
 from slopes.descent.quadratic import QuadraticForm
-from slopes.moments.implicit import AnyMoments, through_means
-from slopes.moments.whiten import Deflated
-from slopes.rows.block import Block, Rows
+from slopes.hessians.data import Data
+from slopes.moments.margins import AnyMoments, through_means
+from slopes.moments.scaling import Deflated
+from slopes.rows.block import Block
 from slopes.rows.line import Line
 
 
-def form_at(rows: Rows, moments: AnyMoments, intercept: bool, line: Line) -> QuadraticForm:
-    """The same bowl as `QuadraticForm.of`, based at the line's slopes. It takes one pass."""
-    squares, total, products = rows.reduce(partial(_residual_sums, line))
+def form_at(data: Data, intercept: bool, line: Line) -> QuadraticForm:
+    """The same form as `Data.quadratic_form`, based at the line's slopes. It takes one pass."""
+    moments, hessian = data.moments, data.quadratic_form(intercept).hessian
+    squares, total, products = data.rows.reduce(partial(_residual_sums, line))
     if intercept:
         squares -= total**2 / moments.weight
         products -= total * (moments.mean[:-1] - line.anchor)
-    return QuadraticForm(
-        moments.normal_equations(intercept)[0], -products, max(squares, 0) / 2, line.slopes
-    )
+    return QuadraticForm(hessian, -products, max(squares, 0) / 2, line.slopes)
 
 
 def _residual_sums(line: Line, block: Block) -> tuple[float, float, Floats]:
@@ -57,18 +57,17 @@ class RowSquares:
     Optimality is the gradient's length in the metric, less its rounding, over the residual's.
     """
 
-    rows: Rows
-    moments: AnyMoments
+    data: Data
     intercept: bool
     metric: Deflated
     ridge: Floats
 
     def at(self, w: Floats) -> BasedPoint:
-        line = through_means(self.moments, w, self.intercept)
-        form = form_at(self.rows, self.moments, self.intercept, line)
+        line = through_means(self.data.moments, w, self.intercept)
+        form = form_at(self.data, self.intercept, line)
         cost, gradient = form.height + (self.ridge * w) @ w / 2, form.slope + self.ridge * w
         length = np.sqrt(2 * cost)
-        rounding = rounding_of(self.moments, line) + 8 * EPSILON * self.metric.gain * length
+        rounding = rounding_of(self.data.moments, line) + 8 * EPSILON * self.metric.gain * length
         unexplained = float(self.metric.norm(gradient)) - rounding
         optimality = unexplained / length if unexplained > 0 and cost else 0.0
         return BasedPoint(w, cost, gradient, optimality, form)

@@ -1,95 +1,114 @@
-"""A robust loss on the rows. One pass gives its value, its gradient and its curvature."""
+"""A loss with a rounded corner on the rows, as a function of the line and the corner's width σ."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from slopes.compute.arrays import EPSILON, Array, Floats, namespace
-from slopes.descent.point import Point
+from slopes.compute.arrays import Array, Floats, namespace
+from slopes.descent.quadratic import QuadraticForm
 from slopes.losses.corners import RoundedCorner
-from slopes.losses.penalty import Penalty
-from slopes.moments.gather import for_moments, moments_of
-from slopes.moments.implicit import AnyMoments, margins_of, widen
-from slopes.objectives.exact import WithLevel
-from slopes.rows.block import Block, Rows
+from slopes.moments.gather import for_moments
+from slopes.moments.margins import AnyMoments
+from slopes.objectives.curved import CurvedPoint, LineObjective, NewtonSystem
+from slopes.rows.block import Block
 from slopes.rows.line import Line
+
+_MOST_SHRINKING = 0.9
+"""One step takes no more than this share off σ."""
 
 
 @dataclass(slots=True)
-class CurvedPoint(Point):
-    curvature: AnyMoments
-    """The moments of (x, r/σ) over the rows in the corner: the Hessian, up to a factor."""
+class RobustPoint(CurvedPoint):
+    """The target of its curvature is r/σ, so those moments hold σ's part of the Hessian too."""
+
     line_optimality: float
     """The optimality of the line alone, at this σ."""
     rounding: float
     """The error of a residual here. The optimalities leave out what it does to the gradient."""
 
+    @property
+    def scale(self) -> float:
+        return float(self.w[-1])
+
 
 @dataclass(frozen=True)
-class Robust:
-    """Σ weight loss(residual, σ) + penalty, as a function of w = (level, slopes, σ).
+class RobustObjective(LineObjective):
+    """w = (level, slopes, σ). σ is fitted if the loss charges for it, and otherwise stays.
 
-    σ is fitted if the loss pays rent on it. The gradient is that of the smooth part. Optimality is
-    the whitened length of the shortest subgradient, for each unit of weight.
+    Optimality is the whitened length of the shortest subgradient, for each unit of weight.
     """
 
-    rows: Rows
     loss: RoundedCorner
-    penalty: Penalty
-    anchor: Floats
-    metric: WithLevel
-    weight: float
-    wide: bool
-    resolution: float
-    """The rounding error of a residual at the start."""
-    sizes: Floats
-    """How large each input typically is."""
 
-    def line(self, w: Floats) -> Line:
-        return Line(self.anchor, float(w[0]), w[1:-1])
-
-    def at(self, w: Floats, damping: float = 0.1) -> CurvedPoint:
-        """Rows outside the corner have no curvature. `damping` lends them some, from 0 to 1.
-
-        At 1 the bowl lies above the loss everywhere, so a step to its bottom cannot fail.
-        """
-        line, scale = self.line(w), float(w[-1])
+    def at(self, w: Floats, damping: float) -> RobustPoint:
+        """At a damping of 1 the quadratic lies above the loss everywhere, so no step can fail."""
+        line, scale, rows = self.line(w), float(w[-1]), self.data.rows
         here = self.loss, line, scale, damping
-        cost, gradient, curvature = for_moments(self.rows).reduce(partial(_read, *here, self.wide))
-        if self.wide:
-            curvature = widen(curvature, self.rows.map(lambda block: _curved(*here, block)[0]))
-        gradient[1:-1] += self.penalty.l2 * line.slopes
-        gradient[-1] = self.loss.scale_cost and gradient[-1] + self.loss.scale_cost * self.weight
-        cost += self.loss.scale_cost * scale * self.weight + self.penalty.value(line.slopes)
+        read = partial(_read, *here, self.data.moments_of)
+        cost, gradient, moments = for_moments(rows).reduce(read)
+        curvature = type(self.data)(rows.map(lambda block: _curved(*here, block)[0]), moments)
 
-        shortest = gradient[:-1].copy()
-        if not self.penalty.smooth:
-            shortest[1:] = self.penalty.subgradient(line.slopes, shortest[1:])
-        of_line = float(self.metric.norm(shortest) / np.sqrt(self.weight))
+        charge = self.loss.scale_cost * self.weight
+        cost += charge * scale + self.penalty.value(line.slopes)
+        gradient[self.slopes] += self.penalty.l2 * line.slopes
+        gradient[-1] = gradient[-1] + charge if charge else 0.0
+
         # Once σ is down to rounding, the line passes through most rows and is as good as can be.
-        rounding = max(self.resolution, EPSILON * np.abs(line.slopes).dot(self.sizes))
+        rounding, of_line = self.rounding_at(line), self.whitened_pull(line, gradient)
         unresolved = 8 * rounding / scale if scale > 200 * rounding else np.inf
-        optimality = max(of_line, abs(gradient[-1]) / self.weight) - unresolved
-        of_line -= unresolved
-        return CurvedPoint(w, cost, gradient, max(optimality, 0), curvature, of_line, rounding)
+        optimality = max(max(of_line, abs(gradient[-1]) / self.weight) - unresolved, 0)
+        cost_rounding = 1e-13 * abs(cost) + 4 * rounding * self.weight
+        return RobustPoint(
+            w, cost, gradient, optimality, curvature, cost_rounding, of_line - unresolved, rounding
+        )
+
+    def newton_step(self, point: RobustPoint, damping: float) -> Floats:
+        system = NewtonSystem.at(self, point, softness=point.scale / (2 * self.loss.gain))
+        form = point.curvature.quadratic_form(self.intercept)
+        if self.loss.scale_cost:
+            step = self._with_scale(system, form, damping)
+            shrinking = -step[-1] / point.scale
+            if not shrinking > _MOST_SHRINKING:
+                return step
+            # As σ nears 0 the loss grows a corner on which a poor line would be caught.
+            # Near rounding, only a line at its minimum bounds the excess cost by σ.
+            near_rounding = point.scale < 1e9 * point.rounding
+            if point.line_optimality <= (1e-9 if near_rounding else 1e-3):
+                return step * (_MOST_SHRINKING / shrinking)
+        slopes_step = system.slopes_step(form.hessian, system.gradient[:-1])
+        return system.with_level(np.append(slopes_step, 0))
+
+    def _with_scale(self, system: NewtonSystem, form: QuadraticForm, damping: float) -> Floats:
+        """σ is unpenalised, so it is eliminated as the level is."""
+        shared, own = -form.slope, 2 * form.height + damping * self.weight / 10
+        of_slopes, of_scale = system.gradient[:-1], system.gradient[-1]
+        hessian = form.hessian.less(shared / np.sqrt(own))
+        step = system.slopes_step(hessian, of_slopes - shared * of_scale / own)
+        return system.with_level(np.append(step, -(of_scale + shared @ step) / own))
 
 
 def _read(
-    loss: RoundedCorner, line: Line, scale: float, damping: float, wide: bool, block: Block
-) -> tuple[float, Floats, Any]:
-    """The loss less its rent, its gradient and its curvature, from one read of the block."""
+    loss: RoundedCorner,
+    line: Line,
+    scale: float,
+    damping: float,
+    moments_of: Callable[[Block], AnyMoments],
+    block: Block,
+) -> tuple[float, Floats, AnyMoments]:
+    """The loss without its charge for σ, its gradient and its curvature, from one read."""
     curved, u, clipped = _curved(loss, line, scale, damping, block)
     pull, score = block.weighted(clipped), block.weighted(loss.score(clipped))
     squares = loss.gain * float(pull @ clipped)
-    gradient = np.empty(len(line.slopes) + 2)
-    gradient[0], gradient[-1] = -float(namespace(u).sum(score)), -squares
-    gradient[1:-1] = -block.X.transposed_times(score, line.anchor)
-    cost = scale * (float(score @ u) - squares)
-    return cost, gradient, margins_of(curved) if wide else moments_of(curved)
+    of_level, of_slopes = (
+        float(namespace(u).sum(score)),
+        block.X.transposed_times(score, line.anchor),
+    )
+    gradient = -np.concatenate([[of_level], of_slopes, [squares]])
+    return scale * (float(score @ u) - squares), gradient, moments_of(curved)
 
 
 def _curved(

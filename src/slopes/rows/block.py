@@ -41,6 +41,12 @@ class Block:
             self.compiled,
         )
 
+    @property
+    def group_codes(self) -> Indices:
+        """`groups`, for a pass that is only ever run on rows that have them."""
+        assert self.groups is not None
+        return self.groups
+
     def where(self, mask: Array) -> Block:
         """The rows at which `mask` is true."""
         return self[np.flatnonzero(mask if isinstance(mask, np.ndarray) else on_host(mask))]
@@ -62,6 +68,11 @@ def select(rows: Rows, columns: Indices) -> Rows:
     return rows.map(lambda block: replace(block, X=block.X.select(columns)), len(columns))
 
 
+def with_target(rows: Rows, number: int) -> Rows:
+    """The same rows with only one of their several targets."""
+    return rows.map(lambda block: replace(block, y=block.y[:, number]))
+
+
 def rebase(rows: Rows, centre: Floats, basis: Floats) -> Rows:
     """The same rows with the inputs (X − centre) basis."""
 
@@ -79,6 +90,8 @@ def collect(rows: Rows) -> Block:
     if len(blocks) == 1 and isinstance(first.y, np.ndarray):
         return first
 
+    file = first.place.file if all(b.place.file == first.place.file for b in blocks) else ""
+
     def joined(part: Callable[[Block], Array]) -> Array:
         return np.concatenate([part(block) for block in blocks])
 
@@ -87,7 +100,7 @@ def collect(rows: Rows) -> Block:
         joined(lambda block: on_host(block.y)),
         None if first.weights is None else joined(lambda block: on_host(block.weights)),
         joined(lambda block: spelt_out(block.positions)),
-        Place(joined(lambda block: spelt_out(block.place.numbers)), first.place.unit),
+        Place(joined(lambda block: spelt_out(block.place.numbers)), first.place.unit, file),
         None if first.groups is None else joined(lambda block: block.groups),
         first.compiled,
     )
@@ -98,7 +111,8 @@ def settled(rows: Rows) -> Rows:
     if not isinstance(rows.store, Held) or rows.on_device:
         return rows
     grain = 4 * rows.grain
-    return Source(Held(rows.cut(grain).reduce(lambda block: [block])), rows.width, grain)
+    blocks = rows.cut(grain).reduce(lambda block: [block])
+    return Source(Held(blocks), rows.width, grain, reuse=rows.reuse)
 
 
 def hold(block: Block) -> Rows:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import accumulate
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from slopes.columns import Numbering, Selection, spelt_out
 from slopes.compute.arrays import Floats, Indices
+from slopes.compute.policy import Reuse
 from slopes.compute.threads import own_threads, side_by_side
 
 T = TypeVar("T")
@@ -89,6 +91,13 @@ def thin(part: P, fraction: float) -> P:
     return part if fraction >= 1 else part[sampled(part.positions, fraction)]
 
 
+def renumbered(parts: Sequence[P], first: int = 0) -> list[P]:
+    """The parts with their positions counted afresh, one after another."""
+    starts = accumulate(map(len, parts), initial=first)
+    pairs: Iterable[tuple[Any, int]] = zip(parts, starts, strict=False)
+    return [replace(part, positions=range(start, start + len(part))) for part, start in pairs]
+
+
 class Store(Protocol):
     """Where the rows are: in memory, in files or on a cluster."""
 
@@ -146,15 +155,17 @@ class Source(Generic[T]):
     steps: tuple[Callable[[Any], Any], ...] = ()
     on_device: bool = False
     """Work for a GPU goes in larger slices, and stays on the caller's thread and stream."""
+    reuse: Reuse = Reuse.ARRAYS
 
     def map(self, step: Callable[[T], R], width: int | None = None) -> Source[R]:
         """The same rows after one more step. Nothing is read until `reduce`."""
         width = self.width if width is None else width
-        return Source(self.store, width, self.grain, (*self.steps, step), self.on_device)
+        steps = (*self.steps, step)
+        return Source(self.store, width, self.grain, steps, self.on_device, self.reuse)
 
     def cut(self, grain: int) -> Source[T]:
         """The same rows in slices of at most `grain`."""
-        return Source(self.store, self.width, grain, self.steps, self.on_device)
+        return Source(self.store, self.width, grain, self.steps, self.on_device, self.reuse)
 
     def densely_cut(self) -> Source[T]:
         """The same rows in slices small enough to write out every column of."""

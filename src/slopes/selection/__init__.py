@@ -1,1 +1,1 @@
-"""Choosing by held-out error: folds, penalty paths and the one-standard-error rule."""
+"""Choosing by held-out error: folds, a penalty's strength, and leaving out each row."""

@@ -14,11 +14,10 @@ import numpy as np
 
 from slopes.columns import spelt_out
 from slopes.compute.arrays import Array, Floats, beside, namespace, on_host, widened
-from slopes.descent.quadratic import QuadraticForm
+from slopes.hessians.dense import DenseData
 from slopes.moments.triangle import triangle_of, weighted_rows
 from slopes.rows.block import Block
-from slopes.selection.paths import ridge_spectrum
-from slopes.solvers.problem import Data
+from slopes.solvers.path import ridge_spectrum
 
 _CANCELS = 1e-4
 """Where 1 − leverage is under this, the moments leave too few of its digits."""
@@ -32,19 +31,21 @@ class HeldOut:
     """Rows by strengths, if they were asked for."""
 
 
-def leave_one_out(data: Data, intercept: bool, alphas: Floats, by_row: bool) -> HeldOut:
+def leave_one_out(data: DenseData, intercept: bool, alphas: Floats, by_row: bool) -> HeldOut:
     """The fits minimise Σ weight residual² + alpha ‖slopes‖²."""
-    form, centre = QuadraticForm.of(data.moments, intercept), data.moments.mean * intercept
-    curvatures, basis = ridge_spectrum(form.hessian, np.ones(data.rows.width))
+    xx, xy, _ = data.moments.normal_equations(intercept)
+    centre = data.moments.mean if intercept else np.zeros_like(data.moments.mean)
+    of_level = float(1 / data.moments.weight) if intercept else 0.0
+    curvatures, basis = ridge_spectrum(xx, np.ones(data.rows.width))
     inverse = 1 / (curvatures + alphas[:, None])
-    slopes = -(form.slope @ basis) * inverse
+    slopes = xy @ basis * inverse
 
     def read(block: Block) -> tuple[Floats, list[Floats], list[Block]]:
         X = block.X.minus(centre[:-1])
         xp, Z = namespace(X), beside(basis.T, X) @ X.T
         residual = (widened(block.y) - float(centre[-1])) - beside(slopes, X) @ Z
         Z *= Z
-        rest = 1 - block.weighted(beside(inverse, X) @ Z + float(intercept / data.moments.weight))
+        rest = 1 - block.weighted(beside(inverse, X) @ Z + of_level)
         residual, lone = residual / rest, []
         if float(xp.min(rest)) < _CANCELS:
             cancels: Array = xp.any(rest < _CANCELS, axis=0)
@@ -80,4 +81,5 @@ def _without_cancelling(own: Floats, others: Floats, intercept: bool, alphas: Fl
     left = np.ones((directions.shape[1], len(alphas)))
     left[: len(lengths)] = alphas / (lengths[:, None] ** 2 + alphas)
     at = directions[: len(own)]
-    return at @ (left * (rows[:, -1] @ directions)[:, None]) / (at**2 @ left)
+    with np.errstate(invalid="ignore"):  # A lone row has no others to be predicted from.
+        return at @ (left * (rows[:, -1] @ directions)[:, None]) / (at**2 @ left)

@@ -1,29 +1,170 @@
-"""The one way in to the solvers."""
+"""The one way in to the solvers, and the only place that pairs a problem with one of them.
+
+A loss that has no solver of its own takes `fit_smooth`, so a new loss needs no line here.
+"""
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from slopes.compute.arrays import Floats, on_host
+from slopes.errors import InputError
+from slopes.hessians.data import Data
+from slopes.hessians.dense import DenseData
+from slopes.hessians.implicit import ImplicitData
+from slopes.hessians.kinds import kind_for, require_dense
+from slopes.losses.huber import Huber
+from slopes.losses.penalty import Penalty
+from slopes.losses.protocol import Loss
+from slopes.losses.quantile import Quantile
 from slopes.losses.squared import Squared
-from slopes.solvers.conjugate import fit_wide
-from slopes.solvers.lasso import fit_lasso
+from slopes.moments.gather import MAX_WIDTH
+from slopes.rows.block import collect, hold
+from slopes.rows.line import Line
+from slopes.solvers.conjugate import fit_by_conjugate_gradient
+from slopes.solvers.huber import can_finish_exactly, fit_huber, fit_huber_exactly
+from slopes.solvers.lasso import fit_lasso, fit_lasso_exactly
+from slopes.solvers.on_rows import START_ROWS, RowSolver
+from slopes.solvers.path import flattening_strength, ridge_path, warm_path
 from slopes.solvers.plateau import with_least_squares_on_plateau
-from slopes.solvers.problem import Data, Solution, Specification
-from slopes.solvers.robust import fit_robust
-from slopes.solvers.rotate import solve_rotated, worth_rotating
+from slopes.solvers.quantile import fit_quantile
+from slopes.solvers.rotate import Rotation, with_sparse_columns_merged
+from slopes.solvers.smooth import fit_smooth
+from slopes.solvers.specification import Solution, Specification
 from slopes.solvers.squares import fit_squares
-from slopes.solvers.textbook import fit_by_method
-from slopes.solvers.ties import with_shortest_tie
+from slopes.solvers.textbook import fit_by_method, for_textbook
+from slopes.solvers.ties import pull_from_moments, pull_from_rows, with_shortest_tie
+
+_NARROW = 256
+"""The moments of up to so many columns cost little, however few the rows."""
+_FEW_ROWS_FOR_SWEEPS = 32
+"""An elastic net on so few rows may use thousands of columns, which sweeps are slow to settle."""
+_FEW_ROWS_FOR_NEWTON = 64
+"""With no more rows than this, Newton's steps under a lasso stray over thousands of columns."""
+_ROTATED_CELLS = 2**25
+"""A rotation writes out the rows, so it is for data of up to so many numbers."""
 
 
 def solve(data: Data, spec: Specification) -> Solution:
-    """The line that minimises the goal."""
+    """The line that minimises the mean loss plus the penalty."""
     with data.limit_blas():
         if spec.method != "auto":
-            return fit_by_method(data, spec)
-        if worth_rotating(data, spec):
-            return solve_rotated(data, spec, solve)
-        if not isinstance(spec.loss, Squared):
-            solution = with_shortest_tie(data, spec, fit_robust(data, spec))
-            return with_least_squares_on_plateau(data, spec, solution)
-        if not spec.penalty.smooth:
-            return with_shortest_tie(data, spec, fit_lasso(data, spec))
-        return fit_wide(data, spec) if data.wide else fit_squares(data, spec)
+            return fit_by_method(for_textbook(data), spec)
+        if _worth_rotating(data, spec):
+            rotation = Rotation.of(data, spec)
+            return rotation.undone(solve(rotation.data, rotation.spec))
+        match spec.loss:
+            case Squared():
+                return _solve_squared(data, spec)
+            case Huber():
+                return _solve_huber(data, spec, spec.loss)
+            case Quantile():
+                return _solve_quantile(data, spec, spec.loss)
+        solution = _on_rows(data, spec, RowSolver(fit_smooth))
+        return with_shortest_tie(data, spec, solution, partial(pull_from_rows, spec.loss))
+
+
+def _solve_squared(data: Data, spec: Specification) -> Solution:
+    if spec.penalty.smooth:
+        if isinstance(data, DenseData):
+            return fit_squares(data, spec)
+        return fit_by_conjugate_gradient(data, spec)
+    crowded = data.rows.width > MAX_WIDTH and data.moments.count <= _FEW_ROWS_FOR_SWEEPS
+    fit = fit_lasso_exactly if crowded and spec.penalty.l2.any() else fit_lasso
+    return with_shortest_tie(data, spec, fit(data, spec), pull_from_moments)
+
+
+def _solve_huber(data: Data, spec: Specification, loss: Huber) -> Solution:
+    crowded = isinstance(data, ImplicitData) and data.moments.count <= _FEW_ROWS_FOR_NEWTON
+    exactly = crowded and spec.penalty.pure_lasso and can_finish_exactly(data, spec)
+    descend = partial(fit_huber_exactly if exactly else fit_huber, loss)
+    solution = _on_rows(data, spec, RowSolver(descend, of_residual=True))
+    assert solution.scale is not None
+    pull = partial(pull_from_rows, replace(loss, scale=solution.scale))
+    solution = with_shortest_tie(data, spec, solution, pull)
+    return with_least_squares_on_plateau(data, spec, loss, solution)
+
+
+def _solve_quantile(data: Data, spec: Specification, loss: Quantile) -> Solution:
+    """Interior-point steps end in the middle of a lasso's ties, whatever the columns' order."""
+    require_dense(
+        data.rows.width,
+        f"Quantile loss takes at most {MAX_WIDTH:,} columns; here are {data.rows.width:,}. "
+        "Merge rare categories, or use Huber loss.",
+    )
+    solver = RowSolver(partial(fit_quantile, loss), loss.quantile, of_residual=True)
+    return with_least_squares_on_plateau(data, spec, loss, _on_rows(data, spec, solver))
+
+
+def _on_rows(data: Data, spec: Specification, solver: RowSolver) -> Solution:
+    if not isinstance(data, DenseData):
+        return replace(solver, tries_least_squares=False).fit(data, spec)
+    return solver.fit_whitened(data, spec) if spec.penalty.absent else solver.fit(data, spec)
+
+
+def _worth_rotating(data: Data, spec: Specification) -> bool:
+    count, squares = data.moments.count, data.moments.squares[:-1]
+    if count >= len(squares) or count > MAX_WIDTH or not (data.whole and spec.penalty.smooth):
+        return False
+    squares = squares[squares > 0]
+    width = len(squares)
+    if isinstance(data, DenseData):
+        return width > max(2 * count, _NARROW) and not spec.penalty.absent
+    if count >= width or count * data.rows.width > _ROTATED_CELLS:
+        return False
+    # Where a large squared fit is well scaled, conjugate gradient is quicker than the rotation.
+    easy = isinstance(spec.loss, Squared) and squares.max() <= 100 * squares.min()
+    return not (easy and count * count * width > 2**30)
+
+
+def solve_path(data: Data, spec: Specification, strengths: Floats) -> list[Line]:
+    """The fit under each multiple of the penalty, near enough to choose among them."""
+    if not isinstance(spec.loss, Squared):
+        specs = (replace(spec, penalty=spec.penalty * s, rough=True) for s in strengths)
+        return [solve(data, own).line for own in specs]
+    if isinstance(data, DenseData) and spec.penalty.smooth:
+        return ridge_path(data, spec, strengths)
+    return warm_path(data, spec, strengths)
+
+
+def strengths_to_try(data: Data, spec: Specification, lasso_share: float) -> Floats:
+    """Multiples of a penalty on z-scored slopes, strongest first: as many as a path can afford."""
+    squared, dense = isinstance(spec.loss, Squared), isinstance(data, DenseData)
+    if not lasso_share:
+        strongest, decades = 1e3, 9 if dense else 5
+    else:
+        decades = 4 if data.moments.count > data.rows.width else 2
+        if squared:
+            strongest = flattening_strength(data, spec) or 1.0
+        else:
+            y = on_host(collect(data.rows.sample(START_ROWS)).y)
+            strongest = (spec.loss.largest_pull(y) or 1.0) / lasso_share
+    return strongest * np.logspace(0, -decades, 100 if squared and dense else 16)
+
+
+def kind_for_coefficients(shape: tuple[int, int], loss: Loss) -> type[Data]:
+    """With no standard errors to give, moments that cost more than passes are left implicit."""
+    count, width = shape
+    if width > max(count, _NARROW) and not isinstance(loss, Quantile):
+        return ImplicitData
+    return kind_for(width)
+
+
+def dense_for_ridge(targets: list[Data], intercept: bool, refusal: str) -> list[DenseData]:
+    """Each target's data with its moments written out, and the same fits under any uniform ridge.
+
+    The targets share their inputs, so one rotation serves them all.
+    """
+    if dense := [data for data in targets if isinstance(data, DenseData)]:
+        return dense
+    if targets[0].moments.count > MAX_WIDTH:
+        raise InputError(refusal)
+    data = with_sparse_columns_merged(targets[0])
+    ridge = Specification(Penalty.uniform(data.rows.width, l2=1), intercept=intercept)
+    first = Rotation.of(data, ridge).data
+    X = collect(first.rows).X
+    others = (hold(replace(collect(own.rows), X=X)) for own in targets[1:])
+    return [first, *map(DenseData.read, others)]

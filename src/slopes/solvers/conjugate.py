@@ -8,16 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopes.compute.arrays import Floats
+from slopes.descent.hessian import FLAT
 from slopes.descent.loop import Stop, minimise
 from slopes.descent.penalised import TOLERANCE, minimise_quadratic
 from slopes.descent.quadratic import QuadraticForm, RidgeObjective
 from slopes.descent.rules import ConjugateGradient
-from slopes.hessians.conditioning import FLAT, condition
+from slopes.hessians.data import Data
 from slopes.losses.penalty import Penalty
-from slopes.moments.implicit import through_means
-from slopes.moments.whiten import Scaling
+from slopes.moments.margins import through_means
+from slopes.moments.scaling import Deflated, Scaling
 from slopes.objectives.residual import BasedPoint, RowSquares, rounding_of
-from slopes.solvers.problem import Data, Solution, Specification
+from slopes.solvers.specification import Solution, Specification
 
 DISTANCE = 1e-5
 """The fitted values are shown to be this near the best ones, as a share of the residuals."""
@@ -25,10 +26,11 @@ _LOOSEST = 3e-8
 """Well-conditioned data gets this much, which leaves the cost within rounding of its minimum."""
 
 
-def fit_wide(data: Data, spec: Specification) -> Solution:
+def fit_by_conjugate_gradient(data: Data, spec: Specification) -> Solution:
     moments, penalty = data.moments, spec.penalty * data.moments.weight
-    form, start = QuadraticForm.of(moments, spec.intercept), np.zeros(data.rows.width)
-    found = condition(form.hessian, penalty.l2)
+    form, start = data.quadratic_form(spec.intercept), np.zeros(data.rows.width)
+    found = form.hessian.conditioning(penalty.l2)
+    assert isinstance(found.metric, Deflated)
     if spec.minimum_norm and found.null is not None:
         start = _shortest_start(form, np.ones(len(start)))
     elif penalty.l2.any() and moments.count < len(start):
@@ -38,7 +40,7 @@ def fit_wide(data: Data, spec: Specification) -> Solution:
     certifiable = found.least_curvature >= FLAT**2
     tolerance = min(_LOOSEST, DISTANCE * np.sqrt(found.least_curvature if certifiable else FLAT))
     first = minimise_quadratic(form, penalty, start, tolerance / 3, metric=found.metric)
-    objective = RowSquares(data.rows, moments, spec.intercept, found.metric, penalty.l2)
+    objective = RowSquares(data, spec.intercept, found.metric, penalty.l2)
     rule = _Restarted(penalty, tolerance / 3)
     run = minimise(objective, rule, objective.at(first.point.w), Stop(tolerance, 8))
 
@@ -52,7 +54,7 @@ def fit_wide(data: Data, spec: Specification) -> Solution:
 
 @dataclass(frozen=True)
 class _Restarted:
-    """Descend the bowl that is based at the present point."""
+    """Descend the quadratic form that is based at the present point."""
 
     penalty: Penalty
     tolerance: float

@@ -11,9 +11,8 @@ from slopes.compute.arrays import EPSILON, Floats, Indices
 from slopes.descent.interior import InteriorPoint
 from slopes.descent.linear_program import LinearProgram
 from slopes.descent.loop import Run, Status, Stop, minimise
-from slopes.losses.huber import Huber
+from slopes.losses.corners import RobustLoss
 from slopes.losses.penalty import Penalty
-from slopes.losses.quantile import Quantile
 from slopes.moments.whiten import REDUNDANT
 from slopes.rows.line import Line
 
@@ -41,7 +40,7 @@ class FewRows:
 
     rows: Floats
     line: Line
-    loss: Huber | Quantile
+    loss: RobustLoss
     penalty: Penalty
     intercept: bool
     size: float
@@ -63,12 +62,11 @@ class FewRows:
 
     def _among(self, columns: Indices) -> tuple[Optimum, Floats]:
         """The optimum with every other slope at zero, and the loss's derivative at each row."""
-        # Huber loss is so many times the median's, with its corner rounded off.
-        gain = 4 * self.loss.epsilon if isinstance(self.loss, Huber) else 1.0
+        gain = self.loss.steepness
         penalty, slopes = self.penalty[columns] * (1 / gain), self.line.slopes[columns]
         program, basis = self._program(columns, penalty, self.size + penalty.value(slopes))
         scale, run = 0.0, None
-        if isinstance(self.loss, Huber):
+        if self.loss.epsilon:
             scale, run = _with_scale(program, self.rows[:, 0], self.loss.epsilon)
         run = run or _descend(program)
 
@@ -92,7 +90,8 @@ class FewRows:
         slopes, others = self.line.slopes[columns], self.line.slopes.copy()
         others[columns] = 0
         X = self.rows[:, np.append(0, columns + 1)]
-        X[:, 0] *= self.intercept
+        if not self.intercept:
+            X[:, 0] = 0
         y = self.rows[:, -1] + self.rows[:, 1:-1] @ others
 
         # |slope| is the quantile loss of the slope plus that of its negative: two more rows.
@@ -103,8 +102,7 @@ class FewRows:
         basis = _whitening_basis(np.vstack([X, each * np.sqrt(penalty.l2 * size)[:, None]]))
         root = np.sqrt(penalty.l2)
         ridge, slope = (basis[1:] * root[:, None])[root > 0], penalty.l2 * slopes @ basis[1:]
-        quantile = self.loss.quantile if isinstance(self.loss, Quantile) else 0.5
-        return LinearProgram(X @ basis, y, quantile, ridge, slope, size), basis
+        return LinearProgram(X @ basis, y, self.loss.quantile, ridge, slope, size), basis
 
 
 def _whitening_basis(X: Floats) -> Floats:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from slopes.descent.loop import Stop, minimise
+from slopes.descent.loop import Run, Stop, minimise
 from slopes.descent.newton import Newton
+from slopes.hessians.data import Data
 from slopes.losses.huber import Huber
 from slopes.moments.gather import MAX_WIDTH
-from slopes.objectives.robust import CurvedPoint, Robust
-from slopes.rows.block import Block
+from slopes.objectives.robust import RobustObjective, RobustPoint
 from slopes.rows.line import Line
 from slopes.solvers.near_rows import NearRows
-from slopes.solvers.problem import Data, Solution, Specification
+from slopes.solvers.on_rows import Start
+from slopes.solvers.specification import Solution, Specification
 
 TOLERANCE = 1e-9
+_DAMPING = 0.01
 _RESOLVED = 1e-10
 """Once a residual's rounding is this share of σ, the loss is all but a corner."""
 _CORNERED_ROWS, _CORNERED_WORK = 4000, 2**28
@@ -22,37 +24,42 @@ _CORNERED_ROWS, _CORNERED_WORK = 4000, 2**28
 columns², the last digits are found too."""
 _HELD_CELLS = 2**23
 """The exact finish writes out the rows, so it is for data of up to so many numbers."""
-_FEW_ROWS = 64
-"""With no more rows than this, Newton's steps under a lasso stray over thousands of columns."""
 
 
-def fit_huber(
-    objective: Robust, data: Data, spec: Specification, line: Line, sample: Block, certifiable: bool
-) -> Solution:
-    """`certifiable` says that no direction is too flat for the objective's metric to see."""
-    assert isinstance(spec.loss, Huber)
-    near, count = NearRows(objective, spec.loss, sample), data.moments.count
-    held = count * data.rows.width <= _HELD_CELLS and not spec.rough
-    pure_lasso = not (spec.penalty.smooth or spec.penalty.l2.any())
-    if held and data.wide and pure_lasso and count <= _FEW_ROWS:
-        optimum, runs = near.finish(line)
-        return Solution(optimum.line, tuple(runs), scale=optimum.scale)
+def can_finish_exactly(data: Data, spec: Specification) -> bool:
+    return data.moments.count * data.rows.width <= _HELD_CELLS and not spec.rough
 
-    residual = np.abs(line.residual(sample))
+
+def fit_huber(loss: Huber, start: Start, spec: Specification) -> Solution:
+    objective, line = RobustObjective(**vars(start.objective), loss=loss.rounded), start.line
+    residual, exact = np.abs(line.residual(start.sample)), can_finish_exactly(objective.data, spec)
     scale = max(np.median(residual) or residual.mean(), 1e3 * objective.resolution)
-    start = objective.at(np.concatenate([[line.level], line.slopes, [scale]]), damping=0.01)
+    first = objective.at(np.concatenate([[line.level], line.slopes, [scale]]), _DAMPING)
     with np.errstate(all="ignore"):  # A step that overflows is not taken.
-        run = minimise(objective, Newton(damping=0.01), start, Stop(TOLERANCE, 60 if held else 500))
+        run = minimise(objective, Newton(_DAMPING), first, Stop(TOLERANCE, 60 if exact else 500))
     point = run.point
-    assert isinstance(point, CurvedPoint)
-    solution = Solution(objective.line(point.w), (run,), scale=float(point.w[-1]))
-    if not certifiable:
+    assert isinstance(point, RobustPoint)
+    solution = Solution(objective.line(point.w), (run,), scale=point.scale)
+    if not start.certifiable:
         solution = solution.uncertified()
 
-    free = np.count_nonzero((objective.sizes > 0) & (spec.penalty.l1 == 0) | (point.w[1:-1] != 0))
-    cornered = point.rounding > _RESOLVED * point.w[-1] and count <= _CORNERED_ROWS
-    cornered &= count * int(free) ** 2 <= _CORNERED_WORK
-    if (solution.converged and not cornered) or not held or free > MAX_WIDTH:
+    unpenalised, count = (
+        (objective.sizes > 0) & (spec.penalty.l1 == 0),
+        objective.data.moments.count,
+    )
+    free = int(np.count_nonzero(unpenalised | (solution.line.slopes != 0)))
+    cornered = point.rounding > _RESOLVED * point.scale and count <= _CORNERED_ROWS
+    cornered &= count * free**2 <= _CORNERED_WORK
+    if (solution.converged and not cornered) or not exact or free > MAX_WIDTH:
         return solution
-    optimum, runs = near.finish(solution.line)
-    return Solution(optimum.line, (run, *runs), scale=optimum.scale)
+    return _finish(loss, start, solution.line, run)
+
+
+def fit_huber_exactly(loss: Huber, start: Start, spec: Specification) -> Solution:
+    """The exact finish alone."""
+    return _finish(loss, start, start.line)
+
+
+def _finish(loss: Huber, start: Start, line: Line, *earlier: Run) -> Solution:
+    optimum, runs = NearRows(start.objective, loss, start.sample).finish(line)
+    return Solution(optimum.line, (*earlier, *runs), scale=optimum.scale)

@@ -9,33 +9,29 @@ from slopes.descent.active_set import ActiveSet, dual_start
 from slopes.descent.factored import Factored
 from slopes.descent.loop import Run, Status, Stop, minimise
 from slopes.descent.penalised import TOLERANCE, minimise_quadratic
-from slopes.descent.quadratic import LassoObjective, QuadraticForm
-from slopes.hessians.conditioning import FLAT, condition
+from slopes.descent.quadratic import LassoObjective
+from slopes.hessians.data import Data
 from slopes.losses.penalty import Penalty
 from slopes.moments.gather import MAX_WIDTH
-from slopes.moments.implicit import RowProducts, through_means
+from slopes.moments.margins import through_means
+from slopes.moments.scaling import Scaling
 from slopes.moments.triangle import triangle_of
-from slopes.moments.whiten import Scaling, factor
 from slopes.objectives.residual import form_at, rounding_of
 from slopes.rows.block import select
 from slopes.rows.line import Line
-from slopes.solvers.problem import Data, Solution, Specification
+from slopes.solvers.specification import Solution, Specification
 
 _CANCELLED = 1e-5
 """A cost under this share of the sums that it is the difference of has too few digits to go by."""
-_FEW_ROWS = 32
-"""An elastic net on so few rows may use thousands of columns, which sweeps are slow to settle."""
+_EXACT_CELLS = 2**22
+"""The exact finish takes in any number of columns, if they hold no more numbers than this."""
 
 
 def fit_lasso(data: Data, spec: Specification) -> Solution:
     """Descend on the moments and, where they cannot vouch for the result, go on from the rows."""
     moments, penalty = data.moments, spec.penalty * data.moments.weight
-    objective = LassoObjective(QuadraticForm.of(moments, spec.intercept), penalty)
+    objective = LassoObjective(data.quadratic_form(spec.intercept), penalty)
     zero = np.zeros(data.rows.width)
-    if data.rows.width > MAX_WIDTH and moments.count <= _FEW_ROWS and penalty.l2.any():
-        start = minimise_quadratic(objective.form, penalty, zero, tolerance=np.inf)
-        flat = through_means(moments, zero, spec.intercept)
-        return _finish(data, spec.intercept, penalty, flat, [start])
     runs = [minimise_quadratic(objective.form, penalty, zero)]
     line = through_means(moments, runs[0].point.w, spec.intercept)
     sums = 2 * objective.form.height + objective.squares @ line.slopes**2
@@ -45,7 +41,7 @@ def fit_lasso(data: Data, spec: Specification) -> Solution:
 
     vouched = runs[0].status is Status.CONVERGED and _vouches(objective)
     if vouched and runs[0].point.cost < _CANCELLED * sums:
-        objective = LassoObjective(form_at(data.rows, moments, spec.intercept, line), penalty)
+        objective = LassoObjective(form_at(data, spec.intercept, line), penalty)
         runs.append(minimise_quadratic(objective.form, penalty, line.slopes, steps=3))
         line = through_means(moments, runs[-1].point.w, spec.intercept)
         vouched = runs[-1].status is Status.CONVERGED and _vouches(objective)
@@ -55,15 +51,17 @@ def fit_lasso(data: Data, spec: Specification) -> Solution:
     return _finish(data, spec.intercept, penalty, line, runs)
 
 
+def fit_lasso_exactly(data: Data, spec: Specification) -> Solution:
+    """The exact finish alone, from zero."""
+    penalty, zero = spec.penalty * data.moments.weight, np.zeros(data.rows.width)
+    at_zero = minimise_quadratic(data.quadratic_form(spec.intercept), penalty, zero, np.inf)
+    flat = through_means(data.moments, zero, spec.intercept)
+    return _finish(data, spec.intercept, penalty, flat, [at_zero])
+
+
 def _vouches(objective: LassoObjective) -> bool:
     """Whether its optimality bounds the excess cost. A subgradient's does if nothing is flat."""
-    if objective.has_gap:
-        return True
-    hessian, ridge = objective.form.hessian, objective.penalty.l2
-    if not isinstance(hessian, RowProducts):
-        return bool(factor(hessian, ridge).inflation.max(initial=0) < 1 / FLAT)
-    found = condition(hessian, ridge)
-    return found.least_curvature > 0 and found.null is None and not found.metric.directions.size
+    return objective.has_gap or objective.form.hessian.curves_everywhere(objective.penalty.l2)
 
 
 def _finish(data: Data, intercept: bool, penalty: Penalty, line: Line, runs: list[Run]) -> Solution:
@@ -87,9 +85,9 @@ def _finish(data: Data, intercept: bool, penalty: Penalty, line: Line, runs: lis
 def _candidates(data: Data, intercept: bool, penalty: Penalty, line: Line) -> Indices:
     """All the columns if they can be written out. Else those in use, and those most pulled."""
     width = data.rows.width
-    if width <= MAX_WIDTH or data.moments.count * width <= 2**22:
+    if width <= max(MAX_WIDTH, _EXACT_CELLS // data.moments.count):
         return np.arange(width)
-    form = form_at(data.rows, data.moments, intercept, line)
+    form = form_at(data, intercept, line)
     need = (penalty.pull(form.slope) - penalty.l1) * np.sqrt(
         Scaling.of(form.hessian.diagonal()).inverse_squares
     )
@@ -102,7 +100,7 @@ def _candidates(data: Data, intercept: bool, penalty: Penalty, line: Line) -> In
 def _solve_exactly(
     data: Data, intercept: bool, penalty: Penalty, line: Line, columns: Indices
 ) -> tuple[Run, Floats]:
-    centre = data.moments.mean[np.append(columns, -1)] * intercept
+    centre = data.moments.mean[np.append(columns, -1)] if intercept else np.zeros(len(columns) + 1)
     root, own = triangle_of(select(data.rows, columns), centre, intercept), penalty[columns]
     root = root[1:, 1:] if intercept else root
     scale = np.sqrt(np.vecdot(root.T, root.T)[:-1] + own.l2)

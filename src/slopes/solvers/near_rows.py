@@ -15,9 +15,8 @@ import numpy as np
 
 from slopes.compute.arrays import EPSILON, Floats, namespace, on_host
 from slopes.descent.loop import Run, Status
-from slopes.losses.huber import Huber
-from slopes.losses.quantile import Quantile
-from slopes.objectives.robust import Robust
+from slopes.losses.corners import RobustLoss
+from slopes.objectives.curved import LineObjective
 from slopes.rows.block import Block
 from slopes.rows.line import Line
 from slopes.solvers.exact_robust import FewRows, Optimum
@@ -30,8 +29,8 @@ MOST_ROWS = 0.25
 
 @dataclass(frozen=True)
 class NearRows:
-    objective: Robust
-    loss: Huber | Quantile
+    objective: LineObjective
+    loss: RobustLoss
     sample: Block
 
     def finish(self, line: Line, share: float = 1.0) -> tuple[Optimum, list[Run]]:
@@ -71,7 +70,7 @@ class NearRows:
         held_at = None
         for _ in range(200):
             sorting = partial(_sort_rows, line, [self._corner(o) for o in tried], band, cap)
-            near, far, crossed = objective.rows.reduce(sorting)
+            near, far, crossed = objective.data.rows.reduce(sorting)
             # Far rows that held the line back may have done so only because they were brought in.
             released = held_at is not None and (far[:, -1] != held_at).any()
             if tried and not crossed and not released:
@@ -83,8 +82,8 @@ class NearRows:
             rows = np.vstack([*near, far[far[:, 0] > 0]])
             size = min(objective.weight * typical, float(np.abs(rows[:, -1]).sum()))
             size = max(size, objective.weight * 1e-6 * objective.resolution / EPSILON)
-            intercept = objective.metric.inverse_weight > 0
-            optimum = FewRows(rows, line, self.loss, objective.penalty, intercept, size).solve()
+            penalty, intercept = objective.penalty, objective.intercept
+            optimum = FewRows(rows, line, self.loss, penalty, intercept, size).solve()
             tried.append(optimum)
             runs.append(optimum.run)
             if not far.any():
@@ -98,8 +97,7 @@ class NearRows:
 
     def _corner(self, optimum: Optimum) -> tuple[Line, float]:
         """A line, and how far to each side of it the loss is not straight."""
-        epsilon = self.loss.epsilon if isinstance(self.loss, Huber) else 0.0
-        return optimum.line, epsilon * optimum.scale
+        return optimum.line, self.loss.epsilon * optimum.scale
 
     def _gained(self, far: Floats, start: Line, optimum: Optimum) -> Floats:
         """How much nearer to each sum of far rows the optimum's corner is than the start."""

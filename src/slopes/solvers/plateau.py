@@ -11,30 +11,27 @@ from dataclasses import replace
 import numpy as np
 
 from slopes.compute.arrays import Floats, beside, on_host
-from slopes.losses.huber import Huber
-from slopes.losses.quantile import Quantile
+from slopes.hessians.data import Data
+from slopes.losses.corners import RobustLoss
 from slopes.moments.gather import gather
 from slopes.moments.whiten import whiten
 from slopes.rows.block import Block, collect
 from slopes.rows.source import grain_for
-from slopes.solvers.problem import Data, Solution, Specification
+from slopes.solvers.specification import Solution, Specification
 
 _ON_THE_LINE = 1e-8
 """Under quantile loss, a residual under this share of a typical one is taken to be zero."""
 
 
-def with_least_squares_on_plateau(data: Data, spec: Specification, solution: Solution) -> Solution:
+def with_least_squares_on_plateau(
+    data: Data, spec: Specification, loss: RobustLoss, solution: Solution
+) -> Solution:
     """Of the lines with the same loss, the one with the least sum of squared residuals."""
     if not (spec.any_order and spec.penalty.absent and solution.whitening and solution.converged):
         return solution
-    line = solution.line
-    if isinstance(spec.loss, Huber):
-        assert solution.scale is not None
-        edge, tilt = spec.loss.epsilon * solution.scale, 0.0
-        reach = (1 - 1e-6) * edge
-    else:
-        assert isinstance(spec.loss, Quantile)
-        edge, tilt = 0.0, 2 * spec.loss.quantile - 1
+    line, edge, tilt = solution.line, loss.epsilon * (solution.scale or 0), 2 * loss.quantile - 1
+    reach = (1 - 1e-6) * edge
+    if not loss.epsilon:  # The corner is sharp.
         reach = _ON_THE_LINE * np.quantile(np.abs(line.residual(collect(data.sample))), 0.9)
 
     # The loss is straight at every other row, so only these can hold the line where it is.

@@ -1,59 +1,71 @@
-"""With more columns than rows, a change of basis to the few directions that the rows span."""
+"""With more columns than rows, a change of basis to the few directions that the rows span.
+
+A step in any other direction changes no fitted value, and only adds to a ridge penalty.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slopes.compute.arrays import Floats
+from slopes.hessians.data import Data
+from slopes.hessians.dense import DenseData
 from slopes.losses.penalty import Penalty
-from slopes.losses.squared import Squared
-from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.whiten import REDUNDANT
-from slopes.rows.block import collect, rebase
+from slopes.rows.block import collect, hold, rebase, settled
 from slopes.rows.line import Line
-from slopes.solvers.problem import Data, Solution, Specification
+from slopes.rows.matrix import Dense, Mixed
+from slopes.solvers.specification import Solution, Specification
 
 
-def worth_rotating(data: Data, spec: Specification) -> bool:
-    count, squares = data.moments.count, data.moments.squares[:-1]
-    squares = squares[squares > 0]
-    width = len(squares)
-    if not (data.whole and spec.penalty.smooth and count < width and count <= MAX_WIDTH):
-        return False
-    if not data.wide:
-        return width > max(2 * count, 256) and not spec.penalty.absent
-    # Where a large squared fit is well scaled, conjugate gradient is quicker than the rotation.
-    easy = isinstance(spec.loss, Squared) and squares.max() <= 100 * squares.min()
-    return count * data.rows.width <= 2**25 and not (easy and count * count * width > 2**30)
+@dataclass(frozen=True)
+class Rotation:
+    """A smooth problem restated in no more columns than rows."""
+
+    data: DenseData
+    spec: Specification
+    centre: Floats
+    units: Floats
+    """In these the penalty is the same on every slope, and so on any rotation of them."""
+    span: Floats
+    """An orthonormal basis of the rows, in those units."""
+
+    @classmethod
+    def of(cls, data: Data, spec: Specification) -> Rotation:
+        ridge = spec.penalty.l2.max()
+        centre = data.moments.mean[:-1] if spec.intercept else np.zeros(data.rows.width)
+        if ridge:
+            sizes = spec.penalty.l2 / ridge
+        elif spec.minimum_norm:
+            sizes = np.ones(data.rows.width)
+        else:
+            sizes = data.quadratic_form(spec.intercept).hessian.diagonal()
+        units = np.divide(1, np.sqrt(sizes), out=np.zeros(len(sizes)), where=sizes > 0)
+        span, R = np.linalg.qr((collect(data.rows).X.minus(centre) * units).T)
+        if not ridge:  # Nothing else would keep the fit out of directions that are only rounding.
+            turn, lengths, _ = np.linalg.svd(R)
+            span = span @ turn[:, lengths > REDUNDANT / 10 * np.linalg.norm(R, axis=1).max()]
+        narrow = DenseData.read(settled(rebase(data.rows, centre, span * units[:, None])))
+        penalty = Penalty.uniform(span.shape[1], l2=ridge)
+        return cls(narrow, replace(spec, penalty=penalty), centre, units, span)
+
+    def undone(self, solution: Solution) -> Solution:
+        """The solution of the restated problem, in the original columns."""
+        slopes, null = self.units * (self.span @ solution.line.slopes), None
+        if self.spec.penalty.absent:
+            anywhere = np.random.default_rng(0).normal(size=len(self.units))
+            null = (anywhere - self.span @ (anywhere @ self.span)) * self.units
+        line = Line(self.centre, solution.line.intercept, slopes)
+        return replace(solution, line=line, whitening=None, null=null)
 
 
-def solve_rotated(
-    data: Data, spec: Specification, solve: Callable[[Data, Specification], Solution]
-) -> Solution:
-    """With more columns than rows, descend in the few directions that the rows span.
-
-    A step in any other changes no fitted value, and only adds to a ridge penalty.
-    """
-    moments, ridge = data.moments, spec.penalty.l2.max()
-    centre = moments.mean[:-1] * spec.intercept
-    sizes = moments.normal_equations(spec.intercept)[0].diagonal()
-    if ridge:
-        sizes = spec.penalty.l2 / ridge
-    elif spec.minimum_norm:
-        sizes = np.ones(len(sizes))
-    # In these units the penalty is the same on every slope, and so on any rotation of them.
-    units = np.divide(1, np.sqrt(sizes), out=np.zeros(len(sizes)), where=sizes > 0)
-    span, R = np.linalg.qr((collect(data.rows).X.minus(centre) * units).T)
-    if not ridge:  # Nothing else would keep the fit out of directions that are only rounding.
-        turn, lengths, _ = np.linalg.svd(R)
-        span = span @ turn[:, lengths > REDUNDANT / 10 * np.linalg.norm(R, axis=1).max()]
-    basis = span * units[:, None]
-
-    narrow = Data.read(rebase(data.rows, centre, basis))
-    solution = solve(narrow, replace(spec, penalty=Penalty.uniform(basis.shape[1], l2=ridge)))
-    line = Line(centre, solution.line.intercept, basis @ solution.line.slopes)
-    anywhere = np.random.default_rng(0).normal(size=len(units))
-    null = None if ridge else (anywhere - span @ (anywhere @ span)) * units
-    return replace(solution, line=line, whitening=None, null=null)
+def with_sparse_columns_merged(data: Data) -> Data:
+    """A few rows that can be written out, with the same products between rows as these have."""
+    block = collect(data.rows)
+    if not isinstance(block.X, Mixed):
+        return data
+    values, vectors = np.linalg.eigh((block.X.sparse @ block.X.sparse.T).toarray())
+    columns = np.hstack([block.X.dense.values, vectors * np.sqrt(np.maximum(values, 0))])
+    return data.read(hold(replace(block, X=Dense(columns))))

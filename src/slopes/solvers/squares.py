@@ -9,24 +9,23 @@ import numpy as np
 from slopes.compute.arrays import EPSILON, Floats, dot
 from slopes.descent.loop import Stop, minimise
 from slopes.descent.penalised import TOLERANCE, minimise_quadratic
-from slopes.descent.quadratic import QuadraticForm
 from slopes.descent.rules import Preconditioned
+from slopes.hessians.dense import DenseData
 from slopes.moments.compensated import Twofold
-from slopes.moments.implicit import through_means
+from slopes.moments.margins import through_means
 from slopes.moments.moments import Moments
 from slopes.moments.whiten import REDUNDANT, Whitening, whiten
 from slopes.objectives.exact import ExactSquares, WithLevel
 from slopes.rows.line import Line
-from slopes.solvers.problem import Data, Solution, Specification
+from slopes.solvers.specification import Solution, Specification
 
 FEW_ROWS = 128
 """With no more rows than this a pass is nearly free, so every digit is worth having."""
 
 
-def fit_squares(data: Data, spec: Specification) -> Solution:
+def fit_squares(data: DenseData, spec: Specification) -> Solution:
     moments, penalty = data.moments, spec.penalty * data.moments.weight
-    form, start = QuadraticForm.of(moments, spec.intercept), np.zeros(data.rows.width)
-    assert isinstance(moments, Moments)
+    form, start = data.quadratic_form(spec.intercept), np.zeros(data.rows.width)
     whitening = whiten(moments, data.rows if data.whole else None, spec.intercept, penalty.l2)
     run = minimise_quadratic(form, penalty, start, metric=whitening)
     solution = Solution(through_means(moments, run.point.w, spec.intercept), (run,), whitening)
@@ -84,21 +83,13 @@ def relative_error(
     return np.maximum(overall, noise / weakest.min(axis=-1, initial=np.inf))
 
 
-def with_level(
-    moments: Moments, whitening: Whitening, anchor: Floats, intercept: bool
-) -> WithLevel:
-    """The whitened metric of a line that is anchored at `anchor`."""
-    away = (moments.origin[:-1] - anchor) + moments.offset[:-1]
-    return WithLevel(whitening, away * intercept, intercept / moments.weight)
-
-
 def _refine(
-    data: Data, rough: Solution, ridge: Floats, intercept: bool, tolerance: float
+    data: DenseData, rough: Solution, ridge: Floats, intercept: bool, tolerance: float
 ) -> Solution:
     """Take further whitened steps, with the gradient from the rows in compensated arithmetic."""
     moments, whitening, line = data.moments, rough.whitening, rough.line
-    assert isinstance(moments, Moments) and whitening is not None
-    metric = with_level(moments, whitening, line.anchor, intercept)
+    assert whitening is not None
+    metric = WithLevel.of(whitening, moments, line.anchor, intercept)
     spread = np.sqrt(moments.normal_equations(intercept)[2])
     negligible = 1e-6 * spread * np.linalg.norm(metric.root(whitening), axis=1)
     objective = ExactSquares(data.rows.densely_cut(), line.anchor, metric, ridge, negligible)

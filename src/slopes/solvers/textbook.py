@@ -14,13 +14,15 @@ from slopes.descent.loop import Rule, Stop, minimise
 from slopes.descent.point import Point
 from slopes.descent.quadratic import QuadraticForm, RidgeObjective
 from slopes.descent.rules import Adam, ConjugateGradient, GradientDescent, Momentum, Stochastic
-from slopes.errors import InputError
+from slopes.hessians.data import Data
+from slopes.hessians.dense import DenseData, DenseHessian
+from slopes.hessians.kinds import require_dense
 from slopes.moments.gather import MAX_WIDTH, with_ones
-from slopes.moments.moments import Moments
-from slopes.moments.whiten import Scaling, factor, whiten
+from slopes.moments.scaling import Scaling
+from slopes.moments.whiten import factor, whiten
 from slopes.rows.block import collect
 from slopes.rows.line import Line
-from slopes.solvers.problem import Data, Solution, Specification
+from slopes.solvers.specification import Solution, Specification
 
 Method: TypeAlias = Literal["gd", "momentum", "cg", "adam", "sgd"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -30,24 +32,25 @@ METHODS: tuple[Method, ...] = get_args(Method)
 class Textbook:
     """J = (gain/2m) Σ residual² on the columns (z − centre)/scale. Any bias comes first."""
 
-    data: Data
+    data: DenseData
     intercept: bool
     centre: Floats
     scale: Floats
     gain: float
+    hessian: Floats
     form: QuadraticForm
 
     @classmethod
     def of(
         cls,
-        data: Data,
+        data: DenseData,
         intercept: bool,
         raw: bool = False,
         gain: float = 1,
         ridge: Floats | float = 0,
     ) -> Textbook:
-        moments = _written_out(data)
-        centre = moments.mean * (intercept and not raw)
+        moments = data.moments
+        centre = moments.mean if intercept and not raw else np.zeros_like(moments.mean)
         products = with_ones(moments, centre) / moments.weight
         scale = np.ones(len(products)) if raw else np.sqrt(products.diagonal())
         scale[scale == 0] = 1
@@ -55,15 +58,14 @@ class Textbook:
         products[inputs, inputs] += ridge
         products *= gain / np.outer(scale, scale)
         order = np.append(-1, inputs) if intercept else inputs
-        form = QuadraticForm(
-            products[np.ix_(order, order)], -products[order, -2], products[-2, -2] / 2
-        )
-        return cls(data, intercept, centre, scale[:-1], gain, form)
+        hessian = products[np.ix_(order, order)]
+        form = QuadraticForm(DenseHessian(hessian), -products[order, -2], products[-2, -2] / 2)
+        return cls(data, intercept, centre, scale[:-1], gain, hessian, form)
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
-        """The bowl's curvatures, flattest first, and their directions. Level ones are left out."""
-        curvatures, directions = np.linalg.eigh(self.form.hessian)
+        """The cost's curvatures, flattest first, and their directions. Level ones are left out."""
+        curvatures, directions = np.linalg.eigh(self.hessian)
         curved = curvatures > 1e-14 * curvatures[-1]
         return curvatures[curved], directions[:, curved]
 
@@ -83,7 +85,7 @@ class Textbook:
     def rule(
         self, method: str, rate: float | None = None, batch_size: int = 32, seed: int = 0
     ) -> Rule:
-        """The named rule. With no rate, one is chosen from the bowl's curvatures."""
+        """The named rule. With no rate, one is chosen from the cost's curvatures."""
         flattest, steepest = self.spectrum[0][[0, -1]].tolist()
         flattest = max(flattest, 1e-8 * steepest)
         match method:
@@ -130,13 +132,13 @@ class Textbook:
                 yield partial(gradient, rows)
 
 
-def fit_by_method(data: Data, spec: Specification) -> Solution:
+def fit_by_method(data: DenseData, spec: Specification) -> Solution:
     """Fit by one of the textbook's rules on z-scored columns, judged in the whitened metric."""
-    moments = _written_out(data)
+    moments = data.moments
     whitening = whiten(moments, data.rows, spec.intercept, spec.penalty.l2 * moments.weight)
     kept = whitening.kept
     book = Textbook.of(data.select(kept), spec.intercept, ridge=spec.penalty.l2[kept])
-    objective = RidgeObjective(book.form, factor(book.form.hessian))
+    objective = RidgeObjective(book.form, factor(book.hessian))
     start = objective.at(np.zeros(len(book.form.slope)))
     stop = Stop(1e-9, 20_000 if spec.method == "sgd" else 100_000, above=1e9)
     run = minimise(objective, book.rule(spec.method), start, stop)
@@ -144,7 +146,8 @@ def fit_by_method(data: Data, spec: Specification) -> Solution:
     return Solution(line, (run,), whitening, cost_unit=moments.weight * book.scale[-1] ** 2)
 
 
-def _written_out(data: Data) -> Moments:
-    if not isinstance(data.moments, Moments):
-        raise InputError(f"The textbook methods take at most {MAX_WIDTH:,} columns.")
-    return data.moments
+def for_textbook(data: Data) -> DenseData:
+    """The same data, if it has few enough columns."""
+    require_dense(data.rows.width, f"The textbook methods take at most {MAX_WIDTH:,} columns.")
+    assert isinstance(data, DenseData)
+    return data

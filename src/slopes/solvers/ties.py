@@ -2,46 +2,54 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
-from slopes.compute.arrays import Floats, namespace
-from slopes.descent.quadratic import QuadraticForm
-from slopes.losses.huber import Huber
-from slopes.losses.quantile import Quantile
+from slopes.compute.arrays import Floats, widened
+from slopes.hessians.data import Data
+from slopes.hessians.dense import DenseData
+from slopes.losses.protocol import Loss
 from slopes.moments.gather import MAX_WIDTH
-from slopes.moments.moments import Moments
 from slopes.moments.whiten import whiten
-from slopes.rows.block import Block, select
-from slopes.solvers.problem import Data, Solution, Specification
+from slopes.rows.block import Block
+from slopes.rows.line import Line
+from slopes.solvers.specification import Solution, Specification
 
 _FIRM = 1e7
 """The weight that holds the fitted values and the penalty where they are."""
 
 
-def with_shortest_tie(data: Data, spec: Specification, solution: Solution) -> Solution:
+Pull: TypeAlias = Callable[[Data, bool, Line], Floats]
+"""Minus the loss's gradient by the slopes, with the best level for them if there is one."""
+
+
+def pull_from_moments(data: Data, intercept: bool, line: Line) -> Floats:
+    return -data.quadratic_form(intercept).at(line.slopes)[1]
+
+
+def pull_from_rows(loss: Loss, data: Data, intercept: bool, line: Line) -> Floats:
+    def sums(block: Block) -> tuple[Floats, float]:
+        score = -loss.gradient(widened(block.y), line.predict(block.X))
+        return block.X.transposed_times(block.weighted(score), line.anchor), block.total(score)
+
+    products, total = data.rows.reduce(sums)
+    return products - total * data.moments.mean_less(line.anchor) if intercept else products
+
+
+def with_shortest_tie(data: Data, spec: Specification, solution: Solution, pull: Pull) -> Solution:
     """Of the lines with the same fitted values and penalty, the one with the shortest slopes.
 
-    Descent ends on whichever it meets first, and that depends on the order of the columns. The
-    interior-point steps of a quantile fit end in the middle of them, whatever the order.
+    Descent ends on whichever it meets first, and that depends on the order of the columns.
     """
-    if not spec.breaks_ties or isinstance(spec.loss, Quantile):
+    if not spec.breaks_ties:
         return solution
-    line, away = solution.line, (data.moments.mean[:-1] - solution.line.anchor) * spec.intercept
-
-    def pull_of(block: Block) -> Floats:
-        score = line.residual(block)
-        if isinstance(spec.loss, Huber):
-            score = 2 * spec.loss.rounded.clip(score / solution.scale)
-        score = block.weighted(score)
-        total = float(namespace(score).sum(score))
-        return block.X.transposed_times(score, line.anchor) - total * away
-
-    form = QuadraticForm.of(data.moments, spec.intercept)
-    pull = data.rows.reduce(pull_of) if isinstance(spec.loss, Huber) else -form.at(line.slopes)[1]
-    slopes = shortest_tie(data, spec, line.slopes, pull)
-    level = line.level - float(away @ (slopes - line.slopes))
+    line, level = solution.line, solution.line.level
+    slopes = shortest_tie(data, spec, line.slopes, pull(data, spec.intercept, line))
+    if spec.intercept:
+        level -= float(data.moments.mean_less(line.anchor) @ (slopes - line.slopes))
     return replace(solution, line=replace(line, level=level, slopes=slopes))
 
 
@@ -51,8 +59,8 @@ def shortest_tie(data: Data, spec: Specification, slopes: Floats, pull: Floats) 
     taut = np.flatnonzero(((slopes != 0) | (np.abs(pull) > (1 - 1e-5) * l1)) & (l1 > 0))
     if not 1 < len(taut) <= MAX_WIDTH:
         return slopes
-    few = Data.read(select(data.rows, taut)) if data.wide else data.select(taut)
-    assert isinstance(few.moments, Moments)
+    few = data.select(taut)
+    assert isinstance(few, DenseData)
     rows = few.rows if data.whole and not spec.rough else None
     mixes = list(whiten(few.moments, rows, spec.intercept).redundant.values())
     xx, _, yy = few.moments.normal_equations(spec.intercept)

@@ -110,7 +110,7 @@ class PathView:
     def _draw(self, axes: Axes) -> None:
         setup, (origin, directions, names) = self.descent.setup, self._plane
         best, path = (setup.best - origin) @ directions, self.points(self.descent.trace)
-        hessian = directions.T @ setup.book.form.hessian @ directions
+        hessian = directions.T @ setup.book.hessian @ directions
         reach = self._reach(path[:, : len(best)] - best, hessian)
         offsets = np.stack(np.meshgrid(*(np.linspace(-r, r, 201) for r in reach)), axis=-1)
         height = np.vecdot(offsets @ hessian, offsets) / 2

@@ -8,23 +8,20 @@ changes them faintly, which then joins the preconditioner.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 import numpy as np
 
 from slopes.compute.arrays import Floats
+from slopes.descent.hessian import FIRM_RIDGE, FLAT, Conditioning, Hessian
 from slopes.descent.loop import Stop, minimise
 from slopes.descent.point import Point
 from slopes.descent.quadratic import QuadraticForm, RidgeObjective
 from slopes.descent.rules import ConjugateGradient
-from slopes.moments.implicit import RowProducts
-from slopes.moments.whiten import REDUNDANT, Deflated, Scaling
+from slopes.moments.scaling import Deflated, Scaling
+from slopes.moments.whiten import REDUNDANT
 
-FLAT = 1e-8
-"""A direction is flat if it curves by less than this share of what a single column does."""
-FIRM_RIDGE = 1e-10
-"""A ridge that gives this share of each column's curvature leaves nothing too flat to see."""
 GONE = 1e-5
 """Random slopes start at about 1 in each direction, and this small by chance once in 100,000."""
 MAX_DIRECTIONS = 64
@@ -32,23 +29,15 @@ MAX_STEPS = 10_000
 _RESTARTS = 40
 
 
-@dataclass(frozen=True)
-class Conditioning:
-    metric: Deflated
-    least_curvature: float
-    """In that metric, among the directions that change the cost. 0 if it is not known."""
-    null: Floats | None = None
-    """A random direction that changes no fitted value, if one was found."""
-
-
-def condition(hessian: RowProducts, ridge: Floats) -> Conditioning:
+def find_flat_directions(hessian: Hessian, rounding: Floats, ridge: Floats) -> Conditioning:
+    """`rounding` is how much of each diagonal entry may be the rounding of its column."""
     squares = hessian.diagonal() + ridge
     metric = Deflated(Scaling.of(squares), np.empty((len(squares), 0)))
     from_ridge = float((ridge[squares > 0] / squares[squares > 0]).min(initial=1))
     if from_ridge >= FIRM_RIDGE:
         return Conditioning(metric, from_ridge)
 
-    search, random = _Search(hessian, ridge, metric.scaling), np.random.default_rng(0)
+    search, random = _Search(hessian, rounding, ridge, metric.scaling), np.random.default_rng(0)
     for _ in range(MAX_DIRECTIONS):
         start = random.normal(size=len(squares)) * np.sqrt(metric.scaling.inverse_squares)
         left, point = search.leftover(start, metric.directions)
@@ -72,7 +61,8 @@ class _Left(Enum):
 
 @dataclass
 class _Search:
-    hessian: RowProducts
+    hessian: Hessian
+    rounding: Floats
     ridge: Floats
     scaling: Scaling
     steps: int = 0
@@ -85,7 +75,7 @@ class _Search:
         for _ in range(_RESTARTS):
             product = self.hessian.dot(w)
             form = QuadraticForm(self.hessian, product, max(float(w @ product), 0) / 2, w)
-            objective = _UntilFlat(form, self.scaling, self.ridge)
+            objective = _UntilFlat(form, self.scaling, self.ridge, rounding=self.rounding)
             point = objective.at(w)
             left = objective.left(point)
             if left is _Left.CURVED:
@@ -104,9 +94,10 @@ class _Search:
 
 @dataclass(frozen=True)
 class _UntilFlat(RidgeObjective):
-    """A bowl whose minimum is at zero. A point is optimal once no curved direction is left."""
+    """A form whose minimum is at zero. A point is optimal once no curved direction is left."""
 
     metric: Scaling
+    rounding: Floats = field(kw_only=True)
 
     def at(self, w: Floats, gradient: Floats | None = None) -> Point:
         point = super().at(w, gradient)
@@ -117,10 +108,7 @@ class _UntilFlat(RidgeObjective):
         length = self.metric.length(point.w)
         if length <= GONE:
             return _Left.NOTHING
-        if (
-            2 * point.cost
-            <= (REDUNDANT * length) ** 2 + 4 * self.form.hessian.rounding @ point.w**2
-        ):
+        if 2 * point.cost <= (REDUNDANT * length) ** 2 + 4 * self.rounding @ point.w**2:
             return _Left.NULL
         flat = self.metric.norm(point.gradient) ** 2 <= FLAT * 2 * point.cost
         return _Left.FLAT if flat else _Left.CURVED

@@ -1,0 +1,52 @@
+"""Gathering moments while a file is first read, so that it may need no second pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from slopes.compute.policy import Reuse
+from slopes.data.encoding import rows_of
+from slopes.data.recoding import recoded
+from slopes.data.row_spec import ColumnStats, Prepared
+from slopes.formula.design import Design
+from slopes.formula.terms import Formula
+from slopes.moments.gather import MAX_WIDTH, gather
+from slopes.moments.moments import Moments
+from slopes.rows.source import Held, merge
+
+_MOST_RECODED = 512
+
+
+@dataclass
+class EarlyMoments:
+    """Moments gathered during the first pass, in the columns of the categories seen so far.
+
+    It gives up, and leaves them to a pass of their own, if the columns grow too many to recode.
+    """
+
+    formula: Formula | None
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    design: Design | None = None
+    moments: Moments | None = None
+
+    def __call__(self, part: Prepared, stats: ColumnStats) -> None:
+        if self.formula is None or not len(part) or stats.undefined:
+            return
+        design = self.design
+        if design is None or any(
+            len(stats.levels[s]) > len(old) for s, old in design.levels.items()
+        ):
+            design = Design.of(self.formula, stats.levels, stats.ranges, orders=self.orders)
+            if design.width > (_MOST_RECODED if design.levels else MAX_WIDTH):
+                self.formula = self.moments = None
+                return
+            if self.design and self.moments:
+                self.moments = recoded(self.moments, self.design, design)
+            self.design = design
+        self.moments = merge(self.moments, gather(rows_of(Held([part]), design, Reuse.FILE)))
+
+    def for_design(self, design: Design) -> Moments | None:
+        """The moments, if they are those of this design's columns."""
+        own = self.design
+        same = own is not None and (own.levels, own.centres) == (design.levels, design.centres)
+        return self.moments if same else None

@@ -1,0 +1,88 @@
+"""Posing a problem: from rows and options to their moments and what is to be minimised."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slopes.data.account import Provenance
+from slopes.data.matrices import AnyDesign
+from slopes.formula.design import Design
+from slopes.hessians.data import Data
+from slopes.hessians.kinds import read
+from slopes.losses.penalty import Penalty
+from slopes.moments.moments import Moments
+from slopes.options import Options
+from slopes.rows.block import Rows
+from slopes.selection.folds import split
+from slopes.selection.strengths import best_strength
+from slopes.solvers.choose import strengths_to_try
+from slopes.solvers.specification import Specification
+
+FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Problem:
+    data: Data
+    spec: Specification
+    design: AnyDesign
+    """What the columns are, so that results can name them."""
+    options: Options
+    strength: float | None
+    """The penalty's, as given or as cross-validated."""
+    provenance: Provenance
+
+    @classmethod
+    def of(
+        cls,
+        data: Data,
+        design: AnyDesign,
+        options: Options,
+        strength: float | None,
+        provenance: Provenance,
+    ) -> Problem:
+        spec = _specification(data, design, options, strength or 0.0)
+        return cls(data, spec, design, options, strength, provenance)
+
+
+def pose(
+    rows: Rows,
+    design: AnyDesign,
+    options: Options,
+    provenance: Provenance,
+    gathered: Moments | None = None,
+) -> Problem:
+    """Gather the moments, unless reading the table did, and choose the strength if need be."""
+    strength = options.strength
+    if options.cross_validated:
+        data, strength = cross_validate(rows, design, options)
+    else:
+        data = read(rows, gathered)
+    return Problem.of(data, design, options, strength, provenance)
+
+
+def cross_validate(rows: Rows, design: AnyDesign, options: Options) -> tuple[Data, float]:
+    """The rows with their moments, and the strength with the least held-out error."""
+    data, folds = split(rows, FOLDS)
+    spec = replace(_specification(data, design, options, 1.0), method="auto")
+    strengths = strengths_to_try(data, spec, options.lasso_share)
+    return data, best_strength(folds.values(), spec, strengths)
+
+
+def _specification(
+    data: Data, design: AnyDesign, options: Options, strength: float
+) -> Specification:
+    """The penalty falls on the slopes of the z-scored columns.
+
+    Its ridge part is divided by the target's spread wherever it is added to something linear in the
+    target, so that the balance between the two does not depend on the target's units.
+    """
+    moments, intercept = data.moments, design.intercept
+    variance = moments.squares / moments.weight + (0 if intercept else moments.mean**2)
+    spread, share = np.sqrt(variance), options.lasso_share
+    unit = 1.0 if options.loss.quadratic and share == 0 else spread[-1] or 1.0
+    penalty = Penalty(share * spread[:-1], (1 - share) * variance[:-1] / unit) * strength
+    has_levels = isinstance(design, Design) and len(design.dense) < design.width
+    return Specification(penalty, options.loss, intercept, options.method, any_order=has_levels)

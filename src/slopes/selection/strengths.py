@@ -1,0 +1,30 @@
+"""Choosing a penalty's strength by the error on held-out folds."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from slopes.compute.arrays import Floats
+from slopes.selection.folds import Fold, mean_errors
+from slopes.solvers.choose import solve_path
+from slopes.solvers.specification import Specification
+
+
+def heldout_errors(folds: Iterable[Fold], spec: Specification, strengths: Floats) -> Floats:
+    """Strengths by folds: the held-out error under each multiple of the penalty."""
+    errors = []
+    for fold in folds:
+        with fold.train.limit_blas():
+            ties_show = spec.breaks_ties and fold.train.may_gain_rank(fold.test, spec.intercept)
+            lines = solve_path(fold.train, replace(spec, any_order=ties_show), strengths)
+            errors.append(mean_errors(fold.test, lines, spec.loss))
+    return np.column_stack(errors)
+
+
+def best_strength(folds: Collection[Fold], spec: Specification, strengths: Floats) -> float:
+    """Given strongest first. Among errors that differ only by rounding, the strongest wins."""
+    errors = heldout_errors(folds, spec, strengths) @ [fold.test.moments.weight for fold in folds]
+    return float(strengths[np.argmax(errors <= errors.min() * (1 + 1e-9))])

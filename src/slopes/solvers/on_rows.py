@@ -1,0 +1,126 @@
+"""What every loss that needs the rows at each step begins with: a start, and columns well apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slopes.compute.arrays import EPSILON, Floats
+from slopes.descent.hessian import FIRM_RIDGE, Conditioning
+from slopes.hessians.data import Data
+from slopes.hessians.dense import DenseData
+from slopes.moments.margins import anchor_of, through_means
+from slopes.moments.whiten import Whitening, whiten
+from slopes.objectives.curved import LineObjective
+from slopes.objectives.exact import WithLevel
+from slopes.rows.block import Block, collect, rebase
+from slopes.rows.line import Line
+from slopes.solvers.specification import Solution, Specification
+
+START_ROWS = 4000
+"""A sample of so many rows shows how far the residuals spread."""
+_ALIKE = 1e8
+"""From this variance inflation up, descent goes in whitened columns."""
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where a descent on the rows begins, and what it is judged in."""
+
+    line: Line
+    sample: Block
+    objective: LineObjective
+    """All but the loss."""
+    certifiable: bool
+    """Whether no direction is too flat for the objective's metric to see."""
+
+
+@dataclass(frozen=True)
+class RowSolver:
+    descend: Callable[[Start, Specification], Solution]
+    quantile: float = 0.5
+    """The share of the rows that the start leaves below it."""
+    of_residual: bool = False
+    """Whether the loss depends on the residual alone, so that what a fit leaves can be fitted."""
+    tries_least_squares: bool = True
+    """Whether that line is cheap enough to try as a start."""
+
+    def fit(self, data: Data, spec: Specification, whitening: Whitening | None = None) -> Solution:
+        sample = collect(data.rows.sample(START_ROWS))
+        line, moments = self._first_line(data, spec, sample), data.moments
+        squares = data.quadratic_form(spec.intercept).hessian.diagonal()
+        found = (
+            Conditioning(whitening, 1.0) if whitening else _conditioning(data, spec, line, sample)
+        )
+
+        metric = WithLevel.of(found.metric, moments, line.anchor, spec.intercept)
+        targets = np.abs(sample.y[sample.y != 0], dtype=np.float64)
+        sizes = np.abs(metric.away) + np.sqrt(squares / moments.weight)
+        magnitude = (np.median(targets) if len(targets) else 1.0) + np.abs(line.slopes) @ sizes
+        penalty, resolution = spec.penalty * moments.weight, EPSILON * float(magnitude)
+        objective = LineObjective(data, penalty, line.anchor, metric, resolution, sizes)
+        solution = self.descend(Start(line, sample, objective, found.least_curvature > 0), spec)
+        return replace(solution, whitening=whitening, null=found.null)
+
+    def fit_whitened(self, data: DenseData, spec: Specification) -> Solution:
+        """An unpenalised fit, without the columns that are redundant."""
+        whitening = whiten(data.moments, data.rows, spec.intercept)
+        kept = whitening.kept
+        narrower = replace(spec, penalty=spec.penalty[kept])
+        if whitening.inflation.max(initial=0) > _ALIKE:
+            solution = self._in_basis(data, narrower, whitening.root)
+            line = solution.line
+        elif whitening.redundant:
+            solution = self.fit_whitened(data.select(kept), narrower)
+            line = solution.line.spread_over(kept, data.rows.width)
+        else:
+            return self.fit(data, spec, whitening)
+        return replace(solution, line=line, whitening=whitening)
+
+    def _in_basis(self, data: DenseData, spec: Specification, basis: Floats) -> Solution:
+        """Fit mixes of the columns. Where their rounding would show, fit what is left again."""
+        moments, anchor = data.moments, anchor_of(data.moments, spec.intercept)
+        first = self.fit_whitened(DenseData.read(rebase(data.rows, anchor, basis)), spec)
+        line = Line(anchor, first.line.intercept, basis @ first.line.slopes)
+        sizes = np.sqrt(moments.squares[:-1] / moments.weight + (moments.mean[:-1] - anchor) ** 2)
+        rounding = EPSILON * sizes @ np.abs(basis) @ np.abs(first.line.slopes)
+        typical = np.abs(line.residual(collect(data.sample))).mean()
+        if rounding <= 1e-9 * typical or not self.of_residual:
+            return replace(first, line=line)
+        left = data.rows.map(lambda block: replace(block, y=line.residual(block)))
+        second = self.fit_whitened(DenseData.read(rebase(left, anchor, basis)), spec)
+        level, slopes = line.level + second.line.intercept, line.slopes + basis @ second.line.slopes
+        return replace(second, line=Line(anchor, level, slopes), runs=first.runs + second.runs)
+
+    def _first_line(self, data: Data, spec: Specification, sample: Block) -> Line:
+        """The least-squares line or a flat one, whichever is nearer to most rows."""
+        candidates: list[Floats] = [np.zeros(data.rows.width)]
+        if self.tries_least_squares and spec.penalty.smooth:
+            form = data.quadratic_form(spec.intercept)
+            spread = np.sqrt(2 * form.height * data.moments.weight)
+            ridge = spec.penalty.l2 * spread + 1e-12 * form.hessian.diagonal()
+            candidates.append(-form.hessian.preconditioner(ridge).solve(form.slope))
+
+        by_distance: dict[float, Line] = {}
+        for slopes in candidates:
+            line = replace(through_means(data.moments, slopes, spec.intercept), level=0.0)
+            residual, middle = np.sort(line.residual(sample)), 0.0
+            if spec.intercept:
+                middle = residual[len(residual) // 2]
+                line = replace(line, level=float(residual[int(self.quantile * len(residual))]))
+            by_distance[float(np.median(np.abs(residual - middle)))] = line
+        return by_distance[min(by_distance)]
+
+
+def _conditioning(data: Data, spec: Specification, line: Line, sample: Block) -> Conditioning:
+    hessian = data.quadratic_form(spec.intercept).hessian
+    if not spec.penalty.smooth:  # A lasso is steeper than any direction that a metric may hide.
+        return Conditioning(hessian.preconditioner(FIRM_RIDGE * hessian.diagonal()), 1.0)
+    # The loss curves by about 2/σ, and the ridge is set against that.
+    scale = np.median(np.abs(line.residual(sample)))
+    found = hessian.conditioning(spec.penalty.l2 * data.moments.weight * scale / 2)
+    if found.least_curvature < FIRM_RIDGE and not spec.penalty.absent:
+        return hessian.conditioning(np.zeros(data.rows.width))
+    return found

@@ -1,0 +1,70 @@
+"""What a solver is asked for, and what it returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from slopes.compute.arrays import Floats
+from slopes.descent.loop import Run, Status
+from slopes.descent.point import Metric
+from slopes.losses.penalty import Penalty
+from slopes.losses.protocol import Loss
+from slopes.losses.squared import Squared
+from slopes.moments.whiten import Whitening
+from slopes.rows.line import Line
+
+
+@dataclass(frozen=True)
+class Specification:
+    """Minimise the weighted mean of the loss, plus the penalty."""
+
+    penalty: Penalty
+    loss: Loss = Squared()  # noqa: RUF009
+    intercept: bool = True
+    method: str = "auto"
+    minimum_norm: bool = False
+    """Of the equally good fits to redundant columns, take the shortest. Otherwise drop columns."""
+    rough: bool = False
+    """Whether the fit is only to be compared with others, so that a slow finish may be skipped."""
+    any_order: bool = False
+    """Whether new rows must get the same predictions in whatever order the columns come."""
+
+    @property
+    def breaks_ties(self) -> bool:
+        """Only a lasso with no ridge part has ties that the order of the columns would break."""
+        return self.any_order and self.penalty.pure_lasso
+
+
+@dataclass(frozen=True)
+class Solution:
+    line: Line
+    runs: tuple[Run, ...]
+    """The stages of the descent. The last decides whether it converged."""
+    whitening: Whitening | None = None
+    squares: float | None = None
+    """Σ weight residual², where it was taken from the rows in compensated arithmetic."""
+    scale: float | None = None
+    """Huber's σ."""
+    cost_unit: float = 1.0
+    """What the runs' costs are multiplied by to give a weighted sum in the user's units."""
+    rounding: float = 0.0
+    """The estimated relative error of the coefficients, where no rows were there to remove it."""
+    metric: Metric | None = None
+    """What stands in for the whitening of wide data."""
+    null: Floats | None = None
+    """In wide data, a random change to the slopes that changes no fitted value, if there is one."""
+
+    def uncertified(self) -> Solution:
+        """The same, where its optimality cannot be trusted to show that it is at the minimum."""
+        if not self.converged:
+            return self
+        last = replace(self.runs[-1], status=Status.UNCERTIFIED)
+        return replace(self, runs=(*self.runs[:-1], last))
+
+    @property
+    def converged(self) -> bool:
+        return self.runs[-1].status is Status.CONVERGED
+
+    @property
+    def steps(self) -> int:
+        return sum(run.steps for run in self.runs)
