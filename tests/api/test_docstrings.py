@@ -5,6 +5,7 @@ import re
 import pytest
 
 import slopes
+from slopes import estimators
 from slopes.report import save_figure
 
 FUNCTIONS = [
@@ -18,7 +19,9 @@ METHODS = [
     for name, method in vars(kind).items()
     if inspect.isfunction(method) and not name.startswith("_")
 ] + [slopes.Model.confint, slopes.Model.covariance]
-WITH_EXAMPLES = [each for each in FUNCTIONS + CLASSES + METHODS if ">>>" in (each.__doc__ or "")]
+ESTIMATORS = [getattr(estimators, name) for name in estimators.__all__]
+PUBLIC = FUNCTIONS + CLASSES + METHODS + ESTIMATORS
+WITH_EXAMPLES = [each for each in PUBLIC if ">>>" in (each.__doc__ or "")]
 
 
 def name_of(public):
@@ -33,10 +36,10 @@ def test_an_example_prints_what_it_says(public, tmp_path, monkeypatch):
 
 
 def test_every_function_has_an_example():
-    assert set(FUNCTIONS) <= set(WITH_EXAMPLES)
+    assert set(FUNCTIONS + ESTIMATORS) <= set(WITH_EXAMPLES)
 
 
-@pytest.mark.parametrize("public", FUNCTIONS + METHODS, ids=name_of)
+@pytest.mark.parametrize("public", FUNCTIONS + METHODS + ESTIMATORS, ids=name_of)
 def test_every_parameter_is_named_and_explained(public):
     assert public.__doc__
     for name, parameter in inspect.signature(public).parameters.items():

@@ -10,11 +10,10 @@ from slopes.data.recoding import recoded
 from slopes.data.row_spec import ColumnStats, Prepared
 from slopes.formula.design import Design
 from slopes.formula.terms import Formula
-from slopes.moments.gather import MAX_WIDTH, gather
+from slopes.hessians.kinds import worth_gathering_early
+from slopes.moments.gather import gather
 from slopes.moments.moments import Moments
 from slopes.rows.source import Held, merge
-
-_MOST_RECODED = 512
 
 
 @dataclass
@@ -37,7 +36,7 @@ class EarlyMoments:
             len(stats.levels[s]) > len(old) for s, old in design.levels.items()
         ):
             design = Design.of(self.formula, stats.levels, stats.ranges, orders=self.orders)
-            if design.width > (_MOST_RECODED if design.levels else MAX_WIDTH):
+            if not worth_gathering_early(design.width, may_be_recoded=bool(design.levels)):
                 self.formula = self.moments = None
                 return
             if self.design and self.moments:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, overload
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from slopes.compute.arrays import Array, Floats, namespace
+from slopes.api.arrays import DaskArray, DaskFrame, ForeignArray
+from slopes.compute.arrays import Floats, namespace
 from slopes.data.account import Provenance
 from slopes.data.matrices import ArrayDesign, column_names
 from slopes.errors import InputError, listed
@@ -25,7 +26,7 @@ from slopes.losses.squared import Squared
 from slopes.options import Options
 from slopes.report.summary import summarise
 from slopes.results.fit import FitResult
-from slopes.results.prediction_arrays import forecast_arrays
+from slopes.results.prediction_arrays import forecast_matrix
 from slopes.results.predictor import Predictor
 from slopes.rows.line import Line
 from slopes.solvers.choose import kind_for_coefficients, solve
@@ -46,8 +47,14 @@ class LinearModel(RegressorMixin, BaseEstimator):
         """The same, in the words of a summary."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Find the coefficients at the objective's minimum."""
+    def fit(self, X: object, y: object, sample_weight: object = None) -> Self:
+        """Find the coefficients at the objective's minimum.
+
+        Args:
+            X: A NumPy, SciPy sparse, Dask, CuPy or PyTorch array, or a numeric frame.
+            y: The target. It may have several columns wherever scikit-learn allows that.
+            sample_weight: Each row's weight in the objective.
+        """
         inputs = Inputs.of(self, X, y, sample_weight)
         self._learn(inputs, inputs.targets(self._kind(inputs)))
         return self
@@ -83,25 +90,33 @@ class LinearModel(RegressorMixin, BaseEstimator):
             Line(np.zeros(len(w)), float(level), w) for level, w in zip(levels, slopes, strict=True)
         ]
 
-    def predict(self, X: Any) -> Array:
-        """X coef_ + intercept_, as the same kind of array as X."""
+    @overload
+    def predict(self, X: DaskFrame) -> Floats | DaskArray: ...  # type: ignore[overload-overlap]
+    @overload
+    def predict(self, X: ForeignArray) -> ForeignArray: ...  # type: ignore[overload-overlap]
+    @overload
+    def predict(self, X: object) -> Floats: ...
+    def predict(self, X: object) -> object:
+        """`X` coef_ + intercept_, as the same kind of array as X."""
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
         X, lines = checked_for_prediction(self, X), self._lines()
         design = ArrayDesign(len(lines[0].slopes), True, None, {})
-        each = [forecast_arrays(design, Predictor(line), None, X)["prediction"] for line in lines]
+        each = [forecast_matrix(design, Predictor(line), X).prediction for line in lines]
         return each[0] if np.ndim(self.coef_) == 1 else namespace(each[0]).stack(each, axis=1)
 
-    def summary(self, X: Any, y: Any, sample_weight: Any = None) -> str:
-        """The summary that `slopes.fit_arrays` gives, for the rows that this was fitted to."""
+    def summary(self, X: object, y: object, sample_weight: object = None) -> str:
+        """The summary that `slopes.fit_arrays` gives.
+
+        Args:
+            X, y, sample_weight: The same that `fit` was given.
+        """
         check_is_fitted(self, "coef_")
         inputs, texts = Inputs.of(self, X, y, sample_weight, reset=False), []
         targets = inputs.targets(self._kind(inputs))
         for k, (data, own) in enumerate(zip(targets, self._lines(), strict=True)):
-            options, spec = (
-                self._described(k),
-                replace(self._specification(data, k), minimum_norm=False),
-            )
+            options = self._described(k)
+            spec = replace(self._specification(data, k), minimum_norm=False)
             if not options.penalty:
                 spec = replace(spec, penalty=spec.penalty * 0)
             name = "y" if len(targets) == 1 else f"y{k + 1}"

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
@@ -15,6 +16,7 @@ from slopes.compute.arrays import Floats, on_host
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
+from slopes.estimators.parameters import Folds, Precompute, Scoring, Seed, Selection
 from slopes.estimators.splits import folds_for
 from slopes.estimators.squares import (
     Ridge,
@@ -40,7 +42,7 @@ def _strengths(alphas: Any, zero: bool = True) -> Floats:
     return values
 
 
-def _refuse_routing(params: dict[str, Any]) -> None:
+def _refuse_routing(params: dict[str, object]) -> None:
     for name in params:
         raise InputError(
             f"fit does not take {name}. To use groups, pass cv=list(splitter.split(…))."
@@ -48,7 +50,30 @@ def _refuse_routing(params: dict[str, Any]) -> None:
 
 
 class ElasticNetCV(LinearModel):
-    """`ElasticNet` at the `alpha` and `l1_ratio` with the least held-out squared error."""
+    """`ElasticNet` at the `alpha` and `l1_ratio` with the least held-out squared error.
+
+    Args:
+        l1_ratio: The lasso's share of the penalty, or several to choose among.
+        eps: The weakest alpha to try, as a share of the one that makes every coefficient zero.
+        alphas: How many to try, evenly spaced in their logarithm; or the values themselves.
+        cv: A number of folds (5 if not given), a splitter, or pairs of training and test rows.
+        fit_intercept: Whether to fit one. It is never penalised.
+        positive: Whether to keep every coefficient at or above zero.
+        precompute, max_iter, tol, copy_X, verbose, n_jobs, random_state, selection: Accepted as in
+            scikit-learn, and unused.
+
+    Attributes:
+        coef_, intercept_: The line, in the units of X and y.
+        alpha_, l1_ratio_: Those that were chosen.
+        alphas_, mse_path_: The alphas that were tried, and the error of each in each fold.
+
+    Example:
+        >>> from slopes.estimators import ElasticNetCV
+        >>> X, y = [[0], [1], [2], [3], [4], [5]], [1, 3, 5, 7, 9, 11]
+        >>> model = ElasticNetCV(alphas=[0.1, 1], cv=3).fit(X, y)
+        >>> model.alpha_
+        0.1
+    """
 
     l1_ratio: Any
     eps: float
@@ -59,24 +84,30 @@ class ElasticNetCV(LinearModel):
     def __init__(
         self,
         *,
-        l1_ratio: Any = 0.5,
+        l1_ratio: ArrayLike = 0.5,
         eps: float = 1e-3,
-        alphas: Any = 100,
+        alphas: ArrayLike = 100,
         fit_intercept: bool = True,
-        precompute: Any = "auto",
+        precompute: Precompute = "auto",
         max_iter: int = 1000,
         tol: float = 1e-4,
-        cv: Any = None,
+        cv: Folds = None,
         copy_X: bool = True,
         verbose: int = 0,
         n_jobs: int | None = None,
         positive: bool = False,
-        random_state: Any = None,
-        selection: str = "cyclic",
+        random_state: Seed = None,
+        selection: Selection = "cyclic",
     ) -> None:
         keep(self, locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+    def fit(self, X: object, y: object, sample_weight: object = None, **params: object) -> Self:
+        """Choose the penalty, and fit all the rows under it.
+
+        Args:
+            X, y, sample_weight: As for the other estimators.
+            params: scikit-learn routes these to the splitter. Here they are refused by name.
+        """
         _refuse_routing(params)
         inputs = Inputs.of(self, X, y, sample_weight)
         data, folds = folds_for(inputs, self.cv, self._kind(inputs))
@@ -114,7 +145,29 @@ class ElasticNetCV(LinearModel):
 
 
 class LassoCV(ElasticNetCV):
-    """`Lasso` at the `alpha` with the least held-out squared error."""
+    """`Lasso` at the `alpha` with the least held-out squared error.
+
+    Args:
+        eps: The weakest alpha to try, as a share of the one that makes every coefficient zero.
+        alphas: How many to try, evenly spaced in their logarithm; or the values themselves.
+        cv: A number of folds (5 if not given), a splitter, or pairs of training and test rows.
+        fit_intercept: Whether to fit one. It is never penalised.
+        positive: Whether to keep every coefficient at or above zero.
+        precompute, max_iter, tol, copy_X, verbose, n_jobs, random_state, selection: Accepted as in
+            scikit-learn, and unused.
+
+    Attributes:
+        coef_, intercept_: The line, in the units of X and y.
+        alpha_: The one that was chosen.
+        alphas_, mse_path_: The alphas that were tried, and the error of each in each fold.
+
+    Example:
+        >>> from slopes.estimators import LassoCV
+        >>> X, y = [[0], [1], [2], [3], [4], [5]], [1, 3, 5, 7, 9, 11]
+        >>> model = LassoCV(alphas=[0.1, 1], cv=3).fit(X, y)
+        >>> model.alpha_
+        0.1
+    """
 
     l1_ratio = 1.0
 
@@ -122,24 +175,47 @@ class LassoCV(ElasticNetCV):
         self,
         *,
         eps: float = 1e-3,
-        alphas: Any = 100,
+        alphas: ArrayLike = 100,
         fit_intercept: bool = True,
-        precompute: Any = "auto",
+        precompute: Precompute = "auto",
         max_iter: int = 1000,
         tol: float = 1e-4,
         copy_X: bool = True,
-        cv: Any = None,
+        cv: Folds = None,
         verbose: bool = False,
         n_jobs: int | None = None,
         positive: bool = False,
-        random_state: Any = None,
-        selection: str = "cyclic",
+        random_state: Seed = None,
+        selection: Selection = "cyclic",
     ) -> None:
         keep(self, locals())
 
 
 class RidgeCV(LinearModel):
-    """`Ridge` at the best of `alphas`: by leaving out each row, or by R² on the folds of `cv`."""
+    """`Ridge` at the best of `alphas`: by leaving out each row, or by R² on the folds of `cv`.
+
+    Args:
+        alphas: The strengths to try.
+        fit_intercept: Whether to fit one. It is never penalised.
+        scoring: A scikit-learn scorer or its name, to choose by in place of those.
+        cv: A number of folds, a splitter, or pairs of training and test rows. If it is not given,
+            each row is left out in turn.
+        store_cv_results: Whether to keep each row's result under each alpha. It needs cv=None.
+        alpha_per_target: Whether each target chooses its own. It needs cv=None.
+        gcv_mode: Accepted as in scikit-learn, and unused.
+
+    Attributes:
+        coef_, intercept_: The line, in the units of X and y.
+        alpha_, best_score_: The one that was chosen, and its score.
+        cv_results_: Each left-out row's squared error or, with `scoring`, its prediction.
+
+    Example:
+        >>> from slopes.estimators import RidgeCV
+        >>> X, y = [[0], [1], [2], [3], [4], [5]], [1, 3, 5, 7, 9, 11]
+        >>> model = RidgeCV(alphas=[0.1, 1]).fit(X, y)
+        >>> float(model.alpha_)
+        0.1
+    """
 
     _several_targets = True
     alphas: Any
@@ -150,18 +226,24 @@ class RidgeCV(LinearModel):
 
     def __init__(
         self,
-        alphas: Any = (0.1, 1.0, 10.0),
+        alphas: ArrayLike = (0.1, 1.0, 10.0),
         *,
         fit_intercept: bool = True,
-        scoring: Any = None,
-        cv: Any = None,
-        gcv_mode: str | None = None,
+        scoring: Scoring = None,
+        cv: Folds = None,
+        gcv_mode: Literal["auto", "svd", "eigen"] | None = None,
         store_cv_results: bool = False,
         alpha_per_target: bool = False,
     ) -> None:
         keep(self, locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+    def fit(self, X: object, y: object, sample_weight: object = None, **params: object) -> Self:
+        """Choose the penalty, and fit all the rows under it.
+
+        Args:
+            X, y, sample_weight: As for the other estimators.
+            params: scikit-learn routes these to the splitter. Here they are refused by name.
+        """
         _refuse_routing(params)
         if self.cv is not None and (self.store_cv_results or self.alpha_per_target):
             raise InputError("store_cv_results and alpha_per_target need cv=None.")

@@ -6,15 +6,17 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from slopes.checks import check_range
 from slopes.compute.arrays import Floats
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
+from slopes.estimators.parameters import Precompute, RidgeSolver, Seed, Selection
 from slopes.hessians.data import Data
 from slopes.hessians.dense import DenseData
-from slopes.hessians.kinds import require_dense
+from slopes.hessians.kinds import as_dense, require_dense
 from slopes.losses.penalty import Penalty
 from slopes.moments.gather import MAX_WIDTH
 from slopes.options import Options, PenaltyName
@@ -64,8 +66,12 @@ class _Incremental(LinearModel):
         self._origins = inputs.origins
         return solutions
 
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Add rows. The coefficients become those of one fit to all the rows so far."""
+    def partial_fit(self, X: object, y: object, sample_weight: object = None) -> Self:
+        """Add rows. The coefficients become those of one fit to all the rows so far.
+
+        Args:
+            X, y, sample_weight: The new rows, as in `fit`.
+        """
         earlier = getattr(self, "_moments", None)
         inputs = Inputs.of(self, X, y, sample_weight, reset=earlier is None)
         refusal = (
@@ -81,13 +87,29 @@ class _Incremental(LinearModel):
             if len(earlier) != len(targets):
                 raise InputError(f"y has {len(targets)} columns, but it had {len(earlier)} before.")
             pairs = zip(earlier, targets, strict=True)
-            targets = [DenseData(new.rows, old + new.moments, whole=False) for old, new in pairs]
+            targets = [as_dense(new, "partial_fit takes").after(old) for old, new in pairs]
         self._learn(inputs, targets)
         return self
 
 
 class LinearRegression(_Incremental):
-    """Minimises Σ weight residual². Of equally good fits, it gives the shortest."""
+    """Minimises Σ weight residual². Of equally good fits, it gives the shortest.
+
+    Args:
+        fit_intercept: Whether to fit one.
+        positive: Whether to keep every coefficient at or above zero.
+        copy_X, tol, n_jobs: Accepted as in scikit-learn, and unused.
+
+    Attributes:
+        coef_, intercept_: The line, in the units of X and y.
+        rank_, singular_: The rank and the singular values of the centred X.
+
+    Example:
+        >>> from slopes.estimators import LinearRegression
+        >>> model = LinearRegression().fit([[0], [1], [2], [3]], [1, 3, 5, 7])
+        >>> model.coef_.round(3)
+        array([2.])
+    """
 
     positive: bool
 
@@ -128,31 +150,45 @@ class LinearRegression(_Incremental):
 
 
 class Ridge(_Incremental):
-    """Minimises Σ weight residual² + alpha ‖coef‖². `alpha` may have a value for each target."""
+    """Minimises Σ weight residual² + alpha ‖coef‖².
+
+    Args:
+        alpha: The penalty's strength, or one for each target.
+        fit_intercept: Whether to fit one. It is never penalised.
+        positive: Whether to keep every coefficient at or above zero.
+        copy_X, max_iter, tol, solver, random_state: Accepted as in scikit-learn, and unused.
+
+    Attributes:
+        coef_, intercept_: The line, in the units of X and y.
+
+    Example:
+        >>> from slopes.estimators import Ridge
+        >>> model = Ridge(alpha=5).fit([[0], [1], [2], [3]], [1, 3, 5, 7])
+        >>> model.coef_.round(3)
+        array([1.])
+    """
 
     alpha: Any
     positive: bool
 
     def __init__(
         self,
-        alpha: Any = 1.0,
+        alpha: ArrayLike = 1.0,
         *,
         fit_intercept: bool = True,
         copy_X: bool = True,
         max_iter: int | None = None,
         tol: float = 1e-4,
-        solver: str = "auto",
+        solver: RidgeSolver = "auto",
         positive: bool = False,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         keep(self, locals())
 
     def _alpha(self, target: int) -> Any:
-        return (
-            self.alpha
-            if np.isscalar(self.alpha)
-            else np.ravel(self.alpha)[target % np.size(self.alpha)]
-        )
+        if np.isscalar(self.alpha):
+            return self.alpha
+        return np.ravel(self.alpha)[target % np.size(self.alpha)]
 
     def _specification(self, data: Data, target: int) -> Specification:
         return ridge_specification(data, self._alpha(target), self.fit_intercept, self.positive)
@@ -168,7 +204,26 @@ class Ridge(_Incremental):
 
 
 class ElasticNet(_Incremental):
-    """Minimises ½ mean residual² + alpha (l1_ratio ‖coef‖₁ + ½ (1 − l1_ratio) ‖coef‖²)."""
+    """Minimises ½ mean residual² + alpha (l1_ratio ‖coef‖₁ + ½ (1 − l1_ratio) ‖coef‖²).
+
+    Args:
+        alpha: The penalty's strength.
+        l1_ratio: The lasso's share of it, from 0 to 1.
+        fit_intercept: Whether to fit one. It is never penalised.
+        positive: Whether to keep every coefficient at or above zero.
+        precompute, max_iter, copy_X, tol, warm_start, random_state, selection: Accepted as in
+            scikit-learn, and unused.
+
+    Attributes:
+        coef_, intercept_: The line, in the units of X and y.
+        dual_gap_: A bound on how far the objective is above its minimum.
+
+    Example:
+        >>> from slopes.estimators import ElasticNet
+        >>> model = ElasticNet(alpha=1.25).fit([[0], [1], [2], [3]], [1, 3, 5, 7])
+        >>> model.coef_.round(3)
+        array([1.])
+    """
 
     alpha: float
     l1_ratio: float
@@ -180,14 +235,14 @@ class ElasticNet(_Incremental):
         *,
         l1_ratio: float = 0.5,
         fit_intercept: bool = True,
-        precompute: Any = False,
+        precompute: Precompute = False,
         max_iter: int = 1000,
         copy_X: bool = True,
         tol: float = 1e-4,
         warm_start: bool = False,
         positive: bool = False,
-        random_state: Any = None,
-        selection: str = "cyclic",
+        random_state: Seed = None,
+        selection: Selection = "cyclic",
     ) -> None:
         keep(self, locals())
 
@@ -212,7 +267,25 @@ class ElasticNet(_Incremental):
 
 
 class Lasso(ElasticNet):
-    """Minimises ½ mean residual² + alpha ‖coef‖₁."""
+    """Minimises ½ mean residual² + alpha ‖coef‖₁.
+
+    Args:
+        alpha: The penalty's strength. The larger it is, the more coefficients are exactly zero.
+        fit_intercept: Whether to fit one. It is never penalised.
+        positive: Whether to keep every coefficient at or above zero.
+        precompute, max_iter, copy_X, tol, warm_start, random_state, selection: Accepted as in
+            scikit-learn, and unused.
+
+    Attributes:
+        coef_, intercept_: The line, in the units of X and y.
+        dual_gap_: A bound on how far the objective is above its minimum.
+
+    Example:
+        >>> from slopes.estimators import Lasso
+        >>> model = Lasso(alpha=1.25).fit([[0], [1], [2], [3]], [1, 3, 5, 7])
+        >>> model.coef_.round(3)
+        array([1.])
+    """
 
     l1_ratio = 1.0
 
@@ -221,13 +294,13 @@ class Lasso(ElasticNet):
         alpha: float = 1.0,
         *,
         fit_intercept: bool = True,
-        precompute: Any = False,
+        precompute: Precompute = False,
         copy_X: bool = True,
         max_iter: int = 1000,
         tol: float = 1e-4,
         warm_start: bool = False,
         positive: bool = False,
-        random_state: Any = None,
-        selection: str = "cyclic",
+        random_state: Seed = None,
+        selection: Selection = "cyclic",
     ) -> None:
         keep(self, locals())

@@ -120,9 +120,8 @@ def coefficients(design: AnyDesign, line: Line) -> Floats:
 
 def _outcome(solution: Solution, weight: float) -> Outcome:
     first, *later = (list(run.trace.points.values()) for run in solution.runs)
-    points = first + [
-        point for stage in later for point in stage[1:]
-    ]  # Each goes on from the last.
+    # Each stage goes on from the last point of the one before.
+    points = first + [point for stage in later for point in stage[1:]]
     costs = np.array([point.cost for point in points], dtype=np.float64)
     if len(costs) > HISTORY:
         costs = costs[np.linspace(0, len(costs) - 1, HISTORY).astype(int)]

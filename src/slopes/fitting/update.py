@@ -18,8 +18,7 @@ from slopes.fitting.pipeline import fit_problem
 from slopes.fitting.problem import Problem
 from slopes.formula.design import Design
 from slopes.hessians.data import Data
-from slopes.hessians.dense import DenseData
-from slopes.hessians.kinds import read, require_dense
+from slopes.hessians.kinds import as_dense, read, require_dense
 from slopes.inference.standard_errors import Classical
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
@@ -70,8 +69,7 @@ def update_fit(model: FitResult, data: Any, y: Any, weights: Any, options: Optio
 def _refit(
     model: FitResult, design: AnyDesign, old: Moments, added: Data, provenance: Provenance
 ) -> FitResult:
-    assert isinstance(added, DenseData)
-    data = DenseData(added.rows, old + added.moments, whole=False)
+    data = as_dense(added, "An update takes").after(old)
     options = replace(model.options, errors="classical", cluster=None, method="auto")
     problem = Problem.of(data, design, options, model.strength, _in_all(model, provenance))
     fitted = fit_problem(problem, Classical())

@@ -95,6 +95,11 @@ class Data(ABC):
     def sample(self) -> Rows:
         return self.rows.sample()
 
+    @property
+    def slices(self) -> Rows:
+        """The rows, cut to suit a pass that calls `moments_of`."""
+        return self.rows
+
     def rows_without(self, columns: Indices) -> Rows:
         kept = np.ones(self.rows.width)
         kept[columns] = 0

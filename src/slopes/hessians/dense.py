@@ -16,7 +16,7 @@ from slopes.descent.point import Metric
 from slopes.descent.quadratic import QuadraticForm
 from slopes.descent.rules import Preconditioned
 from slopes.hessians.data import Data
-from slopes.moments.gather import gather, moments_of
+from slopes.moments.gather import for_moments, gather, moments_of
 from slopes.moments.moments import Moments
 from slopes.moments.whiten import Whitening, factor, whiten
 from slopes.rows.block import Block, Rows, select, with_target
@@ -117,6 +117,14 @@ class DenseData(Data):
 
     def whitening_among(self, columns: Indices, intercept: bool, ridge: Floats) -> Whitening:
         return whiten(self.moments.select(np.append(columns, -1)), None, intercept, ridge)
+
+    def after(self, earlier: Moments) -> DenseData:
+        """These rows added to earlier ones, of which only the moments are left."""
+        return DenseData(self.rows, earlier + self.moments, whole=False)
+
+    @property
+    def slices(self) -> Rows:
+        return for_moments(self.rows)
 
     def spans_constant(self) -> bool:
         moments = self.moments

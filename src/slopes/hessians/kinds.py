@@ -11,6 +11,8 @@ from slopes.moments.moments import Moments
 from slopes.rows.block import Rows, settled
 
 _FEW_DENSE_COLUMNS = 64
+_MOST_RECODED = 512
+"""Each new level copies the moments so far, which past so many columns costs more than a pass."""
 
 
 def kind_for(width: int) -> type[Data]:
@@ -28,6 +30,18 @@ def require_dense(width: int, refusal: str) -> None:
     """Refuse a job that needs the moments written out, if there are too many columns for that."""
     if kind_for(width) is ImplicitData:
         raise InputError(refusal)
+
+
+def as_dense(data: Data, job: str) -> DenseData:
+    """The same data, for a `job` that needs the moments written out."""
+    if not isinstance(data, DenseData):
+        raise InputError(f"{job} at most {MAX_WIDTH:,} columns.")
+    return data
+
+
+def worth_gathering_early(width: int, may_be_recoded: bool) -> bool:
+    """Whether to gather moments while a file is first read, before all its levels are known."""
+    return width <= (_MOST_RECODED if may_be_recoded else MAX_WIDTH)
 
 
 def ready_for_passes(rows: Rows, dense_columns: int) -> Rows:

@@ -79,6 +79,6 @@ def _overall_test(
         others = np.linalg.qr(constant[:, None], mode="complete")[0][:, 1:]
         whitened, among = whitened @ others, others.T @ among @ others
     inverse, tested = factor(among), len(whitened)
-    if not tested or not 0 < inverse.inflation.max() < 1e12:
+    if not tested or among.diagonal().min() <= 0 or not 0 < inverse.inflation.max() < 1e12:
         return None, tested
     return float(inverse.norm(whitened) ** 2 / tested), tested

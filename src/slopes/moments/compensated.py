@@ -6,21 +6,13 @@ it along costs a few more operations, and needs no wider type from the platform.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from slopes.compute.arrays import Array, Floats, beside, namespace, on_host, widened
 from slopes.moments.gather import suits_kernel
+from slopes.moments.twofold import Twofold, two_sum
 from slopes.rows.block import Block
 from slopes.rows.matrix import Dense
-
-
-def two_sum(a: Array, b: Array) -> tuple[Array, Array]:
-    """a + b, rounded, and exactly what was rounded off (Knuth)."""
-    total = a + b
-    from_b = total - a
-    return total, (a - (total - from_b)) + (b - from_b)
 
 
 def _halves(a: Array) -> tuple[Array, Array]:
@@ -40,21 +32,6 @@ def _dot(halves: tuple[Array, Array], A: Array, b: Array) -> tuple[Array, Array]
     larger = 4 * xp.sum(xp.abs(terms), axis=1, keepdims=True)
     on_grid = (terms + larger) - larger
     return xp.sum(on_grid, axis=1), xp.sum((terms - on_grid) + errors, axis=1)
-
-
-@dataclass(frozen=True)
-class Twofold:
-    """Numbers held as `high + low`, where low is what float64 rounds off."""
-
-    high: Floats
-    low: Floats
-
-    def __add__(self, other: Twofold) -> Twofold:
-        high, error = two_sum(self.high, other.high)
-        return Twofold(*two_sum(high, error + self.low + other.low))
-
-    def __sub__(self, step: Floats) -> Twofold:
-        return self + Twofold(-step, np.zeros_like(step))
 
 
 def residual_products(block: Block, anchor: Floats, w: Twofold) -> tuple[float, Twofold]:

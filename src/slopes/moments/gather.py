@@ -35,7 +35,7 @@ def gather(rows: Rows) -> Moments:
 
 def for_moments(rows: Rows) -> Rows:
     """The rows in slices that cost more to read than their moments cost to merge."""
-    return rows.cut(max(rows.grain, 2 * rows.width)) if rows.width <= MAX_WIDTH else rows
+    return rows.cut(max(rows.grain, 2 * rows.width))
 
 
 def moments_of(block: Block) -> Moments:

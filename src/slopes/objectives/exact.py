@@ -9,8 +9,9 @@ import numpy as np
 
 from slopes.compute.arrays import Floats
 from slopes.descent.point import Metric, Point
-from slopes.moments.compensated import Twofold, residual_products
+from slopes.moments.compensated import residual_products
 from slopes.moments.margins import AnyMoments
+from slopes.moments.twofold import Twofold
 from slopes.moments.whiten import Whitening
 from slopes.rows.block import Rows
 

@@ -11,7 +11,6 @@ import numpy as np
 from slopes.compute.arrays import Array, Floats, namespace
 from slopes.descent.quadratic import QuadraticForm
 from slopes.losses.corners import RoundedCorner
-from slopes.moments.gather import for_moments
 from slopes.moments.margins import AnyMoments
 from slopes.objectives.curved import CurvedPoint, LineObjective, NewtonSystem
 from slopes.rows.block import Block
@@ -49,7 +48,7 @@ class RobustObjective(LineObjective):
         line, scale, rows = self.line(w), float(w[-1]), self.data.rows
         here = self.loss, line, scale, damping
         read = partial(_read, *here, self.data.moments_of)
-        cost, gradient, moments = for_moments(rows).reduce(read)
+        cost, gradient, moments = self.data.slices.reduce(read)
         curvature = type(self.data)(rows.map(lambda block: _curved(*here, block)[0]), moments)
 
         charge = self.loss.scale_cost * self.weight

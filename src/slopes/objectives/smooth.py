@@ -11,7 +11,6 @@ import numpy as np
 from slopes.compute.arrays import Array, Floats, namespace, widened
 from slopes.errors import InputError
 from slopes.losses.protocol import Loss
-from slopes.moments.gather import for_moments
 from slopes.moments.margins import AnyMoments
 from slopes.objectives.curved import CurvedPoint, LineObjective, NewtonSystem
 from slopes.rows.block import Block
@@ -36,7 +35,7 @@ class SmoothObjective(LineObjective):
         rounding = self.rounding_at(line)
         here = _Here(self.loss, line, damping, rounding)
         read = partial(here.read, self.data.moments_of)
-        sums, gradient, moments = for_moments(rows).reduce(read)
+        sums, gradient, moments = self.data.slices.reduce(read)
         curvature = type(self.data)(rows.map(here.curved), moments)
 
         value, magnitude, pull_squares, curvature_squares = sums

@@ -89,7 +89,7 @@ def _table(groups: GroupResults, terms: int) -> ReportTable:
     figures, rows = groups.figures, []
     for k, name in enumerate(groups.names[:MAX_GROUPS]):
         cells = map(_plus_or_minus, figures.coef[k, :terms], figures.stderr[k, :terms])
-        rows.append([name, f"{figures.rows[k]:,}", f"{figures.r2[k]:.3f}", *cells])
+        rows.append([name, f"{figures.rows[k]:,}", f"{figures.r2[k]:z.3f}", *cells])
     return ReportTable([groups.by, "rows", "R²", *figures.terms[:terms]], rows)
 
 

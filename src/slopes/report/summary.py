@@ -71,8 +71,8 @@ def facts(model: FitResult) -> list[str]:
 def _quality(model: FitResult) -> Iterator[str]:
     centred = model.design.intercept or model.quality.implied_constant
     about = "" if centred else " (about zero: no intercept)"
-    adjusted = "" if model.adjusted_r2 is None else f", adjusted {model.adjusted_r2:.4f}"
-    yield f"R² {model.r2:.4f}{about}{adjusted}."
+    adjusted = "" if model.adjusted_r2 is None else f", adjusted {model.adjusted_r2:z.4f}"
+    yield f"R² {model.r2:z.4f}{about}{adjusted}."
     heldout = "" if model.heldout_rmse is None else f", held out {number(model.heldout_rmse, 4)}"
     yield f"RMSE {number(model.rmse, 4)}{heldout}."
     if test := model.overall_test:

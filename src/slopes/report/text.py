@@ -19,7 +19,7 @@ def number(value: float | None, digits: int = 5) -> str:
     if not isfinite(value) or (value and not 1e-4 <= abs(value) < 1e12):
         return f"{value:.{digits - 1}g}"
     places = max(digits - 1 - floor(log10(abs(value))), 0) if value else 0
-    text = f"{value:{',' if abs(value) >= 1e4 else ''}.{places}f}"
+    text = f"{value:z{',' if abs(value) >= 1e4 else ''}.{places}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import isnan
@@ -10,7 +9,6 @@ from math import isnan
 import numpy as np
 
 from slopes.checks import check_range
-from slopes.columns import Account
 from slopes.compute.arrays import Floats
 from slopes.data.matrices import AnyDesign
 from slopes.descent.loop import Status
@@ -77,18 +75,6 @@ class FitResult:
     """How many lines of the table were not data, by reason."""
     notes: tuple[str, ...] = ()
     """How the table was read."""
-
-    def after(self, account: Account) -> FitResult:
-        """This model with what reading its table came across. A misread comes before all else."""
-        # A code such as -999 bends the residuals, and no polynomial is the cure for that.
-        has_codes = any("--missing" in warning for warning in account.warnings)
-        own = tuple(w for w in self.warnings if not (has_codes and " curves against " in w))
-        return replace(
-            self,
-            skipped=dict(Counter(self.skipped) + Counter(account.skipped)),
-            notes=tuple(dict.fromkeys(self.notes + account.notes)),
-            warnings=account.warnings + own,
-        )
 
     def without_estimates(self, unidentified: Sequence[int]) -> FitResult:
         """This model with NaN for some of its `estimates`. Its predictions are the same."""

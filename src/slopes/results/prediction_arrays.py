@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.columns import Place
-from slopes.compute.arrays import Array, Floats, beside, is_foreign, library, namespace, on_host
+from slopes.compute.arrays import Floats, beside, is_foreign, library, namespace, on_host
 from slopes.data.matrices import ArrayDesign, as_matrix
 from slopes.errors import InputError
 from slopes.results.forecast import Forecast, in_slices
@@ -48,13 +48,6 @@ def forecast_matrix(
     if is_foreign(data):
         return Forecast(*(beside(values, data) for values in forecast.columns.values()))
     return forecast
-
-
-def forecast_arrays(
-    design: ArrayDesign, predictor: Predictor, level: float | None, data: object
-) -> dict[str, Array]:
-    """The columns of `forecast_matrix`."""
-    return forecast_matrix(design, predictor, data, level).columns
 
 
 def _lazily(design: ArrayDesign, predictor: Predictor, X: Any, level: float | None) -> Forecast:

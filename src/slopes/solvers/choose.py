@@ -54,7 +54,7 @@ def solve(data: Data, spec: Specification) -> Solution:
         if spec.method != "auto":
             return fit_by_method(for_textbook(data), spec)
         if _worth_rotating(data, spec):
-            rotation = Rotation.of(data, spec)
+            rotation = Rotation.of(data, replace(spec, guess=None))
             return rotation.undone(solve(rotation.data, rotation.spec))
         match spec.loss:
             case Squared():
@@ -123,8 +123,12 @@ def _worth_rotating(data: Data, spec: Specification) -> bool:
 def solve_path(data: Data, spec: Specification, strengths: Floats) -> list[Line]:
     """The fit under each multiple of the penalty, near enough to choose among them."""
     if not isinstance(spec.loss, Squared):
-        specs = (replace(spec, penalty=spec.penalty * s, rough=True) for s in strengths)
-        return [solve(data, own).line for own in specs]
+        lines: list[Line] = []
+        for strength in strengths:
+            guess = lines[-1] if lines else None
+            own = replace(spec, penalty=spec.penalty * strength, rough=True, guess=guess)
+            lines.append(solve(data, own).line)
+        return lines
     if isinstance(data, DenseData) and spec.penalty.smooth:
         return ridge_path(data, spec, strengths)
     return warm_path(data, spec, strengths)

@@ -68,7 +68,7 @@ class RowSolver:
         """An unpenalised fit, without the columns that are redundant."""
         whitening = whiten(data.moments, data.rows, spec.intercept)
         kept = whitening.kept
-        narrower = replace(spec, penalty=spec.penalty[kept])
+        narrower = replace(spec, penalty=spec.penalty[kept], guess=None)
         if whitening.inflation.max(initial=0) > _ALIKE:
             solution = self._in_basis(data, narrower, whitening.root)
             line = solution.line

@@ -13,7 +13,7 @@ from slopes.objectives.smooth import SmoothObjective
 from slopes.solvers.on_rows import Start
 from slopes.solvers.specification import Solution, Specification
 
-TOLERANCE = 1e-9
+TOLERANCE, _ROUGH_TOLERANCE = 1e-9, 1e-3
 _STEPS = 500
 _DAMPING = 0.01
 _MISMATCH = 0.01
@@ -21,16 +21,20 @@ _MISMATCH = 0.01
 
 
 def fit_smooth(start: Start, spec: Specification) -> Solution:
-    objective, line = SmoothObjective(**vars(start.objective), loss=spec.loss), start.line
+    objective, line = (
+        SmoothObjective(**vars(start.objective), loss=spec.loss),
+        spec.guess or start.line,
+    )
+    stop = Stop(_ROUGH_TOLERANCE if spec.rough else TOLERANCE, _STEPS)
     with np.errstate(all="ignore"):  # A step that overflows is not taken.
-        _check_derivatives(spec.loss, on_host(start.sample.y), line.predict(start.sample.X))
+        _check_derivatives(spec.loss, on_host(start.sample.y), start.line.predict(start.sample.X))
         first = objective.at(np.append(line.level, line.slopes), _DAMPING)
         if not np.isfinite([first.cost, *first.gradient]).all():
             raise InputError(
                 f"{spec.loss!r} overflows, or has no value, in some rows. Rescale the target, or "
                 "write the loss so that it is finite for a large residual."
             )
-        run = minimise(objective, Newton(_DAMPING), first, Stop(TOLERANCE, _STEPS))
+        run = minimise(objective, Newton(_DAMPING), first, stop)
     solution = Solution(objective.line(run.point.w), (run,))
     return solution if start.certifiable else solution.uncertified()
 

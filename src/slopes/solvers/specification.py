@@ -28,6 +28,8 @@ class Specification:
     """Whether the fit is only to be compared with others, so that a slow finish may be skipped."""
     any_order: bool = False
     """Whether new rows must get the same predictions in whatever order the columns come."""
+    guess: Line | None = None
+    """The fit of the same data under a penalty near this one, from which a solver may start."""
 
     @property
     def breaks_ties(self) -> bool:

@@ -11,9 +11,9 @@ from slopes.descent.loop import Stop, minimise
 from slopes.descent.penalised import TOLERANCE, minimise_quadratic
 from slopes.descent.rules import Preconditioned
 from slopes.hessians.dense import DenseData
-from slopes.moments.compensated import Twofold
 from slopes.moments.margins import through_means
 from slopes.moments.moments import Moments
+from slopes.moments.twofold import Twofold
 from slopes.moments.whiten import REDUNDANT, Whitening, whiten
 from slopes.objectives.exact import ExactSquares, WithLevel
 from slopes.rows.line import Line

@@ -16,8 +16,8 @@ from slopes.descent.quadratic import QuadraticForm, RidgeObjective
 from slopes.descent.rules import Adam, ConjugateGradient, GradientDescent, Momentum, Stochastic
 from slopes.hessians.data import Data
 from slopes.hessians.dense import DenseData, DenseHessian
-from slopes.hessians.kinds import require_dense
-from slopes.moments.gather import MAX_WIDTH, with_ones
+from slopes.hessians.kinds import as_dense
+from slopes.moments.gather import with_ones
 from slopes.moments.scaling import Scaling
 from slopes.moments.whiten import factor, whiten
 from slopes.rows.block import collect
@@ -148,6 +148,4 @@ def fit_by_method(data: DenseData, spec: Specification) -> Solution:
 
 def for_textbook(data: Data) -> DenseData:
     """The same data, if it has few enough columns."""
-    require_dense(data.rows.width, f"The textbook methods take at most {MAX_WIDTH:,} columns.")
-    assert isinstance(data, DenseData)
-    return data
+    return as_dense(data, "The textbook methods take")

@@ -10,7 +10,7 @@ import numpy as np
 
 from slopes.compute.arrays import Floats, widened
 from slopes.hessians.data import Data
-from slopes.hessians.dense import DenseData
+from slopes.hessians.kinds import as_dense
 from slopes.losses.protocol import Loss
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.whiten import whiten
@@ -59,8 +59,7 @@ def shortest_tie(data: Data, spec: Specification, slopes: Floats, pull: Floats) 
     taut = np.flatnonzero(((slopes != 0) | (np.abs(pull) > (1 - 1e-5) * l1)) & (l1 > 0))
     if not 1 < len(taut) <= MAX_WIDTH:
         return slopes
-    few = data.select(taut)
-    assert isinstance(few, DenseData)
+    few = as_dense(data.select(taut), "Breaking ties takes")
     rows = few.rows if data.whole and not spec.rough else None
     mixes = list(whiten(few.moments, rows, spec.intercept).redundant.values())
     xx, _, yy = few.moments.normal_equations(spec.intercept)

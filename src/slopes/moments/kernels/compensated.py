@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from slopes.compute.arrays import Floats
 from slopes.compute.jit import compiled
-from slopes.moments import compensated
+from slopes.moments import twofold
 from slopes.moments.kernels.dense import PITCH, ROWS, Strided, load, new_buffer, strided
 from slopes.moments.kernels.intrinsics import fma
 
-two_sum = numba.njit(compensated.two_sum)
+two_sum = numba.njit(twofold.two_sum)
 
 
 def products(
