@@ -208,3 +208,10 @@ def test_a_summary_says_why_its_coefficients_are_not_the_estimators(random):
     assert "not those in coef_" in ours.LinearRegression().fit(X, y).summary(X, y)
     for plain in ours.LinearRegression(), ours.HuberRegressor(), ours.Ridge():
         assert "coef_" not in plain.fit(X[:, 1:], y).summary(X[:, 1:], y)
+
+
+def test_no_row_on_the_line_is_an_outlier(random):
+    X = random.normal(size=(50, 2))
+    y = X @ [0.1, 0.7] + 0.3
+    y[[4, 9]] += 5
+    assert np.flatnonzero(ours.HuberRegressor(alpha=0).fit(X, y).outliers_).tolist() == [4, 9]

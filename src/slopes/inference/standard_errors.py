@@ -46,7 +46,7 @@ class Bread:
     freedom: Any
     """The rows, less the parameters."""
     dispersion: Any
-    """The variance of the gradient, in a row of weight 1."""
+    """The variance of the gradient, in a row of weight 1. With a `curvature`, its mean square."""
     curvature: Floats | None = None
     """The loss's Hessian. None is that of squared loss, which needs no inverting."""
     inverse: Floats | None = None
@@ -99,7 +99,8 @@ class Classical(Errors):
         inverse = np.eye(bread.fit.root.shape[-1]) if bread.inverse is None else bread.inverse
         variance = np.asarray(bread.dispersion)
         if bread.curvature is not None:
-            variance = variance / (np.trace(bread.curvature) / (bread.count - bread.freedom)) ** 2
+            mean_curvature = np.trace(bread.curvature) / (bread.count - bread.freedom)
+            variance = variance * bread.count / bread.freedom / mean_curvature**2
         return inverse * variance[..., None, None]
 
 

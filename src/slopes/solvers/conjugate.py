@@ -41,7 +41,7 @@ def fit_by_conjugate_gradient(data: Data, spec: Specification) -> Solution:
     tolerance = min(_LOOSEST, DISTANCE * np.sqrt(found.least_curvature if certifiable else FLAT))
     first = minimise_quadratic(form, penalty, start, tolerance / 3, metric=found.metric)
     objective = RowSquares(data, spec.intercept, found.metric, penalty.l2)
-    rule = _Restarted(penalty, tolerance / 3)
+    rule = Restarted(penalty, tolerance / 3)
     run = minimise(objective, rule, objective.at(first.point.w), Stop(tolerance, 8))
 
     line = through_means(moments, run.point.w, spec.intercept)
@@ -53,7 +53,7 @@ def fit_by_conjugate_gradient(data: Data, spec: Specification) -> Solution:
 
 
 @dataclass(frozen=True)
-class _Restarted:
+class Restarted:
     """Descend the quadratic form that is based at the present point."""
 
     penalty: Penalty

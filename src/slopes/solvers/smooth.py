@@ -21,10 +21,8 @@ _MISMATCH = 0.01
 
 
 def fit_smooth(start: Start, spec: Specification) -> Solution:
-    objective, line = (
-        SmoothObjective(**vars(start.objective), loss=spec.loss),
-        spec.guess or start.line,
-    )
+    objective = SmoothObjective(**vars(start.objective), loss=spec.loss)
+    line = spec.guess or start.line
     stop = Stop(_ROUGH_TOLERANCE if spec.rough else TOLERANCE, _STEPS)
     with np.errstate(all="ignore"):  # A step that overflows is not taken.
         _check_derivatives(spec.loss, on_host(start.sample.y), start.line.predict(start.sample.X))
