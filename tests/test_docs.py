@@ -66,3 +66,14 @@ def test_every_public_name_is_in_the_reference():
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_architecture_names_files_and_functions_that_exist():
+    page, source = (ROOT / "docs" / "architecture.md").read_text(), Path(slopes.__file__).parent
+    paths = re.findall(r"`(\w+/[\w/.]*)`", page)
+    assert [
+        path for path in paths if not ((source / path).exists() or (ROOT / path).exists())
+    ] == []
+    steps = re.findall(r"^\| \d+ \| `(?:\w+\.)?(\w+)`.*?\| `(\S+)` \|", page, re.M)
+    assert len(steps) == 10
+    assert [name for name, path in steps if f"def {name}(" not in (source / path).read_text()] == []

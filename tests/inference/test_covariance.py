@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
@@ -57,7 +58,7 @@ def test_a_term_with_no_error_is_blank(random):
         name: values - (np.bincount(table["g"], values) / np.bincount(table["g"]))[table["g"]]
         for name, values in table.items()
     }
-    peer = smf.ols("y ~ x - 1", within).fit()
+    peer = smf.ols("y ~ x - 1", pd.DataFrame(within)).fit()
     matrix = model.covariance()
     assert matrix[1, 1] == pytest.approx(peer.bse["x"] ** 2 * 8999 / (8999 - 2100), rel=1e-5)
     assert np.isnan(matrix[5]).all()

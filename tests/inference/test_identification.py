@@ -260,7 +260,7 @@ def test_a_page_says_what_is_not_identified(random, tmp_path):
 
 
 def test_a_descent_says_that_its_minimum_is_a_valley(random):
-    text = " ".join(slopes.descend("y ~ sex + C(person)", panel(random, 6)).explanation())
+    text = " ".join(slopes.descend("y ~ sex + C(person)", panel(random, 6)).summary().split())
     assert '"sex[m]"' in text and "not identified" in text
 
 

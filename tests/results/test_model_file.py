@@ -121,7 +121,8 @@ def test_any_change_gives_a_working_model_or_an_input_error(name, random, junk):
     if junk == "delete":
         del node[key]
     with contextlib.suppress(slopes.InputError), np.errstate(all="ignore"):
-        fitted = from_json(json.dumps(document).encode(), "the file")
+        result = from_json(json.dumps(document).encode(), "the file")
+        fitted = slopes.Groups(result) if name == "grouped" else slopes.Model.from_record(result)
         assert fitted.summary()
         assert len(fitted.interval(np.ones((2, 2)) if name == "arrays" else NEW)[0]) == 2
 

@@ -101,10 +101,7 @@ def open_dataset(
     """Read a table for some formulas. `one_pass` says that its moments may be enough."""
     if options.device == "cuda":
         gpu()  # Fail before reading anything.
-    texts = [f if isinstance(f, Formula) else mentioned(f) for f in formulas]
-    expect = [
-        n for t in texts for n in ([f.name for f in t.numbers] if isinstance(t, Formula) else t)
-    ]
+    expect = [name for formula in formulas for name in _names_in(formula)]
     with ExitStack() as resources:
         pieces = _pieces(data, options)
         first = _first_rows(data) if is_dask(data) else pieces[0] if pieces else data
@@ -133,6 +130,11 @@ def open_dataset(
         options = replace(options, conventions=conventions)
         provenance = provenance_of(findings, stats, row_spec)
         yield Dataset(store, stats, row_spec, options, reuse, provenance, early)
+
+
+def _names_in(formula: str | Formula) -> list[str]:
+    """Those that the table's header can be expected to hold."""
+    return [f.name for f in formula.numbers] if isinstance(formula, Formula) else mentioned(formula)
 
 
 def _first_rows(frame: Any) -> Any:

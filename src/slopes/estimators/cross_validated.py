@@ -283,7 +283,7 @@ class RidgeCV(LinearModel):
         variances = np.array([f.test.moments.squares[-1] / f.test.moments.weight for f in folds])
         if not variances.any():
             variances += data.moments.squares[-1] / data.moments.weight
-        unexplained = np.divide(errors, variances, out=1.0 * (errors > 0), where=variances > 0)
+        unexplained = np.divide(errors, variances, out=np.sign(errors), where=variances > 0)
         return 1 - unexplained.mean(axis=1)
 
     def _leave_one_out(self, inputs: Inputs, alphas: Floats) -> tuple[list[Data], Floats]:

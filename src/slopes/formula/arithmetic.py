@@ -60,8 +60,8 @@ def _outermost(node: Node) -> tuple[Node, Callable[[Floats], Floats]] | None:
     if sum(varying) != 1:
         return None
     first = varying[0]
-    inner = node.arguments[not first]
-    c = evaluate(node.arguments[first], {}) if len(varying) == 2 else 0.0
+    inner, *constant = node.arguments if first else node.arguments[::-1]
+    c = evaluate(constant[0], {}) if constant else 0.0
     inverses: dict[str, Callable[[Floats], Floats]] = {
         "I": lambda v: v,
         "negate": np.negative,

@@ -165,8 +165,8 @@ def written(node: Node, quote: Callable[[str], str] = backticked, least: float =
     if node.function == "negate":
         text = "-" + written(left, quote, rank + 0.5)
     else:
-        sign = "^" if node.function == "^" else f" {node.function} "
-        text = written(left, quote, rank + (sign == "^")) + sign + written(right, quote, rank + 0.5)
+        sign, least_left = ("^", rank + 1) if node.function == "^" else (f" {node.function} ", rank)
+        text = written(left, quote, least_left) + sign + written(right, quote, rank + 0.5)
     return f"({text})" if rank < least else text
 
 

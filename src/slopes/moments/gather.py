@@ -29,7 +29,8 @@ def gather(rows: Rows) -> Moments:
         if isinstance(block.X, Dense) and suits_kernel(block, block.X.values):
             # The kernel copies nothing, so each thread can take its whole share at once.
             threaded = len(block) * (rows.width + 2) > _THREAD_CELLS
-            return rows.cut(len(block) - threaded).reduce(moments_of)
+            grain = len(block) - 1 if threaded else len(block)  # One slice would get one thread.
+            return rows.cut(grain).reduce(moments_of)
     return for_moments(rows).reduce(moments_of)
 
 

@@ -21,7 +21,7 @@ def triangle_of(rows: Rows, centre: Floats, intercept: bool) -> Floats:
     """An upper triangle whose products are those of all the `weighted_rows`."""
     rows = rows.cut(max(rows.densely_cut().grain, min(2 * rows.width, 4096)))
     whole = rows.reduce(lambda block: _Triangle.of(weighted_rows(block, centre, intercept)))
-    return whole.R if whole else np.empty((0, intercept + rows.width + 1))
+    return whole.R if whole else np.empty((0, int(intercept) + rows.width + 1))
 
 
 @dataclass(frozen=True)

@@ -134,7 +134,7 @@ def whiten(
     if rows is None or (apart and _confirmed(rest, rows, moments, intercept, ridge, noise * scale)):
         return rest
 
-    root, centre = whitening.root, moments.mean * intercept
+    root, centre = whitening.root, moments.mean if intercept else np.zeros_like(moments.mean)
     if whitening.inflation.max(initial=0) < 1e13 / len(H):
         # Rows whitened by the rough factor have well-conditioned moments, which correct it.
         rough = gather(rebase(rows, centre[:-1], root)).normal_equations(intercept)[0]
@@ -169,7 +169,7 @@ def _confirmed(
     if not repeats:
         return True
     mixes, anchor = np.array(repeats).T, anchor_of(moments, intercept)
-    middle = (moments.mean[:-1] * intercept - anchor) @ mixes
+    middle = ((moments.mean[:-1] if intercept else 0.0) - anchor) @ mixes
 
     def squares(block: Block) -> Floats:
         values = block.X.times(mixes, anchor)

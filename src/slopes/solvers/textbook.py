@@ -71,10 +71,10 @@ class Textbook:
 
     def line(self, w: Floats) -> Line:
         """The parameters as a line in the original units."""
-        level = self.centre[-1] + self.scale[-1] * w[0] if self.intercept else 0.0
-        return Line(
-            self.centre[:-1], float(level), w[self.intercept :] * self.scale[-1] / self.scale[:-1]
-        )
+        level, weights = 0.0, w
+        if self.intercept:
+            level, weights = float(self.centre[-1] + self.scale[-1] * w[0]), w[1:]
+        return Line(self.centre[:-1], level, weights * self.scale[-1] / self.scale[:-1])
 
     def parameters(self, line: Line) -> Floats:
         """The inverse of `line`."""

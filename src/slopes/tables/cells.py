@@ -220,7 +220,8 @@ def with_numbers(text: pl.Series, decimal: str | None, *, integers: bool) -> Cel
 def with_dates(text: pl.Series) -> Cells:
     """Cells whose ISO dates are already parsed, if they are all laid out like the first."""
     first = str(text.drop_nulls().first())
-    time = f"{first[10]}%H:%M:%S%.f{'Z' * first.endswith('Z')}" if len(first) > 10 else ""
+    zone = "Z" if first.endswith("Z") else ""
+    time = f"{first[10]}%H:%M:%S%.f{zone}" if len(first) > 10 else ""
     if first[4:5] != "-" or time[:1] not in " T":
         return cells_of(text)
     parsed = text.str.to_datetime(f"%F{time}", time_unit="us", strict=False)

@@ -70,7 +70,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
             break
         units.append(row)
     profile = Profile(body[len(units) :], width, options)
-    above, below = rows[: start - bool(header)], rows[start + len(units) :]
+    above, below = rows[: start - 1 if header else start], rows[start + len(units) :]
     double_spaced = len(body) > 2 and not any(any(a) and any(b) for a, b in pairwise(below))
     return Layout(header, start + len(units), profile, above, units, double_spaced)
 
@@ -162,7 +162,7 @@ def _likeliest_header(
     for number, row in wide.items():
         cells = _cells_at(row, measured)
         if not all(map(_is_value, cells)) or _counts_columns(row):
-            misfit = abs(count_filled(row) - width) + 1.5 * row[0].startswith("#")
+            misfit = abs(count_filled(row) - width) + (1.5 if row[0].startswith("#") else 0)
             after_gap = number > 0 and not any(rows[number - 1])
             ranks[number] = (-misfit, after_gap, -number)
         elif 2 * len(cells) > len(measured) and not row[0].startswith("#"):

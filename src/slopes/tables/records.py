@@ -79,7 +79,7 @@ def _is_row(cells: Row, profile: Profile) -> bool:
         return False
     found = profile.measurements(cells)
     if len(cells) < profile.width:  # One figure may be chance.
-        return not found["word"] and found["value"] + profile.has_label(cells) > 1
+        return not found["word"] and found["value"] >= (1 if profile.has_label(cells) else 2)
     if not profile.measured:
         return profile.width > 1
     # A quote that stands for a number leaves a gap, so gaps alone are no evidence against.
@@ -108,7 +108,7 @@ def check_split(
 
     in_place = [0, *accumulate(map(misfits, cells, range(width)))]
     moved = [0, *accumulate(map(misfits, cells[1:], range(width)))]
-    as_it_stands = min(in_place[-1], width) + bool(cells[width].strip())
+    as_it_stands = min(in_place[-1], width) + (1 if cells[width].strip() else 0)
     suspects = []
     for spot in range(width):
         joined = cells[spot] + separator + cells[spot + 1]
