@@ -269,3 +269,15 @@ def test_rows_rounded_to_float32_are_still_predicted(random):
     X[:, 2] = X[:, 0] + X[:, 1]
     predicted = slopes.fit_arrays(X, X[:, 0]).predict(X.astype(np.float32))
     assert_allclose(predicted, X[:, 0], rtol=1e-6)
+
+
+@pytest.mark.parametrize("loss", ["quantile", "huber"])
+@pytest.mark.parametrize("seed", range(8))
+def test_choosing_among_tied_lines_revives_no_dropped_column(loss, seed):
+    random = np.random.default_rng(seed)
+    g, h = random.integers(0, 3, (2, 200))
+    h[(g == 1) & (h == 1)] = 2
+    x, z, y = random.normal(size=(3, 200))
+    table = {"g": g, "h": h, "x": x, "z": z, "total": x + z, "y": y}
+    model = slopes.fit("y ~ C(g)*C(h) + x + z + total", table, loss=loss)
+    assert not {"g[1]:h[1]", "total"} & set(model.coef)

@@ -32,10 +32,8 @@ def folds_for(inputs: Inputs, cv: Any, kind: type[Data]) -> tuple[Data, list[Fol
             raise InputError(f"Cannot make {cv} folds from n_samples={count}.")
         edges = [k * (count // cv) + min(k, count % cv) for k in range(cv + 1)]
         runs = [slice(*ends) for ends in pairwise(edges) if weights[slice(*ends)].any()]
-        train, test = (
-            [rows.map(partial(_outside, run)) for run in runs],
-            list(map(inputs.rows, runs)),
-        )
+        train = [rows.map(partial(_outside, run)) for run in runs]
+        test = list(map(inputs.rows, runs))
         partition = True
     else:
         splits: list[Any] = [

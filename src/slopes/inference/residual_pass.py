@@ -87,10 +87,8 @@ class ResidualPass:
         if not float(xp.max(leverage)) <= 1 - ALONE:
             alone = leverage > 1 - ALONE
             inflation, ones = xp.where(alone, 0.0, inflation), xp.astype(alone, xp.float64)
-            alone_count, alone_weight = (
-                fit.total(block, ones),
-                fit.total(block, block.weighted(ones)),
-            )
+            alone_count = fit.total(block, ones)
+            alone_weight = fit.total(block, block.weighted(ones))
 
         score, curvature = block.weighted(self.derivatives.score(y, residual)), None
         if self.derivatives.curvature is not None:

@@ -102,10 +102,8 @@ def _read(
     curved, u, clipped = _curved(loss, line, scale, damping, block)
     pull, score = block.weighted(clipped), block.weighted(loss.score(clipped))
     squares = loss.gain * float(pull @ clipped)
-    of_level, of_slopes = (
-        float(namespace(u).sum(score)),
-        block.X.transposed_times(score, line.anchor),
-    )
+    of_level = float(namespace(u).sum(score))
+    of_slopes = block.X.transposed_times(score, line.anchor)
     gradient = -np.concatenate([[of_level], of_slopes, [squares]])
     return scale * (float(score @ u) - squares), gradient, moments_of(curved)
 

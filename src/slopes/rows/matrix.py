@@ -85,11 +85,9 @@ class Mixed:
         (start, stop, _), whole = rows.indices(self.shape[0]), self.sparse
         part, starts = type(whole)((stop - start, self.shape[1])), whole.indptr[start : stop + 1]
         entries = slice(starts[0], starts[-1])
-        part.data, part.indices, part.indptr = (
-            whole.data[entries],
-            whole.indices[entries],
-            starts - starts[0],
-        )
+        part.data = whole.data[entries]
+        part.indices = whole.indices[entries]
+        part.indptr = starts - starts[0]
         return Mixed(part, self.dense[rows], self.at)
 
     def select(self, columns: Indices) -> Mixed:

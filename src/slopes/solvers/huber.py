@@ -43,10 +43,8 @@ def fit_huber(loss: Huber, start: Start, spec: Specification) -> Solution:
     if not start.certifiable:
         solution = solution.uncertified()
 
-    unpenalised, count = (
-        (objective.sizes > 0) & (spec.penalty.l1 == 0),
-        objective.data.moments.count,
-    )
+    count = objective.data.moments.count
+    unpenalised = (objective.sizes > 0) & (spec.penalty.l1 == 0)
     free = int(np.count_nonzero(unpenalised | (solution.line.slopes != 0)))
     cornered = point.rounding > _RESOLVED * point.scale and count <= _CORNERED_ROWS
     cornered &= count * free**2 <= _CORNERED_WORK

@@ -51,10 +51,8 @@ class NearRows:
 
     def band(self, line: Line, share: float, beyond: float = 0.0) -> float:
         """The distance within which about `share` of the rows lie, besides those on the line."""
-        distance, resolution = (
-            np.sort(np.abs(line.residual(self.sample))),
-            self.objective.resolution,
-        )
+        distance = np.sort(np.abs(line.residual(self.sample)))
+        resolution = self.objective.resolution
         off, magnitude = distance[distance > max(1e3 * resolution, beyond)], resolution / EPSILON
         if not len(off):
             return 1e-6 * magnitude

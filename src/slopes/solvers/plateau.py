@@ -38,11 +38,14 @@ def with_least_squares_on_plateau(
     holding = data.rows.map(lambda block: block.where(abs(line.residual(block)) <= reach))
     if (moments := gather(holding)) is None:
         return solution
-    loose = whiten(moments, holding, spec.intercept).redundant
-    if len(loose) <= len(solution.whitening.redundant):
+    # A column that is redundant in all the rows was dropped, and must stay at zero.
+    mixes = whiten(moments, holding, spec.intercept).redundant
+    loose = [mix for j, mix in mixes.items() if j not in solution.whitening.redundant]
+    if not loose:
         return solution
-    directions = np.array(list(loose.values())).T
-    levels = (line.anchor - moments.mean[:-1]) @ directions * spec.intercept
+    directions, levels = np.array(loose).T, np.zeros(len(loose))
+    if spec.intercept:
+        levels = (line.anchor - moments.mean[:-1]) @ directions
     rounding = 1e-9 * np.sqrt(data.moments.squares[:-1] / data.moments.weight) @ abs(directions)
 
     def moved_rows(block: Block) -> list[Floats]:
@@ -68,7 +71,7 @@ def _least_squares_within(X: Floats, y: Floats, weights: Floats, edge: float) ->
     from scipy.optimize import nnls
 
     root, unit = np.sqrt(weights / weights.mean()), np.abs(y).max()
-    scale = np.linalg.norm(X, axis=0) + ~X.any(axis=0)
+    scale = np.where(X.any(axis=0), np.linalg.norm(X, axis=0), 1)
     basis, lengths, turn = np.linalg.svd(X * root[:, None] / scale, full_matrices=False)
     kept = lengths > 1e-9 * lengths[0]
     free, inward = (root * y / unit) @ basis[:, kept], basis[:, kept] * (np.sign(y) / root)[:, None]

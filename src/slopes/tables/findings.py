@@ -97,10 +97,8 @@ class Findings:
         conventions = dict(earlier)
         for name, notation in self.habits.items():
             own = earlier.get(name, Convention())
-            decimal, dates = (
-                _only(notation.decimals) or own.decimal,
-                _only(notation.orders) or own.dates,
-            )
+            decimal = _only(notation.decimals) or own.decimal
+            dates = _only(notation.orders) or own.dates
             conventions[name] = replace(own, decimal=decimal, dates=dates)
         return conventions
 

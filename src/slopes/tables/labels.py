@@ -130,10 +130,8 @@ def _factorised(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     if values.dtype.kind == "i" and len(values):
         low, high = int(values.min()), int(values.max())
         if high - low < len(values):
-            above, used = (
-                np.subtract(values, low, dtype=np.intp),
-                np.zeros(high - low + 1, np.bool_),
-            )
+            above = np.subtract(values, low, dtype=np.intp)
+            used = np.zeros(high - low + 1, np.bool_)
             used[above] = True
             return (used.cumsum(dtype=np.int32) - 1).take(above), low + used.nonzero()[0]
     distinct = np.unique(values)

@@ -56,10 +56,8 @@ def transpose(
             )
 
         doubles = ir.VectorType(ir.DoubleType(), LANES)
-        name, origin = (
-            source.dtype.name,
-            vector(shift, (arguments[6], *[cgutils.intp_t(0)] * 2), 0),
-        )
+        name = source.dtype.name
+        origin = vector(shift, (arguments[6], *[cgutils.intp_t(0)] * 2), 0)
         widen = {"f": builder.fpext, "i": builder.sitofp, "u": builder.uitofp}[name[0]]
         rows = [builder.load(vector(source, arguments[:3], r), align=1) for r in range(LANES)]
         origin = builder.load(origin, align=1)

@@ -18,10 +18,8 @@ def by_index(X: Mixed, Y: Floats, weights: Floats | None, origin: Floats) -> tup
     among, with_rest = np.zeros((width, width)), np.zeros((width, len(origin) + 1))
     weights = np.ones(len(Y)) if weights is None else np.array(weights, dtype=np.float64)
     buffer[-PITCH:] = 1
-    entries, rest = (
-        (sparse.indptr, sparse.indices, sparse.data),
-        (strided(X.dense.values), strided(Y)),
-    )
+    entries = (sparse.indptr, sparse.indices, sparse.data)
+    rest = (strided(X.dense.values), strided(Y))
     _scatter(*entries, *rest, weights, np.array(origin), buffer, among, with_rest)
     return among, with_rest
 

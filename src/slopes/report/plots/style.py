@@ -18,9 +18,12 @@ from slopes.report.plots.sample import Variable
 from slopes.report.text import number, shortened
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
-BLUE, RED, GREEN, AMBER, PINK, SKY = (
-    "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9",
-)  # fmt: skip
+BLUE = "#0072b2"
+RED = "#d55e00"
+GREEN = "#009e73"
+AMBER = "#e69f00"
+PINK = "#cc79a7"
+SKY = "#56b4e9"
 INK, GREY, FAINT = "#1d2730", "#5c6873", "#e6eaee"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}
 _COLOURS = (BLUE, RED, GREEN, AMBER, PINK, SKY, INK, GREY)
