@@ -5,11 +5,14 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 import slopes
 import slopes.estimators
+from slopes.losses.names import LossName
+from slopes.options import ErrorsName, MethodName, PenaltyName
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -60,6 +63,15 @@ def test_every_public_name_is_in_the_reference():
     reference = (ROOT / "docs" / "reference.md").read_text()
     names = [*slopes.__all__, *slopes.estimators.__all__]
     assert [name for name in names if not re.search(rf"`(slopes\.)?{name}\b", reference)] == []
+
+
+def test_every_choice_is_in_the_help_the_docstring_and_the_reference(folder):
+    choices = [
+        n for kind in (LossName, ErrorsName, PenaltyName, MethodName) for n in get_args(kind)
+    ]
+    reference = (ROOT / "docs" / "reference.md").read_text()
+    for text in run(folder, "-m", "slopes", "fit", "--help"), slopes.fit.__doc__, reference:
+        assert [name for name in choices if not re.search(rf"\b{name}\b", text)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

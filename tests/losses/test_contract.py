@@ -76,12 +76,14 @@ def test_descent_reaches_the_optimum(loss, keywords, rows, penalty, weighted):
     assert_allclose(ours, best, atol=1e-3)
 
 
-def test_its_intervals_cover(keywords, random):
+@pytest.mark.parametrize("scale", [1, 1e4])
+def test_its_intervals_cover(keywords, random, scale):
     held = []
     for _ in range(60):
         X = random.normal(size=(200, 4))
-        model = slopes.fit_arrays(X, X.sum(axis=1) + random.standard_t(5, 200), **keywords)
-        held += [low < 1 < high for low, high in list(model.confint(0.9).values())[1:]]
+        y = scale * (X.sum(axis=1) + random.standard_t(5, 200))
+        model = slopes.fit_arrays(X, y, **keywords)
+        held += [low < scale < high for low, high in list(model.confint(0.9).values())[1:]]
     assert len(held) == 240
     assert 0.84 < np.mean(held) < 0.98
 

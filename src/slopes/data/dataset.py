@@ -31,6 +31,9 @@ from slopes.rows.block import Rows
 from slopes.rows.source import Store
 from slopes.tables import Table, expand, open_table
 
+BY, CLUSTER = 0, -1
+"""Where each stands among the groupings of a `RowSpec`."""
+
 
 def table_of(
     data: Any, options: Options, expect: Sequence[str] = (), *, predicting: bool = False
@@ -71,7 +74,7 @@ class Dataset:
         formula, stats = self.row_spec.formulas[number], self.stats
         return Design.of(formula, stats.levels, stats.ranges, raw_powers, self.row_spec.orders)
 
-    def groups(self, number: int = 0) -> tuple[str, ...]:
+    def groups(self, number: int = BY) -> tuple[str, ...]:
         """The names of the groups, or clusters, in the order that they are numbered."""
         return in_order(self.stats.levels[self.row_spec.groupings[number]])
 
@@ -107,21 +110,17 @@ def open_dataset(
         first = _first_rows(data) if is_dask(data) else pieces[0] if pieces else data
         table = resources.enter_context(table_of(first, options, expect))
         row_spec = _row_spec(formulas, table, options, by, for_pictures)
-        # Powers are centred on the whole table's range, which the first pass has yet to find.
-        powers = any((f.power or 0) > 1 for term in row_spec.formulas[0].terms for f in term)
-        special = by or powers or options.cross_validated or options.device or table.in_memory
-        plain = len(formulas) == 1 and not special
-        early = EarlyMoments(row_spec.formulas[0] if plain else None, row_spec.orders)
-        reuse = Reuse.FRAME if table.in_memory else Reuse.FILE
-        reuse = Reuse.COMMAND if options.only_job else reuse
+        gathers_early = not by and _may_gather_early(row_spec.formulas, table, options)
+        early = EarlyMoments(row_spec.formulas[0] if gathers_early else None, row_spec.orders)
+        reuse = _reuse(table, options)
         store: Store
         if pieces:
             client = connect(options.scheduler, resources)
             opening = partial(table_of, expect=expect)
             store, stats, findings = spread(pieces, opening, options, row_spec, client)
         else:
-            again = not (one_pass and plain)
-            store, stats = first_pass(table, row_spec, reuse, resources, again, early)
+            read_again = not (one_pass and gathers_early)
+            store, stats = first_pass(table, row_spec, reuse, resources, read_again, early)
             findings = table.findings
         if stats.used < least:
             raise InputError(_too_few(stats, row_spec, table, least))
@@ -130,6 +129,20 @@ def open_dataset(
         options = replace(options, conventions=conventions)
         provenance = provenance_of(findings, stats, row_spec)
         yield Dataset(store, stats, row_spec, options, reuse, provenance, early)
+
+
+def _may_gather_early(formulas: Sequence[Formula], table: Table, options: Options) -> bool:
+    """Whether moments from the first pass would be those that the fit wants, and save it a read."""
+    if len(formulas) > 1 or options.cross_validated or options.device or table.in_memory:
+        return False
+    # Powers are centred on the whole table's range, which the first pass has yet to find.
+    return not any((factor.power or 0) > 1 for term in formulas[0].terms for factor in term)
+
+
+def _reuse(table: Table, options: Options) -> Reuse:
+    if options.only_job:
+        return Reuse.COMMAND
+    return Reuse.FRAME if table.in_memory else Reuse.FILE
 
 
 def _names_in(formula: str | Formula) -> list[str]:

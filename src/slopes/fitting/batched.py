@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from slopes.compute.arrays import Floats, Indices
 from slopes.data.account import Provenance
-from slopes.data.dataset import Dataset
+from slopes.data.dataset import BY, Dataset
 from slopes.fitting.group_results import FromRows, FromSums, GroupSetting
 from slopes.formula.design import Design
 from slopes.hessians.data import check_finite
@@ -63,7 +63,7 @@ class BatchedFit:
     @classmethod
     def of(cls, dataset: Dataset, design: Design, count: int) -> BatchedFit:
         options, errors = dataset.options, errors_for(dataset.options.errors)
-        rows = for_groups(dataset.rows(design, grouping=0), count)
+        rows = for_groups(dataset.rows(design, grouping=BY), count)
         keep = isinstance(rows.store, Held) and dataset.stats.used * rows.width <= _KEPT_CELLS
         moments, blocks = rows.reduce(partial(_moments_and_rows, count, keep))
         check_finite(rows, moments.squares)

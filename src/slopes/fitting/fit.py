@@ -10,7 +10,7 @@ import numpy as np
 from slopes.checks import check_flag
 from slopes.compute.arrays import Indices, is_foreign, on_host
 from slopes.data.account import Provenance
-from slopes.data.dataset import Dataset, open_dataset
+from slopes.data.dataset import CLUSTER, Dataset, open_dataset
 from slopes.data.devices import on_device
 from slopes.data.matrices import (
     ArrayDesign,
@@ -40,8 +40,8 @@ def fit_table(formula: str, data: object, options: Options) -> FitResult:
 def fit_dataset(dataset: Dataset) -> FitResult:
     options = dataset.options
     design = dataset.design(raw_powers=options.penalty is not None)  # The penalty is on raw powers.
-    rows = dataset.rows(design, grouping=-1 if options.cluster else None)
-    clusters = len(dataset.groups(-1)) if options.cluster else None
+    rows = dataset.rows(design, grouping=CLUSTER if options.cluster else None)
+    clusters = len(dataset.groups(CLUSTER)) if options.cluster else None
     errors = errors_for(options.errors, clusters, design.width)
     problem = pose(rows, design, options, dataset.provenance, dataset.gathered(design))
     return fit_problem(problem, errors).result

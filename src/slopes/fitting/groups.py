@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from slopes.compute.arrays import Indices, runs_of
 from slopes.data.account import Provenance
-from slopes.data.dataset import Dataset, open_dataset
+from slopes.data.dataset import BY, Dataset, open_dataset
 from slopes.data.early_moments import EarlyMoments
 from slopes.data.row_spec import ColumnStats, Prepared, stats_of
 from slopes.errors import InputError, counted, quoted
@@ -52,7 +52,7 @@ def fit_by_group(formula: str, data: object, by: str, options: Options) -> Group
                 skipped[name] = str(error).rstrip(".")
 
     numbers = dict(zip(names, range(len(names)), strict=True))
-    column = label(dataset.row_spec.groupings[0])
+    column = label(dataset.row_spec.groupings[BY])
     if len(skipped) == len(names):
         raise InputError(
             f"No group of {quoted(column)} can be fitted: {next(iter(skipped.values()))}."
@@ -76,7 +76,7 @@ def _result_by_name(
 
 
 def _codes(dataset: Dataset, names: tuple[str, ...]) -> Source[tuple[Prepared, Indices]]:
-    source, coder = dataset.row_spec.groupings[0], Coder(names)
+    source, coder = dataset.row_spec.groupings[BY], Coder(names)
     rows: Source[Prepared] = Source(dataset.store, 0, 2**18)
     return rows.map(lambda part: (part, coder(part.labels[source])))
 

@@ -25,6 +25,7 @@ class Fitted:
 
 def fit_problem(problem: Problem, errors: Errors) -> Fitted:
     """Descend, leaving out what the rows cannot identify; infer; and build the result."""
+    # The data that was `used` has zeros in the columns that were left out.
     used, solution, identification = solve_identified(problem.data, problem.spec, problem.design)
     with used.limit_blas():
         inference = infer(used, problem.spec, solution, problem.design, errors)

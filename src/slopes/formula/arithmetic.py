@@ -10,11 +10,11 @@ import numpy as np
 from slopes.columns import Field
 from slopes.compute.arrays import Array, Floats
 from slopes.formula.expression import Call, Name, Node, walk
+from slopes.formula.functions import FUNCTIONS, Growth
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power,
-    "negate": np.negative, "log": np.log, "sqrt": np.sqrt, "exp": np.exp, "abs": np.abs,
-    "I": np.asarray,
+    "negate": np.negative, **{name: function.call for name, function in FUNCTIONS.items()},
 }  # fmt: skip
 
 Numbers = Mapping[str, tuple[Field, Floats]]
@@ -42,6 +42,16 @@ def own_quantity(target: Node) -> Node:
     return target
 
 
+def growths(target: Node) -> set[Growth]:
+    """How the steps that undo a target bend. Those that are straight are left out."""
+    steps = set(walk(target)) - set(walk(own_quantity(target)))
+    names = {node.function for node in steps if isinstance(node, Call)}
+    found: set[Growth] = {FUNCTIONS[name].growth for name in names if name in FUNCTIONS}
+    if "^" in names:
+        found.add("power")
+    return found - {"straight"}
+
+
 def undo(target: Node, values: Floats) -> Floats:
     """From values of the target to values of its own quantity."""
     with np.errstate(all="ignore"):
@@ -63,11 +73,8 @@ def _outermost(node: Node) -> tuple[Node, Callable[[Floats], Floats]] | None:
     inner, *constant = node.arguments if first else node.arguments[::-1]
     c = evaluate(constant[0], {}) if constant else 0.0
     inverses: dict[str, Callable[[Floats], Floats]] = {
-        "I": lambda v: v,
+        **{name: function.inverse for name, function in FUNCTIONS.items() if function.inverse},
         "negate": np.negative,
-        "log": np.exp,
-        "exp": np.log,
-        "sqrt": lambda v: np.maximum(v, 0) ** 2,
         "+": lambda v: v - c,
         "-": lambda v: v + c if first else c - v,
         "*": lambda v: v / c,

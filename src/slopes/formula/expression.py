@@ -12,9 +12,11 @@ from math import isfinite
 from typing import TypeAlias
 
 from slopes.errors import InputError, near_match, quoted
+from slopes.formula.functions import FUNCTIONS
 from slopes.formula.tokens import WORDS, Token, backticked, tokenize
 
-FUNCTIONS = ("log", "sqrt", "exp", "abs", "I")
+TERM_FUNCTIONS = ("poly", "C")
+"""These make terms, not numbers, so `terms.py` reads them."""
 METHODS = ("startswith", "endswith", "contains")
 MAX_DEPTH = 150
 
@@ -118,7 +120,7 @@ class _Reader:
                     raise InputError(
                         f"There is no function {quoted(function)}."
                         f"{near_match(function, FUNCTIONS)} "
-                        f"There are {', '.join(FUNCTIONS)}, poly and C. "
+                        f"There are {', '.join([*FUNCTIONS, *TERM_FUNCTIONS])}. "
                         "A name with brackets in it goes in backticks."
                     )
                 if len(arguments) == 1:

@@ -49,20 +49,23 @@ def infer(
         return inference
 
     # A penalty biases the coefficients, so they get no standard errors.
-    wanted = _for_errors(data, spec, solution, fit, errors) if spec.penalty.absent else None
+    for_errors = _for_errors(data, spec, solution, fit, errors) if spec.penalty.absent else None
     sums = None
     if data.whole:
-        planned = wanted or ResidualPass(fit, Classical())
+        # Intervals and warnings need the residuals, even where there are no errors to gather.
+        planned = for_errors or ResidualPass(fit, Classical())
         if planned.derivatives.curvature is None:
             planned = replace(planned, dispersion=squares / freedom)
         inference, sums = _after_pass(inference, planned, data, solution, fit.rebase)
-    if wanted is None:
+    if for_errors is None:
         return replace(inference, tied=spec.penalty.absent)
 
     bread = Bread(fit, moments.count, freedom, inference.squares / freedom)
     if sums and sums.curvature is not None:
-        bread = replace(bread, dispersion=wanted.dispersion, curvature=fit.whitened(sums.curvature))
-    covariance = Covariance.of(root, errors.covariance(sums and sums.meat, bread))
+        curvature = fit.whitened(sums.curvature)
+        bread = replace(bread, dispersion=for_errors.dispersion, curvature=curvature)
+    meat = sums.meat if sums else None
+    covariance = Covariance.of(root, errors.covariance(meat, bread))
     curved = None
     if data.whole and not is_exact(squares, moments):
         curved = curved_column(data.sample, moments, line, design.dense)

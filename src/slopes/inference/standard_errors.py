@@ -1,6 +1,6 @@
 """The kinds of standard error. Each is a sandwich, bread⁻¹ meat bread⁻¹, in whitened variables.
 
-A new kind is a class here, a line in `errors_for`, and its name in `slopes.options`.
+docs/architecture.md says how to add one.
 """
 
 from __future__ import annotations
@@ -62,6 +62,9 @@ class Bread:
 
 class Errors(Protocol):
     kind: ClassVar[str]
+    """What a model keeps as the name of its errors."""
+    needs_leverage: ClassVar[bool]
+    """Whether `accumulate` uses the scores' `inflation` or `alone`."""
     every_row: ClassVar[bool] = True
     """Whether `accumulate` must see all the rows."""
 
@@ -76,8 +79,8 @@ class Errors(Protocol):
         return float(of_residuals)
 
     def without_leverage(self) -> Errors:
-        """The nearest kind that can be had where leverages are not known."""
-        return self
+        """The nearest kind that can be had in wide data, where leverages are not known."""
+        return HC1() if self.needs_leverage else self
 
     @property
     def least_slice(self) -> int:
@@ -90,6 +93,7 @@ class Classical(Errors):
     """Every row's noise is taken to be alike."""
 
     kind: ClassVar[str] = "classical"
+    needs_leverage: ClassVar[bool] = False
     every_row: ClassVar[bool] = False
 
     def accumulate(self, scores: Scores, fit: WhitenedFit) -> None:
@@ -109,6 +113,7 @@ class HC1(Errors):
     """Each row's noise is judged by its own score."""
 
     kind: ClassVar[str] = "hc1"
+    needs_leverage: ClassVar[bool] = False
 
     def accumulate(self, scores: Scores, fit: WhitenedFit) -> Any:
         return fit.products(scores.block, scores.score**2)
@@ -122,6 +127,7 @@ class HC3(Errors):
     """Each row's noise is judged by the score that it would have if it were left out."""
 
     kind: ClassVar[str] = "robust"
+    needs_leverage: ClassVar[bool] = True
 
     def accumulate(self, scores: Scores, fit: WhitenedFit) -> Any:
         variance = (scores.score * scores.inflation) ** 2
@@ -134,9 +140,6 @@ class HC3(Errors):
     def covariance(self, total: Any, bread: Bread) -> Floats:
         return bread.around(bread.fit.whitened(total))
 
-    def without_leverage(self) -> Errors:
-        return HC1()
-
 
 @dataclass(frozen=True)
 class Clustered(Errors):
@@ -145,6 +148,7 @@ class Clustered(Errors):
     clusters: int
 
     kind: ClassVar[str] = "cluster"
+    needs_leverage: ClassVar[bool] = False
 
     def accumulate(self, scores: Scores, fit: WhitenedFit) -> Floats:
         """Σ score (1, x − anchor) over each cluster's rows."""

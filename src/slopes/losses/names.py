@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias
 
 from slopes.checks import check_choice, check_range
 from slopes.errors import InputError, quoted
@@ -33,7 +33,8 @@ def loss_restored(name: str, parameters: Mapping[str, Any]) -> Loss:
     """The loss that had this `name` and these `parameters` when a model was saved."""
     if name == Custom.name:
         return Custom(str(parameters["title"]))
+    check_choice("loss", name, LOSSES)
     try:
-        return loss_named(cast(LossName, name), **parameters)
+        return LOSSES[name](**parameters)
     except TypeError:
         raise InputError(f"{quoted(name)} loss does not take these parameters.") from None

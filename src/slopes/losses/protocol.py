@@ -54,7 +54,7 @@ class Derivatives:
 
 
 class Loss(PointwiseLoss, Protocol):
-    """A loss as a fit uses it. The defaults suit any smooth loss."""
+    """A loss as a fit uses it. A new one most often starts from `SmoothLoss`."""
 
     name: ClassVar[str]
     quadratic: ClassVar[bool] = False
@@ -64,7 +64,7 @@ class Loss(PointwiseLoss, Protocol):
 
     @property
     def parameters(self) -> dict[str, float | str]:
-        """Those that a model file keeps beside the name."""
+        """Those that a model file keeps beside the name. The class is called with them."""
         return {}
 
     @property
@@ -84,9 +84,6 @@ class Loss(PointwiseLoss, Protocol):
         """A bound on the mean gradient of a z-scored slope, at the best flat line through `y`."""
         return float(np.sqrt(np.mean(self.gradient(y, np.full_like(y, y.mean())) ** 2)))
 
+    @abstractmethod
     def derivatives(self, fit: SampleFit) -> Derivatives | None:
         """Those for this fit's standard errors. None where it can have none."""
-        return Derivatives(
-            lambda y, residual: -self.gradient(y, y - residual),
-            lambda y, residual, leverage: self.curvature(y, y - residual),
-        )

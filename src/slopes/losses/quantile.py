@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import ClassVar
 
+from slopes.checks import check_range
 from slopes.compute.arrays import Array, namespace
 from slopes.losses.corners import RobustLoss, RoundedCorner, kernel_width, never_flat, resolution_of
 from slopes.losses.protocol import Derivatives, SampleFit
@@ -19,6 +20,9 @@ class Quantile(RobustLoss):
 
     name: ClassVar[str] = "quantile"
     smeared: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        check_range("quantile", self.quantile, 0, 1)
 
     def value(self, y: Array, prediction: Array) -> Array:
         residual = y - prediction

@@ -18,7 +18,7 @@ from slopes.results.fit import FitResult
 MAX_SCREEN_TERMS = 12
 MAX_SCREEN_WARNINGS = 3
 
-_ERRORS = {"robust": "robust (HC3)", "hc1": "robust (HC1)", "classical": "classical"}
+_ERRORS = {"robust": "robust (HC3)", "hc1": "robust (HC1)"}
 
 
 def summarise(model: FitResult) -> str:
@@ -87,9 +87,11 @@ def _method(model: FitResult) -> Iterator[str]:
     if options.penalty:
         chosen = " by cross-validation" if options.strength is None else ""
         yield f"{options.penalty.capitalize()} of strength {number(model.strength, 4)}{chosen}."
-    if sure:
-        clustered = f"clustered by {options.cluster} ({sure.freedom + 1:,.0f} clusters)"
-        yield f"Standard errors are {_ERRORS.get(sure.kind, clustered)}."
+    if sure and sure.kind == "cluster":
+        clusters = f"{sure.freedom + 1:,.0f} clusters"
+        yield f"Standard errors are clustered by {options.cluster} ({clusters})."
+    elif sure:
+        yield f"Standard errors are {_ERRORS.get(sure.kind, sure.kind)}."
     elif options.penalty:
         yield "A penalty biases the coefficients, so they have no p-values."
     if options.weights:

@@ -8,9 +8,9 @@ import numpy as np
 
 from slopes.compute.arrays import Floats, beside, namespace, on_host
 from slopes.data.matrices import AnyDesign
-from slopes.formula.arithmetic import own_quantity, undo
+from slopes.formula.arithmetic import growths, undo
 from slopes.formula.design import Design
-from slopes.formula.expression import Call, tree, walk
+from slopes.formula.expression import tree
 from slopes.inference.intervals import Calibration
 from slopes.inference.leverage import Basis
 from slopes.inference.null_space import RowSpace
@@ -62,12 +62,12 @@ def smearing(design: AnyDesign, sample: Residuals | None, rmse: float) -> float:
     if not isinstance(design, Design):
         return 0.0
     target = tree(design.formula.target)
-    steps = set(walk(target)) - set(walk(own_quantity(target)))
-    curved = {node.function for node in steps if isinstance(node, Call)} - set("+-*/I") - {"negate"}
-    if not curved or curved - {"log", "sqrt", "^"}:
+    bends = growths(target)
+    if not bends or "other" in bends:
         return 0.0
+    exponential = "exponential" in bends
     if sample is None or not len(sample):  # With no residuals to go by, take them to be Gaussian.
-        return float(np.arccosh(np.exp(min(rmse**2 / 2, 700)))) if "log" in curved else rmse
+        return float(np.arccosh(np.exp(min(rmse**2 / 2, 700)))) if exponential else rmse
     plain = undo(target, sample.fitted).sum()
     lack = undo(target, sample.fitted + sample.residual).sum() - plain
     smear = rmse
@@ -75,7 +75,7 @@ def smearing(design: AnyDesign, sample: Residuals | None, rmse: float) -> float:
         added = own_units(design, sample.fitted, smear).sum() - plain
         if not (np.isfinite(added) and added * lack > 0):
             return 0.0
-        smear *= float(lack / added) ** (0.5 if smear < 2 or "log" not in curved else 1 / smear)
+        smear *= float(lack / added) ** (0.5 if smear < 2 or not exponential else 1 / smear)
     return smear
 
 
