@@ -101,3 +101,14 @@ def test_a_small_category_with_no_row_near_the_line_spoils_no_other_error(random
     without = slopes.fit("y ~ x + g", table, loss=loss, where="g != 'c'").stderr
     assert stderr["g[b]"] == pytest.approx(without["g[b]"], rel=0.3)
     assert 4 < stderr["g[c]"] < 100
+
+
+@pytest.mark.parametrize("loss", ["huber", "quantile"])
+def test_a_far_row_of_high_leverage_is_held_out_as_a_refit_would(houses, loss):
+    houses = houses[:100].astype({"age": float})
+    houses.loc[5, "age"] = 1200
+    X, y = houses[["area", "age"]].to_numpy(), houses.price.to_numpy()
+    refits = (slopes.fit_arrays(np.delete(X, k, 0), np.delete(y, k), loss=loss) for k in range(100))
+    left_out = [y[k] - refit.predict(X[k : k + 1])[0] for k, refit in enumerate(refits)]
+    expected = np.sqrt(np.mean(np.square(left_out)))
+    assert slopes.fit_arrays(X, y, loss=loss).heldout_rmse == pytest.approx(expected, rel=0.5)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import root
+from scipy.optimize import minimize, root
 
 import slopes
 
@@ -69,6 +69,7 @@ def test_it_serves_groups_comparisons_and_cross_validation(log_cosh, rows):
     ("method", "mistake", "message"),
     [
         ("curvature", None, "lacks .*curvature"),
+        ("value", lambda residual: residual**2, r"\(y, prediction\).*lacks such a .value"),
         ("value", lambda y, p: np.sum((y - p) ** 2), "one number for each row"),
         ("gradient", lambda y, p: np.tanh(y - p), "gradient of LogCosh.. is not the derivative"),
         ("gradient", lambda y, p: 2 * np.tanh(p - y), "gradient of LogCosh.. is not the"),
@@ -106,3 +107,68 @@ def test_what_the_callers_code_raises_reaches_them(log_cosh, rows):
     log_cosh.value = lambda y, prediction: {}["mine"]
     with pytest.raises(KeyError, match="mine"):
         slopes.fit_arrays(*rows, loss=log_cosh)
+
+
+class Power:
+    """|r|^1.5, whose curvature is infinite on the line."""
+
+    def value(self, y, prediction):
+        return abs(prediction - y) ** 1.5
+
+    def gradient(self, y, prediction):
+        return 1.5 * np.sign(prediction - y) * abs(prediction - y) ** 0.5
+
+    def curvature(self, y, prediction):
+        return 0.75 * np.maximum(abs(prediction - y), 1e-300) ** -0.5
+
+
+class Expectile:
+    def value(self, y, prediction):
+        return self.curvature(y, prediction) * (prediction - y) ** 2 / 2
+
+    def gradient(self, y, prediction):
+        return self.curvature(y, prediction) * (prediction - y)
+
+    def curvature(self, y, prediction):
+        return np.where(y > prediction, 0.2, 0.8)
+
+
+class Clipped:
+    """Huber's, with its corner at 1."""
+
+    def value(self, y, prediction):
+        return np.where(
+            abs(prediction - y) < 1, (prediction - y) ** 2 / 2, abs(prediction - y) - 0.5
+        )
+
+    def gradient(self, y, prediction):
+        return np.clip(prediction - y, -1, 1)
+
+    def curvature(self, y, prediction):
+        return np.where(abs(prediction - y) < 1, 1.0, 0.0)
+
+
+@pytest.mark.parametrize("loss", [Power(), Expectile(), Clipped()], ids=lambda x: type(x).__name__)
+@pytest.mark.parametrize("penalty", [{}, {"penalty": "lasso", "strength": 1e-9}], ids=str)
+@pytest.mark.parametrize("counts", [False, True])
+def test_rows_that_lie_on_a_corner_do_not_stop_it(rows, random, loss, penalty, counts):
+    X, y = rows[0], random.poisson(2, 80) if counts else rows[1]
+    best = minimize(
+        lambda w: loss.value(y, w[0] + X @ w[1:]).sum(), [1, 1, 1], method="Nelder-Mead", tol=1e-10
+    )
+    model = slopes.fit_arrays(X, y, loss=loss, **penalty)
+    assert model.converged
+    assert_allclose(list(model.coef.values()), best.x, atol=1e-5)
+
+
+def test_curvature_where_there_is_none_is_refused(rows):
+    loss = Clipped()
+    loss.curvature = lambda y, prediction: np.ones(len(y))
+    with pytest.raises(slopes.InputError, match="curvature of Clipped"):
+        slopes.fit_arrays(*rows, loss=loss)
+
+
+def test_a_logged_target_is_not_pulled_back_to_its_mean(houses):
+    model = slopes.fit("log(price) ~ log(area)", houses, loss=Expectile())
+    level, slope = model.coef.values()
+    assert_allclose(model.predict(houses), np.exp(level) * houses.area**slope)

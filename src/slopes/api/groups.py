@@ -212,3 +212,8 @@ class Groups(Mapping[str, Model]):
 
     def __repr__(self) -> str:
         return self.summary()
+
+    def _repr_html_(self) -> str:
+        from slopes.report.markup import notebook_html
+
+        return notebook_html(self._results)

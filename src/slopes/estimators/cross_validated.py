@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
@@ -16,7 +15,7 @@ from slopes.compute.arrays import Floats, on_host
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
-from slopes.estimators.parameters import Folds, Precompute, Scoring, Seed, Selection
+from slopes.estimators.parameters import Folds, Numbers, Precompute, Scoring, Seed, Selection
 from slopes.estimators.splits import folds_for
 from slopes.estimators.squares import (
     Ridge,
@@ -84,9 +83,9 @@ class ElasticNetCV(LinearModel):
     def __init__(
         self,
         *,
-        l1_ratio: ArrayLike = 0.5,
+        l1_ratio: Numbers = 0.5,
         eps: float = 1e-3,
-        alphas: ArrayLike = 100,
+        alphas: Numbers = 100,
         fit_intercept: bool = True,
         precompute: Precompute = "auto",
         max_iter: int = 1000,
@@ -175,7 +174,7 @@ class LassoCV(ElasticNetCV):
         self,
         *,
         eps: float = 1e-3,
-        alphas: ArrayLike = 100,
+        alphas: Numbers = 100,
         fit_intercept: bool = True,
         precompute: Precompute = "auto",
         max_iter: int = 1000,
@@ -226,7 +225,7 @@ class RidgeCV(LinearModel):
 
     def __init__(
         self,
-        alphas: ArrayLike = (0.1, 1.0, 10.0),
+        alphas: Numbers = (0.1, 1.0, 10.0),
         *,
         fit_intercept: bool = True,
         scoring: Scoring = None,

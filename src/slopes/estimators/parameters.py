@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -13,6 +13,7 @@ class Splitter(Protocol):
     def split(self, X: Any, y: Any, /) -> Iterable[tuple[ArrayLike, ArrayLike]]: ...
 
 
+Numbers: TypeAlias = float | Sequence[float] | np.ndarray[Any, Any]
 Folds: TypeAlias = int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]] | None
 Scoring: TypeAlias = str | Callable[..., float] | None
 Seed: TypeAlias = int | np.random.RandomState | None

@@ -6,14 +6,13 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from slopes.checks import check_range
 from slopes.compute.arrays import Floats
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
-from slopes.estimators.parameters import Precompute, RidgeSolver, Seed, Selection
+from slopes.estimators.parameters import Numbers, Precompute, RidgeSolver, Seed, Selection
 from slopes.hessians.data import Data
 from slopes.hessians.dense import DenseData
 from slopes.hessians.kinds import as_dense, require_dense
@@ -173,7 +172,7 @@ class Ridge(_Incremental):
 
     def __init__(
         self,
-        alpha: ArrayLike = 1.0,
+        alpha: Numbers = 1.0,
         *,
         fit_intercept: bool = True,
         copy_X: bool = True,

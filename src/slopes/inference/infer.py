@@ -48,12 +48,14 @@ def infer(
     if freedom < 1e-6:
         return inference
 
+    full = _full_pass(data, spec, solution, fit, errors)
     # A penalty biases the coefficients, so they get no standard errors.
-    for_errors = _for_errors(data, spec, solution, fit, errors) if spec.penalty.absent else None
+    for_errors = full if spec.penalty.absent else None
     sums = None
     if data.whole:
         # Intervals and warnings need the residuals, even where there are no errors to gather.
-        planned = for_errors or ResidualPass(fit, Classical())
+        pull = full.strongest_pull if full else None
+        planned = for_errors or ResidualPass(fit, Classical(), strongest_pull=pull)
         if planned.derivatives.curvature is None:
             planned = replace(planned, dispersion=squares / freedom)
         inference, sums = _after_pass(inference, planned, data, solution, fit.rebase)
@@ -111,7 +113,7 @@ def _penalised_whitening(
     return Whitening(root, np.zeros(len(root))), root.shape[1] - shrunk
 
 
-def _for_errors(
+def _full_pass(
     data: Data, spec: Specification, solution: Solution, fit: SingleFit, errors: Errors
 ) -> ResidualPass | None:
     """The pass that gathers the standard errors. None if the loss can give none for this fit."""
@@ -122,8 +124,13 @@ def _for_errors(
     derivatives = spec.loss.derivatives(SampleFit(y, residual, data.moments.count, solution.scale))
     if derivatives is None:
         return None
-    dispersion = sample.total(derivatives.score(y, residual) ** 2) / len(sample)
-    return ResidualPass(fit, errors, derivatives=derivatives, dispersion=dispersion)
+    score, pull = derivatives.score(y, residual), None
+    if derivatives.curvature is not None:
+        pull = float(np.abs(score).max() / derivatives.curvature(y, residual, 0 * y).mean())
+    dispersion = sample.total(score**2) / len(sample)
+    return ResidualPass(
+        fit, errors, derivatives=derivatives, dispersion=dispersion, strongest_pull=pull
+    )
 
 
 def _after_pass(

@@ -79,6 +79,8 @@ class ResidualPass:
     """The share of the rows whose residuals are kept, or that of each group."""
     derivatives: Derivatives = OF_SQUARES
     dispersion: float = 0.0
+    strongest_pull: float | None = None
+    """If the loss's gradient is bounded, the residual that pulls as hard under squared loss."""
 
     def __call__(self, block: Block) -> ResidualSums:
         fit, (block, residual, leverage) = self.fit, self.fit.read(block)
@@ -96,6 +98,9 @@ class ResidualPass:
             curvature = fit.products(block, block.weighted(own))
         squares = block.weighted(residual * residual)
         heldout = squares * inflation**2
+        if (limit := self.strongest_pull) is not None:
+            moved = xp.clip(residual, -limit, limit) * (inflation - 1)
+            heldout = block.weighted(xp.where(inflation > 0, residual + moved, 0.0) ** 2)
         kept = self._kept(block)
         target, left, pull = (on_host(pick(values, kept)) for values in (y, residual, leverage))
         return ResidualSums(

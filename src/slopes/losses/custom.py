@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar
+from inspect import signature
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,10 +30,10 @@ class Custom(SmoothLoss):
         if isinstance(methods, type):
             raise InputError(f"loss needs an instance, not a class. Write {methods.__name__}().")
         title = type(methods).__name__
-        if lacking := [name for name in _METHODS if not callable(getattr(methods, name, None))]:
+        if lacking := [name for name in _METHODS if not _takes_two(getattr(methods, name, None))]:
             raise InputError(
                 f"A loss is a name, or an object with the methods {listed(_METHODS)}, each of "
-                f"(y, prediction). This {title} lacks {listed(lacking)}."
+                f"(y, prediction). This {title} lacks such a {listed(lacking)}."
             )
         trial, mean = np.array([-1.0, 0.5, 2.0]), getattr(methods, "mean", None)
         if callable(mean) and not np.array_equal(mean(trial), trial):
@@ -75,3 +76,13 @@ class Custom(SmoothLoss):
 
     def description(self, scale: str) -> str:
         return f"{self.title} loss."
+
+
+def _takes_two(method: Any) -> bool:
+    try:
+        signature(method).bind("y", "prediction")
+    except TypeError:
+        return False
+    except ValueError:  # Compiled code may not say what it takes.
+        return True
+    return True

@@ -22,6 +22,7 @@ class Huber(RobustLoss):
     """σ. A fit finds its own, together with the line."""
 
     name: ClassVar[str] = "huber"
+    smeared: ClassVar[bool] = True
 
     def value(self, y: Array, prediction: Array) -> Array:
         u = (y - prediction) / self.scale

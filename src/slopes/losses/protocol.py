@@ -59,8 +59,8 @@ class Loss(PointwiseLoss, Protocol):
     name: ClassVar[str]
     quadratic: ClassVar[bool] = False
     """Whether the cost depends on the rows only through their moments."""
-    smeared: ClassVar[bool] = True
-    """Whether undoing a transformed target needs a correction, as a mean's does."""
+    smeared: ClassVar[bool] = False
+    """Whether it aims at the mean, so that undoing a transformed target needs a correction."""
 
     @property
     def parameters(self) -> dict[str, float | str]:

@@ -19,7 +19,6 @@ class Quantile(RobustLoss):
     quantile: float = 0.5
 
     name: ClassVar[str] = "quantile"
-    smeared: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_range("quantile", self.quantile, 0, 1)

@@ -22,7 +22,8 @@ class SmoothLoss(Loss, Protocol):
         """
         own = self.curvature(fit.y, fit.y - fit.residual)
         below = float(np.clip(np.mean(fit.residual < 0), 0.01, 0.99))
-        share_curved = own.mean() ** 2 / (own**2).mean() if own.any() else 0.0
+        with np.errstate(all="ignore"):  # It is NaN if no row curves, or one does infinitely.
+            share_curved = own.mean() ** 2 / (own**2).mean()
         width = kernel_width(fit, below)
 
         def score(y: Array, residual: Array) -> Array:

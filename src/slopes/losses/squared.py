@@ -17,6 +17,7 @@ class Squared(Loss):
 
     name: ClassVar[str] = "squared"
     quadratic: ClassVar[bool] = True
+    smeared: ClassVar[bool] = True
 
     def value(self, y: Array, prediction: Array) -> Array:
         return self.error(y, prediction) / 2

@@ -16,6 +16,8 @@ from slopes.objectives.curved import CurvedPoint, LineObjective, NewtonSystem
 from slopes.rows.block import Block
 from slopes.rows.line import Line
 
+_BLURRED = 1e3
+"""A residual within so many times its rounding error is too blurred to divide by."""
 _LEVEL = 1e-3
 """A slope under this share of the one that a step began with counts as level."""
 
@@ -86,16 +88,22 @@ class _Here:
         return self._damped(block, y - prediction, *self._derivatives(y, prediction))
 
     def _derivatives(self, y: Array, prediction: Array) -> tuple[Array, Array]:
-        curvature, xp = self.loss.curvature(y, prediction), namespace(y)
+        gradient, xp = self.loss.gradient(y, prediction), namespace(y)
+        curvature, reach = self.loss.curvature(y, prediction), _BLURRED * self.rounding
+        # On the line it may be infinite, as that of |r|^1.5 is. Take its mean over the rounding.
+        resolved = curvature * reach <= abs(gradient)
+        if not xp.all(resolved):
+            ahead, behind = (self.loss.gradient(y, prediction + step) for step in (reach, -reach))
+            curvature = xp.where(resolved, curvature, abs(ahead - behind) / (2 * reach))
         if float(xp.min(curvature)) < -1e-12 * float(xp.max(abs(curvature))):
             raise InputError(
                 f"The curvature of {self.loss!r} is negative in some rows. A loss must be convex, "
                 "or descent cannot show that it has found the lowest minimum."
             )
-        return self.loss.gradient(y, prediction), xp.clip(curvature, min=0.0)
+        return gradient, xp.clip(curvature, min=0.0)
 
     def _damped(self, block: Block, residual: Array, gradient: Array, curvature: Array) -> Block:
         """A row is lent some of the curvature that would bring its gradient to zero on the line."""
-        secant = abs(gradient) / (abs(residual) + 1e3 * self.rounding)
+        secant = abs(gradient) / (abs(residual) + _BLURRED * self.rounding)
         weights = curvature + self.damping * secant + 1e-200
         return replace(block, y=residual, weights=block.weighted(weights))

@@ -42,6 +42,7 @@ def _check_derivatives(loss: Loss, y: Floats, prediction: Floats) -> None:
     step = 1e-4 * float(np.median(np.abs(y - prediction)))
     if step <= 1e5 * EPSILON * np.abs(prediction).max():  # The line all but meets the rows.
         return
+    prediction = prediction + 100 * np.sqrt(2) * step  # Round residuals may lie on a corner.
     pairs = ("gradient", loss.value, loss.gradient), ("curvature", loss.gradient, loss.curvature)
     for name, function, derivative in pairs:
         near, far = (
@@ -49,10 +50,13 @@ def _check_derivatives(loss: Loss, y: Floats, prediction: Floats) -> None:
             for h in (step, np.pi * step)
         )
         # Where the two differences disagree, a corner or rounding has spoilt them.
-        sure = np.abs(near - far) < _MISMATCH / 10 * np.abs(far)
+        size = np.abs(far) + 1e-7 * np.abs(function(y, prediction)) / step
+        sure = np.abs(near - far) <= _MISMATCH / 10 * size
+        if name == "gradient":  # A value that does not move has lost its digits.
+            sure &= far != 0
         given = derivative(y, prediction)
-        wrong = sure & ~(np.abs(given - far) < _MISMATCH * np.abs(far))
-        if wrong.sum() > max(sure.sum() / 10, 2):
+        wrong = sure & ~(np.abs(given - far) <= _MISMATCH * size)
+        if wrong.sum() > max(sure.sum() / 50, 2):
             row = int(np.flatnonzero(wrong)[0])
             raise InputError(
                 f"The {name} of {loss!r} is not the derivative of its {function.__name__} by the "
