@@ -56,7 +56,7 @@ def _check_derivatives(loss: Loss, y: Floats, prediction: Floats) -> None:
             sure &= far != 0
         given = derivative(y, prediction)
         wrong = sure & ~(np.abs(given - far) <= _MISMATCH * size)
-        if wrong.sum() > max(sure.sum() / 50, 2):
+        if sure.mean() > 0.5 and wrong.sum() > max(len(y) / 50, 2):
             row = int(np.flatnonzero(wrong)[0])
             raise InputError(
                 f"The {name} of {loss!r} is not the derivative of its {function.__name__} by the "
