@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from slopes.api.keywords import refusing_unknown_options
 from slopes.api.model import Model
-from slopes.fitting.fit import fit_matrix, fit_table
+from slopes.fitting.arrays import fit_matrix
 from slopes.losses.names import LossName, loss_named
 from slopes.losses.protocol import PointwiseLoss
 from slopes.options import (
@@ -82,6 +82,8 @@ def fit(
         >>> list(model.coef)
         ['Intercept', 'area', 'district[Meadows]', 'district[Old Town]']
     """
+    from slopes.fitting.fit import fit_table
+
     options = Options(
         where=where,
         weights=weights,

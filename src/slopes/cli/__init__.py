@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import signal
 import sys
 import warnings
@@ -23,6 +25,9 @@ _ENDING_SIGNALS = (
 
 def main() -> None:
     """Exit with 0 for a result, 2 for bad input, and 1 for a fit that did not converge."""
+    # Most of a command's objects are modules, which the collector would walk again and again.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     prepare_streams()
     from slopes.cli.commands import app
 

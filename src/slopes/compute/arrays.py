@@ -16,12 +16,13 @@ Indices: TypeAlias = NDArray[np.intp]
 
 EPSILON = float(np.finfo(np.float64).eps)
 _DLPACK_CPU = 1
+_NUMPY = np.ndarray, np.generic
 _LIBRARIES = "pandas", "polars", "pyarrow", "dask", "dask_expr", "cupy", "torch"
 
 
 def namespace(array: Array) -> Any:
     """The array-API functions of the library that holds `array`."""
-    if isinstance(array, np.ndarray | np.generic):
+    if isinstance(array, _NUMPY):
         return np
     import array_api_compat
 
@@ -85,6 +86,8 @@ def beside(values: Array, like: Array) -> Array:
 
 def widened(array: Array) -> Array:
     """`array` in float64, where it is. It is not copied if it is float64 already."""
+    if type(array) is np.ndarray:  # The method takes a fraction of the function's time.
+        return array.astype(np.float64, copy=False)
     xp = namespace(array)
     return xp.astype(array, xp.float64, copy=False)
 
@@ -102,6 +105,12 @@ def runs_of(codes: Indices) -> list[Indices]:
     """For each distinct code, the rows that have it."""
     order = np.argsort(codes, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(codes) else []
+
+
+def lower_quantile(values: Floats, share: float) -> float:
+    """The value with about this share of the others below it, far sooner than `np.quantile`."""
+    rank = int(share * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])
 
 
 def dot(a: Floats, b: Floats) -> Any:

@@ -6,9 +6,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
 
 from slopes.columns import Account, Convention
+from slopes.data.provenance import Provenance
 from slopes.data.row_spec import ColumnStats, RowSpec
 from slopes.errors import InputError, counted, listed, quoted
 from slopes.formula.terms import Factor
@@ -25,23 +25,14 @@ _OF_DATES = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Provenance:
-    """What became of the input on its way to a fit."""
-
-    dropped: Mapping[str, int] = field(default_factory=dict)
-    """How many rows were not used, by reason."""
-    account: Account = field(default_factory=Account)
-    has_codes: bool = False
-    """Whether a column seems to mark its missing values by a number such as -999."""
-
-
 def provenance_of(findings: Findings, stats: ColumnStats, row_spec: RowSpec) -> Provenance:
     notes = [*findings.notes, *_on_numbers(findings, row_spec), *_on_serial_dates(stats)]
     warnings = list(_on_codes(stats))
     has_codes = bool(warnings)
     for source, column in row_spec.categories.items():
         levels = stats.levels.get(source, frozenset())
+        if all(map(str.isdecimal, levels)) and all(map(str.isascii, levels)):
+            continue  # Such IDs come by the thousand, and have no spelling to go wrong.
         notes += _on_markers(column.name, levels)
         notes += _on_letter_case(column.name, levels)
         warnings += _on_lost_letters(column.name, levels)

@@ -12,11 +12,11 @@ from typing import Any
 from slopes.columns import Account, Field
 from slopes.compute.arrays import is_dask
 from slopes.compute.policy import Reuse
-from slopes.data.account import Provenance, conventions_of, provenance_of
+from slopes.data.account import conventions_of, provenance_of
 from slopes.data.devices import gpu, on_device
 from slopes.data.early_moments import EarlyMoments
 from slopes.data.encoding import rows_of
-from slopes.data.partitioned import connect, spread
+from slopes.data.provenance import Provenance
 from slopes.data.row_spec import FILTERED, ColumnStats, RowSpec
 from slopes.data.stream import first_pass
 from slopes.errors import InputError, counted
@@ -110,16 +110,19 @@ def open_dataset(
         first = _first_rows(data) if is_dask(data) else pieces[0] if pieces else data
         table = resources.enter_context(table_of(first, options, expect))
         row_spec = _row_spec(formulas, table, options, by, for_pictures)
-        gathers_early = not by and _may_gather_early(row_spec.formulas, table, options)
+        for_one_fit = not by and not for_pictures
+        gathers_early = for_one_fit and _may_gather_early(row_spec.formulas, table, options)
         early = EarlyMoments(row_spec.formulas[0] if gathers_early else None, row_spec.orders)
         reuse = _reuse(table, options)
         store: Store
         if pieces:
+            from slopes.data.partitioned import connect, spread
+
             client = connect(options.scheduler, resources)
             opening = partial(table_of, expect=expect)
             store, stats, findings = spread(pieces, opening, options, row_spec, client)
         else:
-            read_again = not (one_pass and gathers_early)
+            read_again = not one_pass or (for_one_fit and not gathers_early)
             store, stats = first_pass(table, row_spec, reuse, resources, read_again, early)
             findings = table.findings
         if stats.used < least:

@@ -25,7 +25,6 @@ from slopes.compute.arrays import (
 )
 from slopes.compute.forks import check_not_stranded
 from slopes.compute.policy import Reuse, worth_compiling
-from slopes.data.partitioned import Partitioned, current_client
 from slopes.data.row_spec import check_weights
 from slopes.errors import InputError, listed
 from slopes.formula.design import Conversion, Design, distinct
@@ -285,6 +284,8 @@ def _without_weightless(block: Block) -> Block:
 def _partitioned(X: Any, y: Any, weights: Any, clusters: Any) -> Rows:
     import dask
     import dask.array
+
+    from slopes.data.partitioned import Partitioned, current_client
 
     sizes = X.chunks[0]
     pieces = [

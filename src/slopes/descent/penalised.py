@@ -29,16 +29,26 @@ def minimise_quadratic(
     """Go on until optimality is under `tolerance`, or has fallen by the factor `reduction`."""
     hessian = form.hessian
     if not penalty.smooth:
-        lasso = LassoObjective(form, penalty)
-        first = lasso.at(start)
-        stop = Stop(max(tolerance, reduction * first.optimality), steps or _LASSO_STEPS)
-        return minimise(lasso, hessian.lasso_rule(stop.tolerance), first, stop)
+        return minimise_lasso(LassoObjective(form, penalty), start, tolerance, reduction, steps)
 
     metric = metric or hessian.preconditioner(penalty.l2)
     ridge = RidgeObjective(form, metric, penalty.l2 if penalty.l2.any() else None)
     first = ridge.at(start)
     stop = Stop(max(tolerance, reduction * first.optimality), steps or hessian.smooth_steps)
     return minimise(ridge, hessian.smooth_rule(metric), first, stop)
+
+
+def minimise_lasso(
+    objective: LassoObjective,
+    start: Floats,
+    tolerance: float = TOLERANCE,
+    reduction: float = 0.0,
+    steps: int | None = None,
+) -> Run:
+    """The same, for a penalty that has a kink."""
+    first = objective.at(start)
+    stop = Stop(max(tolerance, reduction * first.optimality), steps or _LASSO_STEPS)
+    return minimise(objective, objective.form.hessian.lasso_rule(stop.tolerance), first, stop)
 
 
 def inverse_columns(hessian: Hessian, columns: Indices, metric: Metric | None) -> Floats | None:

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from slopes.api.arrays import DaskArray, DaskFrame, ForeignArray
 from slopes.compute.arrays import Floats, namespace
-from slopes.data.account import Provenance
 from slopes.data.matrices import ArrayDesign, column_names
+from slopes.data.provenance import Provenance
 from slopes.errors import InputError, listed
 from slopes.estimators.inputs import Inputs, checked_for_prediction
 from slopes.fitting.build_result import coefficients

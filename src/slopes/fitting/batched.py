@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.compute.arrays import Floats, Indices
-from slopes.data.account import Provenance
 from slopes.data.dataset import BY, Dataset
+from slopes.data.provenance import Provenance
 from slopes.fitting.group_results import FromRows, FromSums, GroupSetting
 from slopes.formula.design import Design
 from slopes.hessians.data import check_finite

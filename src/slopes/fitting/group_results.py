@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from slopes.compute.arrays import Indices
-from slopes.data.account import Provenance
+from slopes.data.provenance import Provenance
 from slopes.fitting.build_result import build_result
 from slopes.fitting.pipeline import fit_problem
 from slopes.fitting.problem import Problem

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.compute.arrays import Indices, runs_of
-from slopes.data.account import Provenance
 from slopes.data.dataset import BY, Dataset, open_dataset
 from slopes.data.early_moments import EarlyMoments
+from slopes.data.provenance import Provenance
 from slopes.data.row_spec import ColumnStats, Prepared, stats_of
 from slopes.errors import InputError, counted, quoted
 from slopes.fitting.batched import BatchedFit, can_batch

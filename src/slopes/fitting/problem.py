@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slopes.data.account import Provenance
 from slopes.data.matrices import AnyDesign
+from slopes.data.provenance import Provenance
 from slopes.formula.design import Design
 from slopes.hessians.data import Data
 from slopes.hessians.kinds import read

@@ -8,9 +8,9 @@ from math import isfinite
 from typing import Any
 
 from slopes.columns import Account
-from slopes.data.account import Provenance
 from slopes.data.dataset import open_dataset
 from slopes.data.matrices import AnyDesign, as_target, check_paired, rows_from
+from slopes.data.provenance import Provenance
 from slopes.data.recoding import recoded
 from slopes.data.row_spec import ColumnStats
 from slopes.errors import InputError

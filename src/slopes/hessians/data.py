@@ -110,7 +110,8 @@ class Data(ABC):
 
         After each small product BLAS's threads spin for a while, on the cores that a pass needs.
         """
-        busy = self.moments.count * self.rows.width > _TINY_JOB and self.has_small_products
+        passes = self.whole and self.moments.count * self.rows.width > _TINY_JOB
+        busy = passes and self.has_small_products
         return own_threads() if busy else nullcontext()
 
     def checked(self) -> Self:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,12 @@ from slopes.moments.margins import AnyMoments
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows
 from slopes.rows.line import Line
-from slopes.rows.source import SAMPLE_ROWS, scatter
+from slopes.rows.source import scatter
 
 _MOST_TRIED = 64
 """So many numeric columns are tried for a curve."""
+_GROUP_SAMPLE_ROWS = 3000
+"""So many of a group's rows show a curve's share of the residual to within a percent."""
 
 
 def spread_ratio(sample: Residuals) -> float | None:
@@ -47,7 +50,8 @@ def curved_column(sample: Rows, moments: AnyMoments, line: Line, columns: Indice
 
     def sums(block: Block) -> Floats:
         z = np.array(on_host(block.X.select(columns).minus(mean)).T, order="C") / scale[:, None]
-        return _power_sums(z, _powers_of(on_host(line.residual(block))))
+        powers = _powers_of(on_host(line.residual(block))).T
+        return _power_sums(z, lambda values: values @ powers)
 
     best = int(_most_curved(sample.reduce(sums)))
     return None if best < 0 else int(columns[best])
@@ -55,39 +59,43 @@ def curved_column(sample: Rows, moments: AnyMoments, line: Line, columns: Indice
 
 def curved_columns(rows: Rows, moments: Moments, fit: GroupedFit, columns: Indices) -> Indices:
     """The same for each group, with -1 for none."""
-    from scipy.sparse import csr_array
-
-    count, shares = len(moments.count), SAMPLE_ROWS / moments.count
+    count, shares = len(moments.count), _GROUP_SAMPLE_ROWS / moments.count
     if not len(columns):
         return np.full(count, -1)
-    mean = moments.mean[:, columns]
-    scale = np.sqrt(moments.squares[:, columns] / moments.weight[:, None])
+    mean = moments.mean[:, columns].T
+    scale = np.sqrt(moments.squares[:, columns].T / moments.weight)
 
-    def sums(block: Block) -> Any:
-        if shares.min() < 1:
-            block = block.where(scatter(block.positions) < shares.take(block.group_codes))
-        if not len(block):
+    def sums(block: Block) -> Floats | None:
+        kept = np.flatnonzero(scatter(block.positions) < shares.take(block.group_codes))
+        if not len(kept):
             return None
+        block = block[kept[np.argsort(block.group_codes.take(kept))]]
         groups, powers = block.group_codes, _powers_of(fit.read(block)[1])
-        z = (block.X.select(columns).minus() - mean[groups]) / scale[groups]
-        places = (groups[:, None] + count * np.arange(3)).ravel()
-        starts = np.arange(0, powers.size + 1, 3)
-        return _power_sums(z.T, csr_array((powers.ravel(), places, starts), (len(z), 3 * count)))
+        starts = np.flatnonzero(np.diff(groups, prepend=-1))
 
-    total = rows.reduce(sums).reshape(5, len(columns), 3, count)
+        def by_group(values: Floats) -> Floats:
+            return np.stack([np.add.reduceat(values * p, starts, axis=1) for p in powers], axis=1)
+
+        z = np.array(block.X.select(columns).minus().T, order="C") - mean.take(groups, axis=1)
+        total = np.zeros((5, len(columns), 3, count))
+        total[..., groups[starts]] = _power_sums(z / scale.take(groups, axis=1), by_group)
+        return total
+
+    total = rows.reduce(sums)
+    assert total is not None
     best = _most_curved(total)
     return np.where((best < 0) | is_exact(total[0, 0, 2], moments), -1, columns[best])
 
 
 def _powers_of(residual: Floats) -> Floats:
-    return np.array([np.ones_like(residual), residual, residual**2]).T
+    return np.array([np.ones_like(residual), residual, residual**2])
 
 
-def _power_sums(z: Floats, powers: Any) -> Floats:
-    """Σ zᵏ times each column of `powers`, for k up to 4 and each z-scored column in `z`'s rows."""
-    square, plain = z * z, np.ones((1, z.shape[1])) @ powers
-    higher = (each @ powers for each in (z, square, square * z, square**2))
-    return np.array([np.tile(plain, (len(z), 1)), *higher])
+def _power_sums(z: Floats, summed: Callable[[Floats], Floats]) -> Floats:
+    """Σ zᵏ rᵐ for k up to 4, where each row of `z` is a z-scored column. `summed` brings the rᵐ."""
+    square, plain = z * z, summed(np.ones((1, z.shape[1])))
+    higher = map(summed, (z, square, square * z, square**2))
+    return np.array([plain.repeat(len(z), axis=0), *higher])
 
 
 def _most_curved(sums: Floats) -> Indices:

@@ -9,7 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
-from slopes.compute.arrays import EPSILON, Array, Floats, namespace
+from slopes.compute.arrays import EPSILON, Array, Floats, lower_quantile, namespace
 from slopes.losses.protocol import Derivatives, Loss, SampleFit
 
 _LEAST_CURVATURE = 1e-5
@@ -58,9 +58,8 @@ class RobustLoss(Loss, Protocol):
 
 def resolution_of(fit: SampleFit) -> float:
     """The distance within which a row cannot be told from one that lies on the line."""
-    size = float(np.median(np.abs(fit.y)) or np.abs(fit.y).mean() or 1)
-    spread = float(np.quantile(np.abs(fit.residual), 0.9, method="lower"))
-    return max(1e-7 * spread, 1e4 * EPSILON * size)
+    size = lower_quantile(np.abs(fit.y), 0.5) or float(np.abs(fit.y).mean()) or 1
+    return max(1e-7 * lower_quantile(np.abs(fit.residual), 0.9), 1e4 * EPSILON * size)
 
 
 def kernel_share(quantile: float, count: int) -> float:

@@ -81,9 +81,9 @@ def _middle(X: Array, Y: Array) -> Floats:
 
 def _products(X: Array, Y: Array, weights: Array | None, origin: Floats) -> Floats:
     """Σ weight u uᵀ for u = (row − origin, 1), by the array library's matrix product."""
-    xp = namespace(X)
-    ones = xp.ones((1, X.shape[0]), dtype=xp.float64, device=X.device)
-    U = xp.concat([widened(X).T, widened(Y).T, ones], axis=0)
+    xp, (count, width) = namespace(X), X.shape
+    U = xp.empty((len(origin) + 1, count), dtype=xp.float64, device=X.device)
+    U[:width, :], U[width:-1, :], U[-1, :] = widened(X).T, widened(Y).T, 1.0
     U[:-1, :] -= beside(origin, U)[:, None]
     if weights is not None:
         U *= xp.sqrt(widened(weights))

@@ -11,7 +11,6 @@ from slopes.options import Options
 from slopes.results.fit import FitResult
 from slopes.results.forecast import Forecast
 from slopes.results.prediction_arrays import forecast_matrix
-from slopes.results.prediction_tables import forecast_table
 
 if TYPE_CHECKING:
     from slopes.results.groups import GroupResults
@@ -24,6 +23,8 @@ def forecast(
     check_level(result, level)
     if isinstance(result, FitResult) and isinstance(result.design, ArrayDesign):
         return forecast_matrix(result.design, result.predictor, data, level)
+    from slopes.results.prediction_tables import forecast_table
+
     return forecast_table(result, data, level, options)
 
 

@@ -1,6 +1,7 @@
 """The one way in to the solvers, and the only place that pairs a problem with one of them.
 
-A loss that has no solver of its own takes `fit_smooth`, so a new loss needs no line here.
+A loss that has no solver of its own takes `fit_smooth`, so a new loss needs no line here. Most fits
+are least squares, so the other solvers are imported when they are chosen.
 """
 
 from __future__ import annotations
@@ -24,15 +25,9 @@ from slopes.losses.squared import Squared
 from slopes.moments.gather import MAX_WIDTH
 from slopes.rows.block import collect, hold
 from slopes.rows.line import Line
-from slopes.solvers.conjugate import fit_by_conjugate_gradient
-from slopes.solvers.huber import can_finish_exactly, fit_huber, fit_huber_exactly
-from slopes.solvers.lasso import fit_lasso, fit_lasso_exactly
 from slopes.solvers.on_rows import START_ROWS, RowSolver
 from slopes.solvers.path import flattening_strength, ridge_path, warm_path
-from slopes.solvers.plateau import with_least_squares_on_plateau
-from slopes.solvers.quantile import fit_quantile
 from slopes.solvers.rotate import Rotation, with_sparse_columns_merged
-from slopes.solvers.smooth import fit_smooth
 from slopes.solvers.specification import Solution, Specification
 from slopes.solvers.squares import fit_squares
 from slopes.solvers.textbook import fit_by_method, for_textbook
@@ -63,21 +58,27 @@ def solve(data: Data, spec: Specification) -> Solution:
                 return _solve_huber(data, spec, spec.loss)
             case Quantile():
                 return _solve_quantile(data, spec, spec.loss)
-        solution = _on_rows(data, spec, RowSolver(fit_smooth))
-        return with_shortest_tie(data, spec, solution, partial(pull_from_rows, spec.loss))
+        return _solve_smooth(data, spec)
 
 
 def _solve_squared(data: Data, spec: Specification) -> Solution:
     if spec.penalty.smooth:
         if isinstance(data, DenseData):
             return fit_squares(data, spec)
+        from slopes.solvers.conjugate import fit_by_conjugate_gradient
+
         return fit_by_conjugate_gradient(data, spec)
+    from slopes.solvers.lasso import fit_lasso, fit_lasso_exactly
+
     crowded = data.rows.width > MAX_WIDTH and data.moments.count <= _FEW_ROWS_FOR_SWEEPS
     fit = fit_lasso_exactly if crowded and spec.penalty.l2.any() else fit_lasso
     return with_shortest_tie(data, spec, fit(data, spec), pull_from_moments)
 
 
 def _solve_huber(data: Data, spec: Specification, loss: Huber) -> Solution:
+    from slopes.solvers.huber import can_finish_exactly, fit_huber, fit_huber_exactly
+    from slopes.solvers.plateau import with_least_squares_on_plateau
+
     crowded = isinstance(data, ImplicitData) and data.moments.count <= _FEW_ROWS_FOR_NEWTON
     exactly = crowded and spec.penalty.pure_lasso and can_finish_exactly(data, spec)
     descend = partial(fit_huber_exactly if exactly else fit_huber, loss)
@@ -90,6 +91,9 @@ def _solve_huber(data: Data, spec: Specification, loss: Huber) -> Solution:
 
 def _solve_quantile(data: Data, spec: Specification, loss: Quantile) -> Solution:
     """Interior-point steps end in the middle of a lasso's ties, whatever the columns' order."""
+    from slopes.solvers.plateau import with_least_squares_on_plateau
+    from slopes.solvers.quantile import fit_quantile
+
     require_dense(
         data.rows.width,
         f"Quantile loss takes at most {MAX_WIDTH:,} columns; here are {data.rows.width:,}. "
@@ -97,6 +101,13 @@ def _solve_quantile(data: Data, spec: Specification, loss: Quantile) -> Solution
     )
     solver = RowSolver(partial(fit_quantile, loss), loss.quantile, of_residual=True)
     return with_least_squares_on_plateau(data, spec, loss, _on_rows(data, spec, solver))
+
+
+def _solve_smooth(data: Data, spec: Specification) -> Solution:
+    from slopes.solvers.smooth import fit_smooth
+
+    solution = _on_rows(data, spec, RowSolver(fit_smooth))
+    return with_shortest_tie(data, spec, solution, partial(pull_from_rows, spec.loss))
 
 
 def _on_rows(data: Data, spec: Specification, solver: RowSolver) -> Solution:

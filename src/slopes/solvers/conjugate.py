@@ -24,6 +24,8 @@ DISTANCE = 1e-5
 """The fitted values are shown to be this near the best ones, as a share of the residuals."""
 _LOOSEST = 3e-8
 """Well-conditioned data gets this much, which leaves the cost within rounding of its minimum."""
+_ROUGH = 1e-4
+"""The same, for a fit that is only to be scored on other rows."""
 
 
 def fit_by_conjugate_gradient(data: Data, spec: Specification) -> Solution:
@@ -39,6 +41,8 @@ def fit_by_conjugate_gradient(data: Data, spec: Specification) -> Solution:
     # The distance from the minimum is at most the gradient over the root of the least curvature.
     certifiable = found.least_curvature >= FLAT**2
     tolerance = min(_LOOSEST, DISTANCE * np.sqrt(found.least_curvature if certifiable else FLAT))
+    if spec.rough:
+        tolerance *= _ROUGH / _LOOSEST
     first = minimise_quadratic(form, penalty, start, tolerance / 3, metric=found.metric)
     objective = RowSquares(data, spec.intercept, found.metric, penalty.l2)
     rule = Restarted(penalty, tolerance / 3)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from slopes.compute.arrays import lower_quantile
 from slopes.descent.loop import Run, Stop, minimise
 from slopes.descent.newton import Newton
 from slopes.hessians.data import Data
@@ -33,7 +34,7 @@ def can_finish_exactly(data: Data, spec: Specification) -> bool:
 def fit_huber(loss: Huber, start: Start, spec: Specification) -> Solution:
     objective, line = RobustObjective(**vars(start.objective), loss=loss.rounded), start.line
     residual, exact = np.abs(line.residual(start.sample)), can_finish_exactly(objective.data, spec)
-    scale = max(np.median(residual) or residual.mean(), 1e3 * objective.resolution)
+    scale = max(lower_quantile(residual, 0.5) or residual.mean(), 1e3 * objective.resolution)
     first = objective.at(np.concatenate([[line.level], line.slopes, [scale]]), _DAMPING)
     with np.errstate(all="ignore"):  # A step that overflows is not taken.
         run = minimise(objective, Newton(_DAMPING), first, Stop(TOLERANCE, 60 if exact else 500))

@@ -8,7 +8,7 @@ from slopes.compute.arrays import EPSILON, Floats, Indices
 from slopes.descent.active_set import ActiveSet, dual_start
 from slopes.descent.factored import Factored
 from slopes.descent.loop import Run, Status, Stop, minimise
-from slopes.descent.penalised import TOLERANCE, minimise_quadratic
+from slopes.descent.penalised import TOLERANCE, minimise_lasso, minimise_quadratic
 from slopes.descent.quadratic import LassoObjective
 from slopes.hessians.data import Data
 from slopes.losses.penalty import Penalty
@@ -32,7 +32,7 @@ def fit_lasso(data: Data, spec: Specification) -> Solution:
     moments, penalty = data.moments, spec.penalty * data.moments.weight
     objective = LassoObjective(data.quadratic_form(spec.intercept), penalty)
     zero = np.zeros(data.rows.width)
-    runs = [minimise_quadratic(objective.form, penalty, zero)]
+    runs = [minimise_lasso(objective, zero)]
     line = through_means(moments, runs[0].point.w, spec.intercept)
     sums = 2 * objective.form.height + objective.squares @ line.slopes**2
     if not data.whole:
@@ -42,7 +42,7 @@ def fit_lasso(data: Data, spec: Specification) -> Solution:
     vouched = runs[0].status is Status.CONVERGED and _vouches(objective)
     if vouched and runs[0].point.cost < _CANCELLED * sums:
         objective = LassoObjective(form_at(data, spec.intercept, line), penalty)
-        runs.append(minimise_quadratic(objective.form, penalty, line.slopes, steps=3))
+        runs.append(minimise_lasso(objective, line.slopes, steps=3))
         line = through_means(moments, runs[-1].point.w, spec.intercept)
         vouched = runs[-1].status is Status.CONVERGED and _vouches(objective)
         vouched &= runs[-1].point.cost > _CANCELLED * objective.form.height

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slopes.compute.arrays import EPSILON, Floats
+from slopes.compute.arrays import EPSILON, Floats, lower_quantile
 from slopes.descent.hessian import FIRM_RIDGE, Conditioning
 from slopes.hessians.data import Data
 from slopes.hessians.dense import DenseData
@@ -58,7 +58,9 @@ class RowSolver:
         metric = WithLevel.of(found.metric, moments, line.anchor, spec.intercept)
         targets = np.abs(sample.y[sample.y != 0], dtype=np.float64)
         sizes = np.abs(metric.away) + np.sqrt(squares / moments.weight)
-        magnitude = (np.median(targets) if len(targets) else 1.0) + np.abs(line.slopes) @ sizes
+        magnitude = (lower_quantile(targets, 0.5) if len(targets) else 1.0) + np.abs(
+            line.slopes
+        ) @ sizes
         penalty, resolution = spec.penalty * moments.weight, EPSILON * float(magnitude)
         objective = LineObjective(data, penalty, line.anchor, metric, resolution, sizes)
         solution = self.descend(Start(line, sample, objective, found.least_curvature > 0), spec)
@@ -110,7 +112,7 @@ class RowSolver:
             if spec.intercept:
                 middle = residual[len(residual) // 2]
                 line = replace(line, level=float(residual[int(self.quantile * len(residual))]))
-            by_distance[float(np.median(np.abs(residual - middle)))] = line
+            by_distance[lower_quantile(np.abs(residual - middle), 0.5)] = line
         return by_distance[min(by_distance)]
 
 
@@ -119,7 +121,7 @@ def _conditioning(data: Data, spec: Specification, line: Line, sample: Block) ->
     if not spec.penalty.smooth:  # A lasso is steeper than any direction that a metric may hide.
         return Conditioning(hessian.preconditioner(FIRM_RIDGE * hessian.diagonal()), 1.0)
     # The loss curves by about 2/σ, and the ridge is set against that.
-    scale = np.median(np.abs(line.residual(sample)))
+    scale = lower_quantile(np.abs(line.residual(sample)), 0.5)
     found = hessian.conditioning(spec.penalty.l2 * data.moments.weight * scale / 2)
     if found.least_curvature < FIRM_RIDGE and not spec.penalty.absent:
         return hessian.conditioning(np.zeros(data.rows.width))

@@ -14,9 +14,10 @@ from slopes.compute.arrays import Floats, beside, on_host
 from slopes.hessians.data import Data
 from slopes.losses.corners import RobustLoss
 from slopes.moments.gather import gather
+from slopes.moments.moments import Moments
 from slopes.moments.whiten import whiten
-from slopes.rows.block import Block, collect
-from slopes.rows.source import grain_for
+from slopes.rows.block import Block, Rows, collect
+from slopes.rows.source import SAMPLE_ROWS, grain_for
 from slopes.solvers.specification import Solution, Specification
 
 _ON_THE_LINE = 1e-8
@@ -34,14 +35,23 @@ def with_least_squares_on_plateau(
     if not loss.epsilon:  # The corner is sharp.
         reach = _ON_THE_LINE * np.quantile(np.abs(line.residual(collect(data.sample))), 0.9)
 
-    # The loss is straight at every other row, so only these can hold the line where it is.
-    holding = data.rows.map(lambda block: block.where(abs(line.residual(block)) <= reach))
-    if (moments := gather(holding)) is None:
-        return solution
-    # A column that is redundant in all the rows was dropped, and must stay at zero.
-    mixes = whiten(moments, holding, spec.intercept).redundant
-    loose = [mix for j, mix in mixes.items() if j not in solution.whitening.redundant]
-    if not loose:
+    dropped = solution.whitening.redundant
+
+    def loose_in(rows: Rows) -> tuple[Moments | None, list[Floats]]:
+        """The loss is straight at every other row, so only those near it can hold the line."""
+        holding = rows.map(lambda block: block.where(abs(line.residual(block)) <= reach))
+        if (moments := gather(holding)) is None:
+            return None, []
+        # A column that is redundant in all the rows was dropped, and must stay at zero.
+        mixes = whiten(moments, holding, spec.intercept).redundant
+        return moments, [mix for j, mix in mixes.items() if j not in dropped]
+
+    if loss.epsilon and data.moments.count > 2 * SAMPLE_ROWS:  # Most often a sample holds it.
+        moments, loose = loose_in(data.sample)
+        if moments is not None and not loose:
+            return solution
+    moments, loose = loose_in(data.rows)
+    if moments is None or not loose:
         return solution
     directions, levels = np.array(loose).T, np.zeros(len(loose))
     if spec.intercept:

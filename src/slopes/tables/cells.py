@@ -171,7 +171,7 @@ def _arrow_periods(series: Any) -> Cells | None:
 
 def period_starts(raw: Any) -> Any:
     """A pandas series of periods as the dates that they start on. Any other column as it is."""
-    is_periods = library(raw) == "pandas" and raw.dtype.name.startswith("period")
+    is_periods = library(raw) == "pandas" and type(raw.dtype).__name__ == "PeriodDtype"
     return raw.dt.start_time if is_periods else raw
 
 

@@ -54,6 +54,8 @@ class ColumnType:
 
 def infer_type(raw_table: RawTable, index: int, options: ReadOptions) -> ColumnType:
     """The kind that most cells have, so that a few stray words do not make numbers categories."""
+    if getattr(getattr(raw_table.head.columns[index], "dtype", None), "char", "") in ("d", "f"):
+        return ColumnType("number")  # NumPy's floats need no looking at.
     sample: list[Any] = []
     has_markers = has_digits = False
     # A file that quotes its text, but not its numbers, has types of a kind.
