@@ -31,8 +31,6 @@ def provenance_of(findings: Findings, stats: ColumnStats, row_spec: RowSpec) -> 
     has_codes = bool(warnings)
     for source, column in row_spec.categories.items():
         levels = stats.levels.get(source, frozenset())
-        if all(map(str.isdecimal, levels)) and all(map(str.isascii, levels)):
-            continue  # Such IDs come by the thousand, and have no spelling to go wrong.
         notes += _on_markers(column.name, levels)
         notes += _on_letter_case(column.name, levels)
         warnings += _on_lost_letters(column.name, levels)
@@ -108,10 +106,8 @@ def _on_codes(stats: ColumnStats) -> Iterator[str]:
 
 def _on_markers(name: str, levels: Collection[str]) -> Iterator[str]:
     # "None" is as often a true category as any other word.
-    words = sorted(
-        level for level in levels if level.lower() in MARKERS and level.lower() != "none"
-    )
-    if words:
+    if found := MARKERS.intersection(map(str.lower, levels)) - {"none"}:
+        words = sorted(level for level in levels if level.lower() in found)
         yield (
             f"{quoted(name)} is text, so {listed(words)} was taken as a category. "
             f"If it marks a missing cell, pass --missing {quoted(words[0])}."
@@ -119,12 +115,15 @@ def _on_markers(name: str, levels: Collection[str]) -> Iterator[str]:
 
 
 def _on_letter_case(name: str, levels: Collection[str]) -> Iterator[str]:
-    if len(set(map(_plainly, levels))) == len(levels):
+    # Levels come by the thousand, and one long text is far quicker to go through.
+    together = _plainly("\0".join(levels)).replace(".\0", "\0").split("\0")
+    if len(set(together)) == len(together):
         return
     spellings = defaultdict(list)
     for level in sorted(levels):
         spellings[_plainly(level)].append(level)
-    alike = [each for each in spellings.values() if len(each) > 1]
+    if not (alike := [each for each in spellings.values() if len(each) > 1]):
+        return
     more = f", and {len(alike) - 1:,} more such" if len(alike) > 1 else ""
     yield (
         f"{quoted(name)} has categories that differ only in letter case, letter width or a final "
@@ -137,7 +136,8 @@ def _plainly(level: str) -> str:
 
 
 def _on_lost_letters(name: str, levels: Collection[str]) -> Iterator[str]:
-    if spoilt := [level for level in levels if "\ufffd" in level]:
+    if "\ufffd" in "".join(levels):
+        spoilt = [level for level in levels if "\ufffd" in level]
         yield (
             f"{quoted(name)} has letters that could not be read, as in {quoted(min(spoilt))}, so "
             "categories may have been merged. Name the file's encoding with --encoding."
