@@ -126,7 +126,8 @@ def _full_pass(
         return None
     score, pull = derivatives.score(y, residual), None
     if derivatives.curvature is not None:
-        pull = float(np.abs(score).max() / derivatives.curvature(y, residual, 0 * y).mean())
+        with np.errstate(all="ignore"):  # As in any pass, a far row's curvature may underflow.
+            pull = float(np.abs(score).max() / derivatives.curvature(y, residual, 0 * y).mean())
     dispersion = sample.total(score**2) / len(sample)
     return ResidualPass(
         fit, errors, derivatives=derivatives, dispersion=dispersion, strongest_pull=pull

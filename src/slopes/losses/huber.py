@@ -64,6 +64,6 @@ class Huber(RobustLoss):
         peak = 2 / fit.scale
         return never_flat(
             lambda y, r: -fitted.gradient(r, 0.0),
-            lambda y, r: peak * namespace(r).clip(edge / abs(r), max=1.0) ** _FALL_OFF,
+            lambda y, r: peak * (edge / namespace(r).clip(abs(r), min=edge)) ** _FALL_OFF,
             peak,
         )
