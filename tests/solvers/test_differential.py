@@ -18,7 +18,7 @@ from slopes import estimators
 
 TRIALS = int(os.environ.get("SLOPES_TRIALS", 300))
 BATCH = 25
-RARE = (632, 3047, 3847, 5463, 6266, 9757, 11487, 12545, 13451, 13738, 16351, 18692, 19391)
+RARE = (632, 3047, 3847, 5463, 6266, 9658, 9757, 11487, 12545, 13451, 13738, 16351, 18692, 19391)
 """Each of these needs a safeguard that the first few hundred do not."""
 
 

@@ -76,11 +76,14 @@ class FewRows:
         slopes = slopes + change[1:]
         reach = penalty.l1 + np.abs(self.rows[:, columns + 1]).sum(axis=0)
         negligible = ENOUGH * program.size * min(program.quantile, 1 - program.quantile)
-        slopes[(penalty.l1 > 0) & (np.abs(slopes) * reach < negligible)] = 0
-        every = np.zeros(len(self.line.slopes))
-        every[columns] = slopes
-        line = Line(self.line.anchor, self.line.level + float(change[0]), every)
+        zero = (penalty.l1 > 0) & (np.abs(slopes) * reach < negligible)
         scores = gain * program.scores(run.point.w)[: len(self.rows)]
+        if np.abs(slopes[zero]) @ reach[zero] > 10 * ENOUGH * abs(run.point.cost):
+            # One row outweighs the cost by so much that the others must make up for those slopes.
+            return self._among(columns[~zero])[0], scores
+        every = np.zeros(len(self.line.slopes))
+        every[columns[~zero]] = slopes[~zero]
+        line = Line(self.line.anchor, self.line.level + float(change[0]), every)
         return Optimum(line, run, scale, program.size), scores
 
     def _program(
