@@ -131,3 +131,10 @@ def test_any_change_gives_a_working_model_or_an_input_error(name, random, junk):
 def test_any_text_is_refused(text):
     with pytest.raises(slopes.InputError):
         from_json(text, "the file")
+
+
+def test_moments_that_no_rows_could_have_are_refused():
+    document = json.loads((FIXTURES / "penalised.json").read_text())
+    document["model"]["moments"]["cross"][0][1] = -1e308
+    with pytest.raises(slopes.InputError, match="damaged"):
+        from_json(json.dumps(document).encode(), "the file")

@@ -21,7 +21,7 @@ from slopes.moments.whiten import Whitening
 from slopes.rows.block import Block, Rows, with_target
 from slopes.rows.line import Line
 
-_TINY_JOB = 2**16
+_TINY_JOB = 2**17
 """Up to so many numbers, holding BLAS's threads takes longer than they can waste."""
 
 

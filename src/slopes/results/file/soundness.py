@@ -37,6 +37,10 @@ def check_model(model: FitResult) -> None:
     if moments := model.moments:
         agree = moments.count == model.rows_used and 0 < moments.weight < inf
         require(agree, "the moments' counts are wrong")
+        # No product exceeds the larger of two sums of squares, but for the rounding of the means.
+        with np.errstate(all="ignore"):
+            most = 2 * moments.squares.max() + moments.weight * (moments.mean**2).max()
+        require(np.abs(moments.cross).max() <= most, "no rows could have these moments")
     if model.uncertainty:
         _check_uncertainty(model.uncertainty, model.estimates)
     require(all(abs(origin) < 2**64 for origin in design.origins.values()), "an origin is too far")
