@@ -126,7 +126,7 @@ class ImplicitData(Data):
 
     def mean_squared_errors(self, lines: Sequence[Line]) -> Floats:
         def squares(block: Block) -> Floats:
-            return np.array([block.total(line.residual(block) ** 2) for line in lines])
+            return np.array([line.squares(block) for line in lines])
 
         return self.rows.reduce(squares) / self.moments.weight
 

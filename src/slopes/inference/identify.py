@@ -190,7 +190,7 @@ def _by_descent(
 
     others = data.read(data.rows.map(as_target)).without(np.append(columns, barred))
     solution = solve(others, replace(spec, loss=Squared(), method="auto"))
-    left = others.rows.reduce(lambda block: block.total(solution.line.residual(block) ** 2))
+    left = others.rows.reduce(solution.line.squares)
     vector = (mix - solution.line.slopes) * null.units
     if left > REDUNDANT**2 * data.moments.weight * (vector @ vector):
         return None

@@ -81,7 +81,7 @@ def _sum_of_squares(data: Data, solution: Solution) -> float:
     line, moments = solution.line, data.moments
     squares = float(data.mean_squared_errors([line])[0] * moments.weight)
     if data.whole and squares < _CANCELLED * (moments.squares @ np.append(line.slopes, 1) ** 2):
-        return data.rows.reduce(lambda block: block.total(line.residual(block) ** 2))
+        return data.rows.reduce(line.squares)
     return squares
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from slopes.compute.arrays import Array, Floats, Indices, beside, namespace, on_host
 from slopes.hessians.data import Data
-from slopes.moments.margins import AnyMoments
+from slopes.moments.margins import AnyMoments, centre_of
 from slopes.moments.whiten import Whitening
 from slopes.rows.block import Block
 from slopes.rows.matrix import Dense, Matrix
@@ -88,7 +88,7 @@ class NullSpace:
         if not len(constant) and not mixes:
             return None
         mean = moments.mean[:-1]
-        centre = mean if intercept else np.zeros_like(mean)
+        centre = centre_of(moments, intercept)[:-1]
         units = np.sqrt(moments.squares[:-1] / moments.weight + (mean - centre) ** 2)
         units = np.maximum(units, 1e-8 * np.abs(mean))  # Below this is the rounding of its values.
         units[units == 0] = 1

@@ -51,6 +51,11 @@ class Margins:
 AnyMoments: TypeAlias = Moments | Margins
 
 
+def centre_of(moments: AnyMoments, intercept: bool) -> Floats:
+    """The point that a least-squares line passes through: its inputs, then its target."""
+    return moments.mean if intercept else np.zeros_like(moments.mean)
+
+
 def anchor_of(moments: AnyMoments, intercept: bool) -> Floats:
     """The mean of each input that lies so far from zero that products with it would lose digits."""
     mean, squares = moments.mean[..., :-1], moments.squares[..., :-1]

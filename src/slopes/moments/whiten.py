@@ -14,7 +14,7 @@ import numpy as np
 from slopes.compute.arrays import EPSILON, Floats, Indices, beside, dot, namespace, on_host, times
 from slopes.errors import InputError
 from slopes.moments.gather import gather
-from slopes.moments.margins import anchor_of
+from slopes.moments.margins import anchor_of, centre_of
 from slopes.moments.moments import Moments, outer
 from slopes.moments.triangle import triangle_of
 from slopes.rows.block import Block, Rows, rebase
@@ -134,7 +134,7 @@ def whiten(
     if rows is None or (apart and _confirmed(rest, rows, moments, intercept, ridge, noise * scale)):
         return rest
 
-    root, centre = whitening.root, moments.mean if intercept else np.zeros_like(moments.mean)
+    root, centre = whitening.root, centre_of(moments, intercept)
     if whitening.inflation.max(initial=0) < 1e13 / len(H):
         # Rows whitened by the rough factor have well-conditioned moments, which correct it.
         rough = gather(rebase(rows, centre[:-1], root)).normal_equations(intercept)[0]
@@ -169,7 +169,7 @@ def _confirmed(
     if not repeats:
         return True
     mixes, anchor = np.array(repeats).T, anchor_of(moments, intercept)
-    middle = ((moments.mean[:-1] if intercept else 0.0) - anchor) @ mixes
+    middle = (centre_of(moments, intercept)[:-1] - anchor) @ mixes
 
     def squares(block: Block) -> Floats:
         values = block.X.times(mixes, anchor)

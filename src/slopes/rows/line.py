@@ -31,6 +31,10 @@ class Line:
     def residual(self, block: Block) -> Array:
         return (widened(block.y) - self.level) - block.X.times(self.slopes, self.anchor)
 
+    def squares(self, block: Block) -> float:
+        """Σ weight residual²"""
+        return block.total(self.residual(block) ** 2)
+
     def spread_over(self, columns: Indices, width: int) -> Line:
         """The same line among `width` inputs, of which it uses only `columns`."""
         anchor, slopes = np.zeros((2, width))

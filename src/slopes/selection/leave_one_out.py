@@ -15,6 +15,7 @@ import numpy as np
 from slopes.columns import spelt_out
 from slopes.compute.arrays import Array, Floats, beside, namespace, on_host, widened
 from slopes.hessians.dense import DenseData
+from slopes.moments.margins import centre_of
 from slopes.moments.triangle import triangle_of, weighted_rows
 from slopes.rows.block import Block
 from slopes.solvers.path import ridge_spectrum
@@ -34,7 +35,7 @@ class HeldOut:
 def leave_one_out(data: DenseData, intercept: bool, alphas: Floats, by_row: bool) -> HeldOut:
     """The fits minimise Σ weight residual² + alpha ‖slopes‖²."""
     xx, xy, _ = data.moments.normal_equations(intercept)
-    centre = data.moments.mean if intercept else np.zeros_like(data.moments.mean)
+    centre = centre_of(data.moments, intercept)
     of_level = float(1 / data.moments.weight) if intercept else 0.0
     curvatures, basis = ridge_spectrum(xx, np.ones(data.rows.width))
     inverse = 1 / (curvatures + alphas[:, None])

@@ -14,6 +14,7 @@ from slopes.descent.quadratic import RidgeObjective
 from slopes.descent.rules import Preconditioned
 from slopes.descent.trace import Trace
 from slopes.hessians.dense import DenseData
+from slopes.moments.margins import centre_of
 from slopes.moments.moments import Moments
 from slopes.moments.whiten import Whitening, factor
 from slopes.rows.line import Line
@@ -62,8 +63,7 @@ def solve_groups(data: DenseData, intercept: bool) -> GroupSolutions:
     run = minimise(objective, Preconditioned(whitening), start, Stop(1e-14, 2))
     sound &= whitening.norm(run.point.gradient) <= TOLERANCE * objective.spread
     sound &= relative_error(moments, whitening, run.point.w, run.point.cost, intercept) <= TOLERANCE
-    centre = moments.mean if intercept else np.zeros_like(moments.mean)
-    return GroupSolutions(centre, whitening, run, sound)
+    return GroupSolutions(centre_of(moments, intercept), whitening, run, sound)
 
 
 def may_span_constant(moments: Moments) -> NDArray[np.bool_]:

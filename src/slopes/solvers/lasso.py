@@ -13,7 +13,7 @@ from slopes.descent.quadratic import LassoObjective
 from slopes.hessians.data import Data
 from slopes.losses.penalty import Penalty
 from slopes.moments.gather import MAX_WIDTH
-from slopes.moments.margins import through_means
+from slopes.moments.margins import centre_of, through_means
 from slopes.moments.scaling import Scaling
 from slopes.moments.triangle import triangle_of
 from slopes.objectives.residual import form_at, rounding_of
@@ -100,7 +100,7 @@ def _candidates(data: Data, intercept: bool, penalty: Penalty, line: Line) -> In
 def _solve_exactly(
     data: Data, intercept: bool, penalty: Penalty, line: Line, columns: Indices
 ) -> tuple[Run, Floats]:
-    centre = data.moments.mean[np.append(columns, -1)] if intercept else np.zeros(len(columns) + 1)
+    centre = centre_of(data.moments, intercept)[np.append(columns, -1)]
     root, own = triangle_of(select(data.rows, columns), centre, intercept), penalty[columns]
     root = root[1:, 1:] if intercept else root
     scale = np.sqrt(np.vecdot(root.T, root.T)[:-1] + own.l2)

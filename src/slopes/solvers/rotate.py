@@ -13,6 +13,7 @@ from slopes.compute.arrays import Floats
 from slopes.hessians.data import Data
 from slopes.hessians.dense import DenseData
 from slopes.losses.penalty import Penalty
+from slopes.moments.margins import centre_of
 from slopes.moments.whiten import REDUNDANT
 from slopes.rows.block import collect, hold, rebase, settled
 from slopes.rows.line import Line
@@ -35,7 +36,7 @@ class Rotation:
     @classmethod
     def of(cls, data: Data, spec: Specification) -> Rotation:
         ridge = spec.penalty.l2.max()
-        centre = data.moments.mean[:-1] if spec.intercept else np.zeros(data.rows.width)
+        centre = centre_of(data.moments, spec.intercept)[:-1]
         if ridge:
             sizes = spec.penalty.l2 / ridge
         elif spec.minimum_norm:

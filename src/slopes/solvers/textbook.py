@@ -18,6 +18,7 @@ from slopes.hessians.data import Data
 from slopes.hessians.dense import DenseData, DenseHessian
 from slopes.hessians.kinds import as_dense
 from slopes.moments.gather import with_ones
+from slopes.moments.margins import centre_of
 from slopes.moments.scaling import Scaling
 from slopes.moments.whiten import factor, whiten
 from slopes.rows.block import collect
@@ -50,7 +51,7 @@ class Textbook:
         ridge: Floats | float = 0,
     ) -> Textbook:
         moments = data.moments
-        centre = moments.mean if intercept and not raw else np.zeros_like(moments.mean)
+        centre = centre_of(moments, intercept and not raw)
         products = with_ones(moments, centre) / moments.weight
         scale = np.ones(len(products)) if raw else np.sqrt(products.diagonal())
         scale[scale == 0] = 1
