@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Self, cast, overload
 
+from slopes.api.display import Displayed
 from slopes.api.keywords import refusing_unknown_options
 from slopes.api.model import Model
 from slopes.api.records import promoted
@@ -92,7 +93,7 @@ class ComparedModel(Candidate):
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(ComparisonResult, Sequence[ComparedModel]):
+class Comparison(ComparisonResult, Displayed, Sequence[ComparedModel]):
     """A sequence of how each formula did, in the order given."""
 
     candidates: tuple[ComparedModel, ...]
@@ -135,10 +136,6 @@ class Comparison(ComparisonResult, Sequence[ComparedModel]):
 
         return summarise_comparison(self)
 
-    def __repr__(self) -> str:
-        return self.summary()
-
-    def _repr_html_(self) -> str:
-        from slopes.report.markup import notebook_html
-
-        return notebook_html(self)
+    @property
+    def _record(self) -> ComparisonResult:
+        return self

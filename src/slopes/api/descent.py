@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
+from slopes.api.display import Displayed
 from slopes.api.keywords import refusing_unknown_options
 from slopes.api.records import promoted
 from slopes.fitting.descend import descend_table
@@ -100,7 +101,7 @@ def descend(
 
 
 @dataclass(frozen=True, repr=False)
-class Descent(DescentResult):
+class Descent(DescentResult, Displayed):
     """One run of a textbook rule: its `trace`, its `verdict`, and the runs made beside it."""
 
     ladder: tuple[Descent, ...] = ()
@@ -130,10 +131,6 @@ class Descent(DescentResult):
 
         return summarise_descent(self)
 
-    def __repr__(self) -> str:
-        return self.summary()
-
-    def _repr_html_(self) -> str:
-        from slopes.report.markup import notebook_html
-
-        return notebook_html(self)
+    @property
+    def _record(self) -> DescentResult:
+        return self

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from slopes.api.display import Displayed
 from slopes.api.keywords import for_new_rows, refusing_unknown_options
 from slopes.api.model import Model
 from slopes.compute.arrays import Floats
@@ -93,7 +94,7 @@ def fit_groups(
     return Groups(fit_by_group(formula, data, by, options))
 
 
-class Groups(Mapping[str, Model]):
+class Groups(Displayed, Mapping[str, Model]):
     """A mapping from each group's name, as text, to its `Model`. It is used and saved as one."""
 
     def __init__(self, results: GroupResults) -> None:
@@ -210,10 +211,6 @@ class Groups(Mapping[str, Model]):
 
         return summarise_groups(self._results)
 
-    def __repr__(self) -> str:
-        return self.summary()
-
-    def _repr_html_(self) -> str:
-        from slopes.report.markup import notebook_html
-
-        return notebook_html(self._results)
+    @property
+    def _record(self) -> GroupResults:
+        return self._results

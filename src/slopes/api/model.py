@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, overload
 
 from slopes.api.arrays import DaskArray, DaskFrame, ForeignArray
+from slopes.api.display import Displayed
 from slopes.api.keywords import for_new_rows, refusing_unknown_options
 from slopes.api.records import promoted
 from slopes.compute.arrays import Floats
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Model(FitResult):
+class Model(FitResult, Displayed):
     """A fitted line, how sure it is, and all that predicting needs. It holds no rows.
 
     `fit` and `fit_arrays` give one. `coef`, `stderr`, `tvalue` and `pvalue` are dicts by term.
@@ -215,10 +216,6 @@ class Model(FitResult):
 
         return summarise(self)
 
-    def __repr__(self) -> str:
-        return self.summary()
-
-    def _repr_html_(self) -> str:
-        from slopes.report.markup import notebook_html
-
-        return notebook_html(self)
+    @property
+    def _record(self) -> FitResult:
+        return self
