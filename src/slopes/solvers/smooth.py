@@ -25,7 +25,8 @@ def fit_smooth(start: Start, spec: Specification) -> Solution:
     line = spec.guess or start.line
     stop = Stop(_ROUGH_TOLERANCE if spec.rough else TOLERANCE, _STEPS)
     with np.errstate(all="ignore"):  # A step that overflows is not taken.
-        _check_derivatives(spec.loss, on_host(start.sample.y), start.line.predict(start.sample.X))
+        if spec.guess is None:  # Otherwise the fit that gave the guess has checked these rows.
+            _check_derivatives(spec.loss, on_host(start.sample.y), line.predict(start.sample.X))
         first = objective.at(np.append(line.level, line.slopes), _DAMPING)
         if not np.isfinite([first.cost, *first.gradient]).all():
             raise InputError(
