@@ -43,15 +43,15 @@ def conventions_of(
 ) -> dict[str, Convention]:
     """Those of the columns that have any, added to a model's earlier ones."""
     conventions = dict(earlier)
-    for name, habits in findings.habits.items():
-        if len(habits.units) > 1:  # Dask's partitions are read apart, and meet only here.
+    for name, notation in findings.notations.items():
+        if len(notation.units) > 1:  # Dask's partitions are read apart, and meet only here.
             raise InputError(
-                f"{quoted(name)} is in both {listed(sorted(habits.units))}. "
+                f"{quoted(name)} is in both {listed(sorted(notation.units))}. "
                 "Convert its numbers to one currency or unit, or remove their signs."
             )
-        habits.check_one_scale(name)
+        notation.check_one_scale(name)
         levels = stats.levels.get(backticked(name), frozenset())
-        convention = habits.convention(earlier.get(name, Convention()), levels)
+        convention = notation.convention(earlier.get(name, Convention()), levels)
         if convention != Convention():
             conventions[name] = convention
     return conventions
@@ -66,19 +66,19 @@ def _few(remarks: list[str]) -> tuple[str, ...]:
 def _on_numbers(findings: Findings, row_spec: RowSpec) -> Iterator[str]:
     factors = {factor for formula in row_spec.formulas for term in formula.terms for factor in term}
     for column in row_spec.numbers:
-        habits, source = findings.habits[column.name], backticked(column.name)
-        if habits.digits_as_text and Factor(source) in factors:
+        notation, source = findings.notations[column.name], backticked(column.name)
+        if notation.digits_as_text and Factor(source) in factors:
             yield (
                 f"{quoted(column.name)} is stored as text, but was read as numbers. "
                 f"If they are codes for categories, write C({source})."
             )
-        if habits.short_years:
+        if notation.short_years:
             yield (
                 f"{quoted(column.name)} was read as months, and the figure in "
-                f"{quoted(min(habits.short_years))} as a year, not a day. "
+                f"{quoted(min(notation.short_years))} as a year, not a day. "
                 f"If they are categories, write C({source})."
             )
-        for unit in habits.units:
+        for unit in notation.units:
             if unit == CLOCK:
                 yield f"{quoted(column.name)} holds lengths of time, which were read as days."
             elif not signs_in(unit):

@@ -137,7 +137,7 @@ def _prepare(
         if isinstance(error, UnsettledError) and not final:
             return [], _Seen(ColumnStats(), Findings(), in_doubt=True)
         raise InputError(f"In {quoted(file, 200) if file else 'a partition'}: {error}") from None
-    assumed = any(habits.assumed_decimal for habits in table.findings.habits.values())
+    assumed = any(notation.assumed_decimal for notation in table.findings.notations.values())
     return parts, _Seen(stats, table.findings, assumed)
 
 

@@ -76,12 +76,12 @@ class Findings:
     skipped: Counter[str] = field(default_factory=Counter)
     notes: dict[str, None] = field(default_factory=dict)
     """In order, without repeats."""
-    habits: defaultdict[str, Notation] = field(default_factory=lambda: defaultdict(Notation))
+    notations: defaultdict[str, Notation] = field(default_factory=lambda: defaultdict(Notation))
     """By column."""
 
     def __add__(self, other: Findings) -> Findings:
-        notations = defaultdict(Notation, self.habits)
-        for name, own in other.habits.items():
+        notations = defaultdict(Notation, self.notations)
+        for name, own in other.notations.items():
             notations[name] |= own
         return Findings(self.skipped + other.skipped, self.notes | other.notes, notations)
 
@@ -95,7 +95,7 @@ class Findings:
     def settling(self, earlier: Mapping[str, Convention]) -> dict[str, Convention]:
         """A model's conventions, with the decimal marks and orders of dates that were found."""
         conventions = dict(earlier)
-        for name, notation in self.habits.items():
+        for name, notation in self.notations.items():
             own = earlier.get(name, Convention())
             decimal = _only(notation.decimals) or own.decimal
             dates = _only(notation.orders) or own.dates

@@ -122,7 +122,9 @@ class Table:
         raw_table = self._open(number)
         places = {field: self._position(number, raw_table, field.name) for field in fields}
         findings = self.findings
-        readers = {f: self._reader(number, raw_table, f, findings.habits[f.name]) for f in fields}
+        readers = {
+            f: self._reader(number, raw_table, f, findings.notations[f.name]) for f in fields
+        }
         kept = self._all_positions(number, raw_table) if raw else []
         wanted = dict.fromkeys([*places.values(), *kept]) if raw else _marks(places, readers)
         for field, index in places.items():
