@@ -138,3 +138,11 @@ def test_moments_that_no_rows_could_have_are_refused():
     document["model"]["moments"]["cross"][0][1] = -1e308
     with pytest.raises(slopes.InputError, match="damaged"):
         from_json(json.dumps(document).encode(), "the file")
+
+
+def test_a_centre_that_the_covariance_cannot_be_restated_from_is_refused(houses, tmp_path):
+    slopes.fit("price ~ poly(area, 2)", houses).save(tmp_path / "m.json")
+    document = json.loads((tmp_path / "m.json").read_text())
+    document["model"]["design"]["centres"]["area"][0] = -1e308
+    with pytest.raises(slopes.InputError, match="a centre is too far"):
+        from_json(json.dumps(document).encode(), "the file")

@@ -43,6 +43,9 @@ def check_model(model: FitResult) -> None:
         require(np.abs(moments.cross).max() <= most, "no rows could have these moments")
     if model.uncertainty:
         _check_uncertainty(model.uncertainty, model.estimates)
+        if model.uncertainty.covariance:  # It is restated in raw powers with these, as floats.
+            multiples = (m for own in design.conversion.values() for m in own.values())
+            require(all(abs(m) < 2**1023 for m in multiples), "a centre is too far")
     require(all(abs(origin) < 2**64 for origin in design.origins.values()), "an origin is too far")
     if isinstance(design, Design):
         require(set(baseline_columns(design)) <= set(model.redundant), "a baseline is reported")
