@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import shlex
-import sys
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
 from slopes.cli import arguments as a
+from slopes.cli.descend import descend
 from slopes.cli.given import checked
-from slopes.cli.streams import print_json, tell
-from slopes.cli.terminal import cost_curve, progress_bar, show
+from slopes.cli.showing import draw_result, print_result
+from slopes.cli.streams import tell
+from slopes.cli.terminal import progress_bar, show
 from slopes.errors import InputError
 
 if TYPE_CHECKING:
     from slopes.results.fit import FitResult
     from slopes.results.groups import GroupResults
-    from slopes.results.kinds import Result
-
-AnyResult = TypeVar("AnyResult", bound="Result")
 
 app = typer.Typer(
     help="Linear regression by gradient descent.\n\nExample: slopes demo",
@@ -31,27 +27,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-def _print(result: AnyResult, summarise: Callable[[AnyResult], str], json: bool) -> None:
-    if json:
-        from slopes.cli.records import json_of
-
-        print_json(json_of(result))
-    else:
-        show(summarise(result))
-
-
-def _draw(result: Result, report: Path | None, plot: Path | None, data: object = None) -> None:
-    if not (report or plot):
-        return
-    from slopes.report.plots.canvas import save_figure
-    from slopes.report.plots.draw import main_figure, write_report
-
-    if report:
-        write_report(result, report, data, command=shlex.join(["slopes", *sys.argv[1:]]))
-    if plot:
-        save_figure(main_figure(result, data), plot)
 
 
 def _save(result: FitResult | GroupResults, path: Path | None) -> None:
@@ -121,9 +96,9 @@ def fit(
         opened = table_of(file, options, mentioned(formula)) if again else nullcontext(file)
         with progress_bar(), opened as data:
             model = fit_table(formula, data, options)
-            _draw(model, report, plot, data)
+            draw_result(model, report, plot, data)
         _save(model, save)
-        _print(model, summarise, json)
+        print_result(model, summarise, json)
         _finish(model.converged)
     else:
         from slopes.fitting.groups import fit_by_group
@@ -131,9 +106,9 @@ def fit(
 
         with progress_bar():
             groups = fit_by_group(formula, file, by, options)
-            _draw(groups, report, plot)
+            draw_result(groups, report, plot)
         _save(groups, save)
-        _print(groups, summarise_groups, json)
+        print_result(groups, summarise_groups, json)
         _finish(groups.converged)
 
 
@@ -166,62 +141,7 @@ def predict(
     predict_file(result, file, interval, reading_of(given, result.options), output)
 
 
-@app.command()
-def descend(
-    file: a.File,
-    formula: a.Formula,
-    rate: Annotated[float | None, a.method("The learning rate. A good one if not given.")] = None,
-    steps: Annotated[int | None, a.method("The most steps to take. 10,000 if not given.")] = None,
-    start: Annotated[
-        float | None, a.method("Every parameter's first value. 0 if not given.")
-    ] = None,
-    raw: Annotated[bool, a.method("Do not z-score the columns.", "--raw")] = False,
-    cost: Annotated[str | None, a.method("half-mse (the default) or mse.", metavar="NAME")] = None,
-    stop_below: Annotated[float | None, a.method("Stop once the cost is under this.")] = None,
-    method: Annotated[
-        list[str] | None,
-        a.method(
-            "gd (the default), momentum, cg, adam or sgd. Repeat it for a race.", metavar="NAME"
-        ),
-    ] = None,
-    ladder: Annotated[bool, a.method("Also run the rates 0.001 to 3.", "--ladder")] = False,
-    batch_size: Annotated[
-        int | None, a.method("Rows in each step of sgd. 32 if not given.")
-    ] = None,
-    seed: Annotated[int | None, a.method("Shuffles the rows for sgd.")] = None,
-    where: a.Where = None,
-    weights: a.Weights = None,
-    missing: a.Missing = None,
-    sheet: a.Sheet = None,
-    decimal: a.Decimal = None,
-    dates: a.Dates = None,
-    encoding: a.Encoding = None,
-    scheduler: a.Scheduler = None,
-    every: Annotated[
-        int | None, a.output("Print the cost this often. 500 steps if not given.")
-    ] = None,
-    report: a.Report = None,
-    plot: a.Plot = None,
-    json: a.Json = False,
-) -> None:
-    """Run gradient descent as it is taught, and say what happened.
-
-    Example: slopes descend houses.csv 'price ~ area' --rate 0.01 --steps 2000 --ladder
-    """
-    given = checked(locals())
-    from slopes.cli.options import fields_of, options_of
-    from slopes.fitting.descend import descend_table
-    from slopes.report.descent import summarise_descent
-    from slopes.results.descent import DescentSettings, methods_of
-
-    methods = methods_of(given.pop("method", ()))  # It is not the `method` of a fit.
-    settings = DescentSettings(**fields_of(DescentSettings, given), methods=methods)
-    with progress_bar():
-        descent = descend_table(formula, file, settings, options_of(given))
-    _draw(descent, report, plot)
-    if not json and (curve := cost_curve(descent.trace.step, descent.trace.cost)):
-        show(curve + "\n")
-    _print(descent, summarise_descent, json)
+app.command()(descend)
 
 
 @app.command()
@@ -262,8 +182,8 @@ def compare(
     count_or_word: Any = int(folds) if folds.isdecimal() else folds
     with progress_bar():
         comparison = compare_formulas(formulas, file, count_or_word, options_of(given))
-    _draw(comparison, report, plot)
-    _print(comparison, summarise_comparison, json)
+    draw_result(comparison, report, plot)
+    print_result(comparison, summarise_comparison, json)
 
 
 @app.command()
@@ -300,7 +220,7 @@ def update(
     with progress_bar():
         updated = update_fit(earlier, file, None, None, reading_of(given, earlier.options))
     _save(updated, save)
-    _print(updated, summarise, json)
+    print_result(updated, summarise, json)
     if not save:
         tell("The model file is unchanged. Add --save to keep this.")
     _finish(updated.converged)

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from slopes.report.descent import explanation
+from slopes.cli.descent_record import descent_record
 from slopes.results.comparison import ComparisonResult
 from slopes.results.descent import DescentResult
 from slopes.results.file.store import to_json
@@ -28,7 +28,7 @@ def _record(result: Result) -> object:
         case ComparisonResult():
             return _of_comparison(result)
         case DescentResult():
-            return _of_descent(result)
+            return descent_record(result)
 
 
 def _of_fit(model: FitResult) -> dict[str, Any]:
@@ -70,22 +70,3 @@ def _of_groups(groups: GroupResults) -> dict[str, Any]:
 def _of_comparison(comparison: ComparisonResult) -> list[dict[str, Any]]:
     records = [vars(each) | {"account": comparison.account} for each in comparison.candidates]
     return [{key: value for key, value in record.items() if key != "model"} for record in records]
-
-
-def _of_descent(descent: DescentResult) -> dict[str, Any]:
-    record = {
-        "method": descent.method,
-        "rate": descent.rate,
-        "verdict": descent.verdict,
-        "steps": descent.steps,
-        "cost": descent.cost,
-        "minimum": descent.minimum,
-        "more_steps": descent.more_steps,
-        "stable_rate": descent.stable_rate,
-        "coef": descent.coef,
-        "original": descent.original,
-        "explanation": " ".join(explanation(descent)),
-        "account": descent.setup.account,
-    }
-    beside = {"ladder": descent.ladder, "race": descent.race}
-    return record | {name: list(map(_of_descent, runs)) for name, runs in beside.items() if runs}

@@ -8,6 +8,8 @@ import numpy as np
 
 from slopes.compute.arrays import Floats, Indices
 from slopes.data.matrices import AnyDesign
+from slopes.inference.distributions import f_pvalue
+from slopes.moments.whiten import factor
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,38 @@ class Covariance:
 
     def stderr(self, design: AnyDesign, anchor: Floats) -> Floats:
         """Of the reported intercept and slopes. NaN where there is none."""
-        root = self._reported_root(design, anchor)
+        root = self.reported_root(design, anchor)
         stderr = np.full((*root.shape[:-2], design.width + 1), np.nan)
-        stderr[..., self.terms] = np.sqrt(np.maximum(np.vecdot(root @ self.whitened, root), 0))
+        stderr[..., self.terms] = np.sqrt(self.variances(root))
         return stderr
+
+    def variances(self, directions: Floats) -> Floats:
+        """Of each row of `directions` times z. A contrast c has the direction c `root`.
+
+        It is NaN where the rows, or the clusters, cannot say.
+        """
+        return np.maximum(np.vecdot(directions @ self.whitened, directions), 0)
+
+    def wald(self, directions: Floats, gaps: Floats) -> float | None:
+        """Wald's F for independent `directions`, whose estimates are `gaps` from the claim.
+
+        None if the covariance cannot carry so many restrictions, or these.
+        """
+        basis, triangle = np.linalg.qr(directions.T)
+        among = basis.T @ self.whitened @ basis
+        inverse = factor(among)
+        if among.diagonal().min() <= 0 or not 0 < inverse.inflation.max() < 1e12:
+            return None
+        return float(inverse.norm(np.linalg.solve(triangle.T, gaps)) ** 2 / len(gaps))
 
     def among(self, design: AnyDesign, anchor: Floats) -> Floats:
         """The matrix of the reported coefficients `terms`."""
-        root = self._reported_root(design, anchor)
+        root = self.reported_root(design, anchor)
         matrix = root @ self.whitened @ root.mT
         return (matrix + matrix.mT) / 2
 
-    def _reported_root(self, design: AnyDesign, anchor: Floats) -> Floats:
+    def reported_root(self, design: AnyDesign, anchor: Floats) -> Floats:
+        """The direction of each of the reported coefficients `terms`."""
         if len(self.terms) == design.width + 1:
             return reported(design, anchor, self.root)
         every = np.zeros((design.width + 1, self.root.shape[1]))
@@ -79,3 +101,11 @@ class Uncertainty:
     """How many slopes the F statistic tests."""
     covariance: Covariance | None = None
     """Version 1 of the model file did not keep it."""
+
+    def freedom_of(self, contrasts: Floats) -> Floats:
+        """The degrees of freedom of each row, a combination of the intercept and the slopes."""
+        return np.full(len(contrasts), self.freedom)
+
+    def joint_pvalue(self, contrasts: Floats, f: float) -> float:
+        """Of Wald's F for these independent combinations together."""
+        return f_pvalue(len(contrasts), self.freedom, f)

@@ -13,12 +13,11 @@ from slopes.formula.design import Design
 from slopes.formula.expression import Name, label, tree, written
 from slopes.report.table import ReportTable
 from slopes.report.text import equation, joined, number, probability, rows_line, screen, wrapped
+from slopes.report.uncertainty import heldout_words, on_errors
 from slopes.results.fit import FitResult
 
 MAX_SCREEN_TERMS = 12
 MAX_SCREEN_WARNINGS = 3
-
-_ERRORS = {"robust": "robust (HC3)", "hc1": "robust (HC1)"}
 
 
 def summarise(model: FitResult) -> str:
@@ -73,27 +72,20 @@ def _quality(model: FitResult) -> Iterator[str]:
     about = "" if centred else " (about zero: no intercept)"
     adjusted = "" if model.adjusted_r2 is None else f", adjusted {model.adjusted_r2:z.4f}"
     yield f"R² {model.r2:z.4f}{about}{adjusted}."
-    heldout = "" if model.heldout_rmse is None else f", held out {number(model.heldout_rmse, 4)}"
-    yield f"RMSE {number(model.rmse, 4)}{heldout}."
+    yield f"RMSE {number(model.rmse, 4)}{heldout_words(model)}."
     if test := model.overall_test:
         yield f"All slopes zero? F {number(test[0], 4)}, p {probability(test[1])}."
 
 
 def _method(model: FitResult) -> Iterator[str]:
-    options, sure, steps = model.options, model.uncertainty, counted(model.outcome.steps, "step")
+    options, steps = model.options, counted(model.outcome.steps, "step")
     yield f"Converged in {steps}." if model.converged else "NOT converged."
     if loss := options.loss.description(number(model.scale, 4)):
         yield loss
     if options.penalty:
         chosen = " by cross-validation" if options.strength is None else ""
         yield f"{options.penalty.capitalize()} of strength {number(model.strength, 4)}{chosen}."
-    if sure and sure.kind == "cluster":
-        clusters = f"{sure.freedom + 1:,.0f} clusters"
-        yield f"Standard errors are clustered by {options.cluster} ({clusters})."
-    elif sure:
-        yield f"Standard errors are {_ERRORS.get(sure.kind, sure.kind)}."
-    elif options.penalty:
-        yield "A penalty biases the coefficients, so they have no p-values."
+    yield from on_errors(model)
     if options.weights:
         yield f"Weighted by {options.weights}."
 
