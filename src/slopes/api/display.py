@@ -9,6 +9,15 @@ if TYPE_CHECKING:
     from slopes.results.kinds import Result
 
 
+class PlainText(str):
+    """A str that a prompt or a notebook shows as it would be printed, with no quotes or escapes."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
 class Displayed(ABC):
     @property
     @abstractmethod

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any
+
+from typer.core import TyperCommand
 
 from slopes.cli import arguments as a
 from slopes.cli.given import checked
 from slopes.cli.showing import draw_result, print_result
 from slopes.cli.terminal import cost_curve, progress_bar, show
+
+
+class DescendCommand(TyperCommand):
+    """`--ladder` may stand alone or take rates, which Typer cannot declare."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, args)
 
 
 def descend(
