@@ -112,7 +112,7 @@ def read_sample(model: FitResult, data: object, y: object) -> Sample:
     if isinstance(model.design, ArrayDesign):
         if y is None:
             raise InputError("This model was fitted to arrays, so its pictures need both X and y.")
-        return _of_arrays(model.design, data, y)
+        return of_arrays(model.design, data, y)
     if y is not None:
         raise InputError("This model has a formula, which names its target. Leave y out.")
     return of_plot_sample(model.design, read_plot_sample(model.design, model.options, data))
@@ -172,7 +172,7 @@ def _row_numbers(place: Place) -> Variable:
     return Variable(place.unit, spelt_out(place.numbers).astype(np.float64))
 
 
-def _of_arrays(design: ArrayDesign, X: Any, y: object) -> Sample:
+def of_arrays(design: ArrayDesign, X: Any, y: object) -> Sample:
     X = design.aligned(X)
     if not X.shape[0]:
         raise InputError("X has no rows to draw.")
