@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Real
+from numbers import Integral, Real
 from typing import Literal, Self, TypeAlias, get_args
 
 from slopes.checks import check_choice, check_range
@@ -15,12 +15,13 @@ from slopes.losses.squared import Squared
 from slopes.solvers.textbook import METHODS, Method
 
 PenaltyName: TypeAlias = Literal["ridge", "lasso", "elasticnet"]
-ErrorsName: TypeAlias = Literal["robust", "classical", "hc1"]
+ErrorsName: TypeAlias = Literal["robust", "hc3", "hc1", "classical", "newey-west"]
 MethodName: TypeAlias = Literal["auto", Method]
 Device: TypeAlias = Literal["cpu", "cuda"]
 DecimalMark: TypeAlias = Literal[".", ","]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 Markers: TypeAlias = "str | float | Iterable[str | float] | None"
+ClusterNames: TypeAlias = "str | Sequence[str] | None"
 
 _PENALTIES = None, *get_args(PenaltyName)
 _ERRORS = get_args(ErrorsName)
@@ -36,6 +37,13 @@ def markers_of(missing: Markers) -> tuple[str, ...]:
     return tuple(map(str, missing))
 
 
+def cluster_of(names: ClusterNames) -> str | tuple[str, ...] | None:
+    """One column's name, or a tuple of several."""
+    if isinstance(names, str) or not isinstance(names, Sequence):
+        return names
+    return names[0] if len(names) == 1 else tuple(names) or None
+
+
 @dataclass(frozen=True)
 class Options:
     """`slopes.fit` says what each means."""
@@ -48,7 +56,9 @@ class Options:
     strength: float | None = None
     l1_ratio: float | None = None
     errors: ErrorsName = "robust"
-    cluster: str | None = None
+    cluster: str | tuple[str, ...] | None = None
+    time: str | None = None
+    lags: int | None = None
     method: MethodName = "auto"
     device: Device | None = None
     scheduler: str | None = None
@@ -66,7 +76,11 @@ class Options:
         check_choice("errors", self.errors, _ERRORS)
         check_choice("method", self.method, ("auto", *METHODS))
         check_choice("device", self.device, _DEVICES)
-        for name in "where", "weights", "cluster":
+        if len(self.clusters) > 2 or not all(isinstance(name, str) for name in self.clusters):
+            raise InputError("cluster must be a column's name, as text, or a list of two.")
+        if self.lags is not None and not (isinstance(self.lags, Integral) and self.lags >= 0):
+            raise InputError(f"lags must be a whole number of at least 0, not {self.lags!r}.")
+        for name in "where", "weights", "time":
             if not isinstance(getattr(self, name), str | None):
                 what = "a filter" if name == "where" else "a column's name"
                 raise InputError(f"{name} must be {what}, as text.")
@@ -81,12 +95,34 @@ class Options:
             raise InputError("strength needs a penalty.")
         if self.l1_ratio is not None and self.penalty != "elasticnet":
             raise InputError("l1_ratio needs elasticnet.")
-        if self.cluster and self.errors != "robust":
-            raise InputError("Give cluster or errors, not both.")
-        if self.cluster and self.penalty:
-            raise InputError("A penalised fit has no standard errors to cluster.")
+        if self.cluster and self.errors not in ("robust", "hc1"):
+            raise InputError(
+                f"{self.errors} errors cannot be clustered. Leave errors out for the jackknife, "
+                "or give hc1 for CR1."
+            )
+        if len(self.clusters) == 2 and self.time is not None:
+            raise InputError(
+                "Give two columns to cluster by, or one and a time; not all three."
+            )
+        if self.errors == "newey-west" and self.time is None:
+            raise InputError("newey-west errors need time: the column that puts the rows in order.")
+        if self.lags is not None and self.errors != "newey-west":
+            raise InputError("lags needs newey-west errors.")
         if self.method != "auto" and not (self.loss.quadratic and self.penalty in (None, "ridge")):
             raise InputError("A method needs squared loss, and no lasso.")
+
+    @property
+    def clusters(self) -> tuple[str, ...]:
+        """The columns to cluster by: none, one or two."""
+        if self.cluster is None:
+            return ()
+        return self.cluster if isinstance(self.cluster, tuple) else (self.cluster,)
+
+    @property
+    def for_independent_rows(self) -> Self:
+        """These options, for a job that reads no clusters and no time."""
+        errors = "robust" if self.errors == "newey-west" else self.errors
+        return replace(self, cluster=None, time=None, lags=None, errors=errors)
 
     @property
     def lasso_share(self) -> float:

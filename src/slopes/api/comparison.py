@@ -14,7 +14,17 @@ from slopes.api.records import promoted
 from slopes.fitting.compare import compare_formulas
 from slopes.losses.names import LossName, loss_named
 from slopes.losses.protocol import PointwiseLoss
-from slopes.options import DateOrder, DecimalMark, Device, Markers, Options, PenaltyName, markers_of
+from slopes.options import (
+    ClusterNames,
+    DateOrder,
+    DecimalMark,
+    Device,
+    Markers,
+    Options,
+    PenaltyName,
+    cluster_of,
+    markers_of,
+)
 from slopes.results.comparison import Candidate, ComparisonResult
 
 if TYPE_CHECKING:
@@ -34,6 +44,8 @@ def compare(
     penalty: PenaltyName | None = None,
     strength: float | None = None,
     l1_ratio: float | None = None,
+    cluster: ClusterNames = None,
+    time: str | None = None,
     missing: Markers = (),
     sheet: str | int | None = None,
     decimal: DecimalMark | None = None,
@@ -50,7 +62,11 @@ def compare(
     Args:
         formulas: Each with the same target, which may be transformed in some.
         data: As in `fit`.
-        folds: A number from 2 to 100, or "loo" to leave out each row in turn.
+        folds: A number from 2 to 100, or "loo" to leave out each row, or cluster, in turn.
+        cluster: A column. Whole clusters are held out. Of a list of two, the first's are.
+        time: A column. Time is cut into `folds` stretches, and each in the later half is
+            predicted from the earlier ones. So it is too where an input is a date or is evenly
+            spaced, and even the best formula leaves noise that runs on in time.
         where, weights, loss, quantile, penalty, strength, l1_ratio, missing, sheet, decimal, dates,
             encoding, scheduler, device: As in `fit`.
 
@@ -71,6 +87,8 @@ def compare(
         penalty=penalty,
         strength=strength,
         l1_ratio=l1_ratio,
+        cluster=cluster_of(cluster),
+        time=time,
         sheet=sheet,
         decimal=decimal,
         dates=dates,

@@ -8,6 +8,7 @@ from slopes.fitting.arrays import fit_matrix
 from slopes.losses.names import LossName, loss_named
 from slopes.losses.protocol import PointwiseLoss
 from slopes.options import (
+    ClusterNames,
     DateOrder,
     DecimalMark,
     Device,
@@ -16,6 +17,7 @@ from slopes.options import (
     MethodName,
     Options,
     PenaltyName,
+    cluster_of,
     markers_of,
 )
 
@@ -36,7 +38,9 @@ def fit(
     quantile: float | None = None,
     strength: float | None = None,
     l1_ratio: float | None = None,
-    cluster: str | None = None,
+    cluster: ClusterNames = None,
+    time: str | None = None,
+    lags: int | None = None,
     sheet: str | int | None = None,
     decimal: DecimalMark | None = None,
     dates: DateOrder | None = None,
@@ -60,13 +64,20 @@ def fit(
         loss: "squared", "huber" or "quantile". Or a convex loss of your own: an object with
             `value`, `gradient` and `curvature`, each of which takes the arrays (y, prediction).
         penalty: "ridge", "lasso" or "elasticnet". A penalised fit has no standard errors.
-        errors: The kind of standard errors: "robust" (HC3), "hc1" or "classical".
+        errors: The kind of standard errors: "robust" allows for uneven noise, and for any
+            clusters or time. "hc3", "hc1" (CR1 with clusters), "classical" and "newey-west" are
+            those formulas as they stand, for matching published tables.
         method: "auto", or a textbook rule: "gd", "momentum", "cg", "adam" or "sgd".
         device: "cuda" runs the passes over the rows on a GPU.
         quantile: Which one quantile loss fits. 0.5 if not given.
         strength: The penalty's. If it is not given, ten-fold cross-validation chooses it.
         l1_ratio: The lasso's share of an elastic net. 0.5 if not given.
-        cluster: A column. The standard errors allow for rows that share its value being alike.
+        cluster: A column, or a list of two. Rows that share a value of one may share their noise.
+            The standard errors allow for that, and whole clusters are held out.
+        time: The column of dates or numbers that puts the rows in order. The standard errors allow
+            for noise that runs on, and later rows are predicted from earlier ones. If it is not
+            given, it is any input that is a date or is evenly spaced.
+        lags: How many times back "newey-west" looks. ⌊4 (times / 100)^(2/9)⌋ if not given.
         sheet: The sheet of an Excel workbook.
         decimal: The decimal mark, where both would fit.
         dates: The order of day, month and year, where more than one would fit.
@@ -93,7 +104,9 @@ def fit(
         strength=strength,
         l1_ratio=l1_ratio,
         errors=errors,
-        cluster=cluster,
+        cluster=cluster_of(cluster),
+        time=time,
+        lags=lags,
         method=method,
         sheet=sheet,
         decimal=decimal,
@@ -113,6 +126,8 @@ def fit_arrays(
     *,
     intercept: bool = True,
     cluster: object = None,
+    time: object = None,
+    lags: int | None = None,
     loss: LossName | PointwiseLoss = "squared",
     quantile: float | None = None,
     penalty: PenaltyName | None = None,
@@ -130,8 +145,9 @@ def fit_arrays(
         y: The target, with a value for each row.
         weights: How precise each row is. Only their ratios matter.
         intercept: Whether to fit one.
-        cluster: A label for each row, for clustered standard errors.
-        loss, quantile, penalty, strength, l1_ratio, errors, method, device: As in `fit`.
+        cluster: A label for each row, or a list of two such arrays. It serves as in `fit`.
+        time: A number or a date for each row. It serves as in `fit`.
+        lags, loss, quantile, penalty, strength, l1_ratio, errors, method, device: As in `fit`.
 
     Raises:
         InputError: An array or an option cannot be used. A NaN is refused, with its place.
@@ -148,7 +164,9 @@ def fit_arrays(
         strength=strength,
         l1_ratio=l1_ratio,
         errors=errors,
+        time=None if time is None else "time",
+        lags=lags,
         method=method,
         device=device,
     )
-    return Model.from_record(fit_matrix(X, y, weights, cluster, intercept, options))
+    return Model.from_record(fit_matrix(X, y, weights, cluster, time, intercept, options))

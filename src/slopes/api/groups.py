@@ -14,6 +14,7 @@ from slopes.fitting.groups import fit_by_group
 from slopes.losses.names import LossName, loss_named
 from slopes.losses.protocol import PointwiseLoss
 from slopes.options import (
+    ClusterNames,
     DateOrder,
     DecimalMark,
     Device,
@@ -22,6 +23,7 @@ from slopes.options import (
     MethodName,
     Options,
     PenaltyName,
+    cluster_of,
     markers_of,
 )
 from slopes.results.groups import GroupResults
@@ -46,7 +48,9 @@ def fit_groups(
     strength: float | None = None,
     l1_ratio: float | None = None,
     errors: ErrorsName = "robust",
-    cluster: str | None = None,
+    cluster: ClusterNames = None,
+    time: str | None = None,
+    lags: int | None = None,
     method: MethodName = "auto",
     missing: Markers = (),
     sheet: str | int | None = None,
@@ -61,8 +65,8 @@ def fit_groups(
     Args:
         formula, data: As in `fit`.
         by: The column whose values name the groups.
-        where, weights, loss, quantile, penalty, strength, l1_ratio, errors, cluster, method,
-            missing, sheet, decimal, dates, encoding, scheduler, device: As in `fit`.
+        where, weights, loss, quantile, penalty, strength, l1_ratio, errors, cluster, time, lags,
+            method, missing, sheet, decimal, dates, encoding, scheduler, device: As in `fit`.
 
     Raises:
         InputError: As in `fit`, or no group can be fitted. One that cannot is listed in `.skipped`.
@@ -82,7 +86,9 @@ def fit_groups(
         strength=strength,
         l1_ratio=l1_ratio,
         errors=errors,
-        cluster=cluster,
+        cluster=cluster_of(cluster),
+        time=time,
+        lags=lags,
         method=method,
         sheet=sheet,
         decimal=decimal,

@@ -43,6 +43,11 @@ Where = Annotated[
     list[str] | None, rows("Use only rows that pass. May be repeated.", metavar="EXPR")
 ]
 Weights = Annotated[str | None, rows("How precise each row is.", metavar="COLUMN")]
+Cluster = Annotated[
+    list[str] | None,
+    rows("Rows that share its value may share their noise. May be given twice.", metavar="COLUMN"),
+]
+Time = Annotated[str | None, rows("When each row was observed.", metavar="COLUMN")]
 Missing = Annotated[
     list[str] | None, reading("Take this cell as missing. May be repeated.", metavar="TEXT")
 ]

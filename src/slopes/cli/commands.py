@@ -55,11 +55,12 @@ def fit(
     strength: a.Strength = None,
     l1_ratio: a.L1Ratio = None,
     errors: Annotated[
-        str | None, a.method("robust (HC3, the default), hc1 or classical.", metavar="NAME")
+        str | None,
+        a.method("robust (the default), hc3, hc1, classical or newey-west.", metavar="NAME"),
     ] = None,
-    cluster: Annotated[
-        str | None, a.method("Cluster the standard errors.", metavar="COLUMN")
-    ] = None,
+    cluster: a.Cluster = None,
+    time: a.Time = None,
+    lags: Annotated[int | None, a.method("How far back newey-west errors look.")] = None,
     method: Annotated[
         str | None, a.method("auto, or gd, momentum, cg, adam or sgd.", metavar="NAME")
     ] = None,
@@ -160,6 +161,8 @@ def compare(
     penalty: a.Penalty = None,
     strength: a.Strength = None,
     l1_ratio: a.L1Ratio = None,
+    cluster: a.Cluster = None,
+    time: a.Time = None,
     missing: a.Missing = None,
     sheet: a.Sheet = None,
     decimal: a.Decimal = None,

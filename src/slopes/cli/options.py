@@ -7,7 +7,7 @@ from dataclasses import fields
 from typing import Any
 
 from slopes.losses.names import loss_named
-from slopes.options import Options, markers_of
+from slopes.options import Options, cluster_of, markers_of
 
 
 def options_of(given: Mapping[str, Any]) -> Options:
@@ -15,6 +15,7 @@ def options_of(given: Mapping[str, Any]) -> Options:
     parsed: dict[str, Any] = {
         "loss": loss_named(given.get("loss", "squared"), given.get("quantile")),
         "where": _all_of(given.get("where", [])),
+        "cluster": cluster_of(given.get("cluster")),
         "missing": markers_of(given.get("missing")),
     }
     return Options(**fields_of(Options, given) | parsed, only_job=True)

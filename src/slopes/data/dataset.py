@@ -15,24 +15,24 @@ from slopes.compute.policy import Reuse
 from slopes.data.account import conventions_of, provenance_of
 from slopes.data.devices import gpu, on_device
 from slopes.data.early_moments import EarlyMoments
-from slopes.data.encoding import rows_of
+from slopes.data.encoding import as_read, numbered, rows_of
 from slopes.data.provenance import Provenance
 from slopes.data.row_spec import FILTERED, ColumnStats, RowSpec
 from slopes.data.stream import first_pass
-from slopes.errors import InputError, counted
+from slopes.data.times import possible_times
+from slopes.errors import InputError, counted, quoted
 from slopes.formula.design import Coder, Design, in_order
+from slopes.formula.expression import label
 from slopes.formula.filters import parse_filter
-from slopes.formula.terms import Formula, mentioned, parse
+from slopes.formula.terms import Formula, mentioned, numeric_field, parse
 from slopes.formula.tokens import backticked
 from slopes.hessians.kinds import ready_for_passes
 from slopes.moments.moments import Moments
 from slopes.options import Options
 from slopes.rows.block import Rows
+from slopes.rows.keys import GROUP, NO_KEYS, Clusters, Keys, TimeColumn
 from slopes.rows.source import Store
 from slopes.tables import Table, expand, open_table
-
-BY, CLUSTER = 0, -1
-"""Where each stands among the groupings of a `RowSpec`."""
 
 
 def table_of(
@@ -74,15 +74,31 @@ class Dataset:
         formula, stats = self.row_spec.formulas[number], self.stats
         return Design.of(formula, stats.levels, stats.ranges, raw_powers, self.row_spec.orders)
 
-    def groups(self, number: int = BY) -> tuple[str, ...]:
-        """The names of the groups, or clusters, in the order that they are numbered."""
-        return in_order(self.stats.levels[self.row_spec.groupings[number]])
+    def groups(self) -> tuple[str, ...]:
+        """The names of the groups, in the order that they are numbered."""
+        assert self.row_spec.by is not None
+        return in_order(self.stats.levels[self.row_spec.by])
 
-    def rows(self, design: Design, grouping: int | None = None) -> Rows:
-        groups = None
-        if grouping is not None:
-            groups = self.row_spec.groupings[grouping], Coder(self.groups(grouping))
-        rows = ready_for_passes(rows_of(self.store, design, self.reuse, groups), len(design.dense))
+    def keys(self) -> Keys:
+        """The clusters and the time. The default errors look for a time among the inputs."""
+        spec, stats = self.row_spec, self.stats
+        clusters = tuple(Clusters(label(s), len(stats.levels[s])) for s in spec.clusters)
+        if spec.time:
+            return Keys(clusters, (TimeColumn(spec.time.name),))
+        if clusters or self.options.errors != "robust":
+            return Keys(clusters)
+        return Keys(times=possible_times(spec.inputs, self.store, stats.used))
+
+    def rows(self, design: Design, keys: Keys = NO_KEYS, grouped: bool = False) -> Rows:
+        """Their blocks carry these `keys`, and each row's group if they are `grouped`."""
+        sources = {GROUP: self.row_spec.by} if grouped and self.row_spec.by else {}
+        sources |= {clusters.key: backticked(clusters.name) for clusters in keys.clusters}
+        readers: dict[str, Any] = {
+            key: partial(numbered, source, Coder(in_order(self.stats.levels[source])))
+            for key, source in sources.items()
+        }
+        readers |= {time.key: partial(as_read, backticked(time.name)) for time in keys.times}
+        rows = ready_for_passes(rows_of(self.store, design, self.reuse, readers), len(design.dense))
         return on_device(rows, self.options.device)
 
     def gathered(self, design: Design) -> Moments | None:
@@ -177,9 +193,13 @@ def _row_spec(
     by: str | None,
     pictures: bool,
 ) -> RowSpec:
-    groupings = [table.resolve(name) for name in (by, options.cluster) if name is not None]
+    by = None if by is None else table.resolve(by)
+    clusters = [table.resolve(name) for name in options.clusters]
+    if len(set(clusters)) < len(clusters):
+        raise InputError(f"cluster names {quoted(clusters[0])} twice. Name it once.")
+    time = None if options.time is None else numeric_field(table, options.time)
     weights = None if options.weights is None else Field(table.resolve(options.weights), "number")
-    reserved = [*groupings, *([weights.name] if weights else [])]
+    reserved = [*filter(None, [by]), *clusters, *(f.name for f in (weights, time) if f)]
     every_level = options.penalty is not None and options.strength != 0
     row_spec = RowSpec(
         tuple(
@@ -188,7 +208,9 @@ def _row_spec(
         ),
         None if options.where is None else parse_filter(options.where, table),
         weights,
-        tuple(map(backticked, groupings)),
+        None if by is None else backticked(by),
+        tuple(map(backticked, clusters)),
+        time,
         pictures,
     )
     orders = {source: table.declared_order(f.name) for source, f in row_spec.categories.items()}

@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import TypeAlias
 
+from slopes.compute.arrays import Array, Floats, Indices
 from slopes.compute.policy import Reuse
 from slopes.data.row_spec import Prepared
 from slopes.formula.design import Coder, Design
 from slopes.rows.block import Block, Rows
 from slopes.rows.source import Source, Store, grain_for
 
+KeyReaders: TypeAlias = Mapping[str, Callable[[Prepared], Array]]
+"""For each key that the blocks are to carry, what finds it in prepared rows."""
 
-def encode(design: Design, groups: tuple[str, Coder] | None, part: Prepared) -> Block:
+
+def numbered(source: str, coder: Coder, part: Prepared) -> Indices:
+    return coder(part.labels[source])
+
+
+def as_read(source: str, part: Prepared) -> Floats:
+    return part.numbers[source]
+
+
+def encode(design: Design, keys: KeyReaders, part: Prepared) -> Block:
     codes = {source: coder(part.labels[source]) for source, coder in design.coders.items()}
     return Block(
         design.encode(part.numbers, codes, len(part)),
@@ -19,13 +33,11 @@ def encode(design: Design, groups: tuple[str, Coder] | None, part: Prepared) -> 
         part.weights,
         part.positions,
         part.place,
-        groups and groups[1](part.labels[groups[0]]),
+        {key: read(part) for key, read in keys.items()},
         part.compiled,
     )
 
 
-def rows_of(
-    store: Store, design: Design, reuse: Reuse, groups: tuple[str, Coder] | None = None
-) -> Rows:
-    steps = (partial(encode, design, groups),)
+def rows_of(store: Store, design: Design, reuse: Reuse, keys: KeyReaders | None = None) -> Rows:
+    steps = (partial(encode, design, keys or {}),)
     return Source(store, design.width, grain_for(len(design.spans)), steps, reuse=reuse)

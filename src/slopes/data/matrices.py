@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
@@ -226,17 +227,17 @@ def _differ(*indexes: Any) -> bool:
 
 
 def rows_from(
-    X: Any, y: Array, weights: Any, origins: Origins, clusters: Indices | None = None
+    X: Any, y: Array, weights: Any, origins: Origins, keys: Mapping[str, Array] | None = None
 ) -> Rows:
     """`X` comes from `as_inputs` and `y` from `as_array`."""
     weights = None if weights is None else as_array(weights, "weights")
-    for name, values in ("y", y), ("weights", weights), ("cluster", clusters):
+    for name, values in ("y", y), ("weights", weights):
         if values is not None and values.shape[: 1 if name == "y" else None] != X.shape[:1]:
             raise InputError(f"X has {X.shape[0]} rows, but {name} has the shape {values.shape}.")
     if library(X) == "dask":
-        return _partitioned(X, y, weights, clusters)
+        return _partitioned(X, y, weights, keys or {})
     y, weights = (values.compute() if is_dask(values) else values for values in (y, weights))
-    block = _block(origins, 0, X.shape[0], (X, y, weights, clusters))
+    block = _block(origins, 0, X.shape[0], (X, y, weights), keys or {})
     rows = hold(block)
     if isinstance(block.X, Mixed):  # A slice's size goes by its entries, not by its width.
         cells = block.X.sparse.nnz + block.X.dense.values.size
@@ -247,8 +248,10 @@ def rows_from(
     )
 
 
-def _block(origins: Origins, first: int, total: int, arrays: tuple[Any, ...]) -> Block:
-    X, y, weights, clusters = arrays
+def _block(
+    origins: Origins, first: int, total: int, arrays: Sequence[Any], keys: Mapping[str, Array]
+) -> Block:
+    X, y, weights = arrays
     matrix, numbers = as_matrix(X, origins), range(first, first + X.shape[0])
     like = matrix.values if isinstance(matrix, Dense) and is_foreign(matrix.values) else None
     y, weights = _moved(y, like), _moved(weights, like)
@@ -258,7 +261,7 @@ def _block(origins: Origins, first: int, total: int, arrays: tuple[Any, ...]) ->
         weights,
         numbers,
         Place(numbers),
-        clusters,
+        keys,
         worth_compiling(total * (X.shape[1] + 1), Reuse.ARRAYS),
     )
     if weights is not None:
@@ -281,7 +284,7 @@ def _without_weightless(block: Block) -> Block:
     return block.where(block.weights > 0) if block.weights is not None else block
 
 
-def _partitioned(X: Any, y: Any, weights: Any, clusters: Any) -> Rows:
+def _partitioned(X: Any, y: Any, weights: Any, keys: Mapping[str, Array]) -> Rows:
     import dask
     import dask.array
 
@@ -292,14 +295,15 @@ def _partitioned(X: Any, y: Any, weights: Any, clusters: Any) -> Rows:
         [None] * len(sizes)
         if array is None
         else dask.array.asarray(array).rechunk((sizes, -1)[: array.ndim]).to_delayed().ravel()
-        for array in (X, y, weights, clusters)
+        for array in (X, y, weights, *keys.values())
     ]
     partitions = [dask.delayed(tuple)(list(arrays)) for arrays in zip(*pieces, strict=True)]
-    openers = [partial(_opened, first, X.shape[0]) for first in [0, *accumulate(sizes[:-1])]]
+    firsts = [0, *accumulate(sizes[:-1])]
+    openers = [partial(_opened, first, X.shape[0], list(keys)) for first in firsts]
     store = Partitioned(partitions, openers, X.shape[0], current_client())
     rows: Rows = Source(store, X.shape[1], 4 * grain_for(X.shape[1]))
     return rows if weights is None else rows.map(_without_weightless)
 
 
-def _opened(first: int, total: int, arrays: tuple[Any, ...]) -> list[Block]:
-    return [_block({}, first, total, arrays)]
+def _opened(first: int, total: int, keys: list[str], arrays: tuple[Any, ...]) -> list[Block]:
+    return [_block({}, first, total, arrays[:3], dict(zip(keys, arrays[3:], strict=True)))]

@@ -53,7 +53,7 @@ def read_plot_sample(
     design: Design, options: Options, data: Any, size: int = PLOT_ROWS
 ) -> PlotSample:
     """A sample of the rows of `data` that a fit with this design and these options would use."""
-    options, formula = replace(options, cluster=None), replace(design.formula, swept=())
+    options, formula = options.for_independent_rows, replace(design.formula, swept=())
     with open_dataset(
         [formula], data, options, one_pass=True, for_pictures=True, least=1
     ) as dataset:

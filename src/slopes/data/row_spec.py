@@ -115,21 +115,36 @@ class RowSpec:
     formulas: tuple[Formula, ...]
     where: Filter | None = None
     weights: Field | None = None
-    groupings: tuple[str, ...] = ()
-    """Columns that name each row's group or cluster, as written in a formula."""
+    by: str | None = None
+    """The column that names each row's group, as written in a formula."""
+    clusters: tuple[str, ...] = ()
+    """Those that name its clusters, likewise."""
+    time: Field | None = None
     for_pictures: bool = False
-    """Whether to keep each numeric column as it was read, beside what is computed from it."""
+    """Whether to keep the target's columns as they were read, as the inputs' always are."""
     orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The levels of each category whose type puts them in an order."""
 
     @cached_property
     def numbers(self) -> list[Field]:
-        return list(dict.fromkeys(field for formula in self.formulas for field in formula.numbers))
+        used = (field for formula in self.formulas for field in formula.numbers)
+        return list(dict.fromkeys([*used, *filter(None, [self.time])]))
+
+    @cached_property
+    def inputs(self) -> list[Field]:
+        """The numeric columns that no target is computed from."""
+        targets = {name for f in self.formulas for name in columns_in(tree(f.target))}
+        return [field for field in self.numbers if field.name not in targets]
+
+    @property
+    def groupings(self) -> list[str]:
+        return [*filter(None, [self.by]), *self.clusters]
 
     @cached_property
     def quantities(self) -> list[str]:
         sources = [source for f in self.formulas for source in (f.target, *f.quantities)]
-        plain = [backticked(field.name) for field in self.numbers if self.for_pictures]
+        kept = self.numbers if self.for_pictures else [*self.inputs, *filter(None, [self.time])]
+        plain = [backticked(field.name) for field in kept]
         return list(dict.fromkeys([*sources, *plain]))
 
     @cached_property

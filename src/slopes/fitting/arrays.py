@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from slopes.checks import check_flag
-from slopes.compute.arrays import Indices, is_foreign, on_host
+from slopes.compute.arrays import on_host
+from slopes.data.array_keys import given_keys
 from slopes.data.devices import on_device
 from slopes.data.matrices import (
     ArrayDesign,
@@ -25,41 +24,26 @@ from slopes.errors import InputError, counted
 from slopes.fitting.pipeline import fit_problem
 from slopes.fitting.problem import pose
 from slopes.inference.standard_errors import errors_for
-from slopes.options import Options
+from slopes.options import Options, cluster_of
 from slopes.results.fit import FitResult
 
 
 def fit_matrix(
-    X: Any, y: Any, weights: Any, cluster: Any, intercept: bool, options: Options
+    X: Any, y: Any, weights: Any, cluster: Any, time: Any, intercept: bool, options: Options
 ) -> FitResult:
     check_flag("intercept", intercept)
-    check_paired(X, y, weights, cluster)
+    check_paired(X, y, weights, cluster, time)
     columns = column_names(X)
     X, weights = as_inputs(X), None if weights is None else as_array(weights, "weights")
     if not X.shape[1] and not intercept:
         raise InputError("X has no columns and there is no intercept, so there is nothing to fit.")
     design = ArrayDesign(X.shape[1], bool(intercept), columns, origins_of(X) if intercept else {})
-    codes = clusters = None
-    if cluster is not None:
-        options = replace(options, cluster="cluster")
-        codes, clusters = _numbered(cluster, weights)
-    rows = on_device(rows_from(X, as_target(y), weights, design.origins, codes), options.device)
+    keys, values = given_keys(cluster, time, weights, X.shape[0])
+    options = replace(options, cluster=cluster_of([each.name for each in keys.clusters]))
+    rows = on_device(rows_from(X, as_target(y), weights, design.origins, values), options.device)
     weightless = 0 if weights is None else int((on_host(weights) == 0).sum())
     if X.shape[0] - weightless < 2:
         raise InputError(f"X has {counted(X.shape[0] - weightless, 'usable row')}; a fit needs 2.")
     provenance = Provenance({"had a weight of zero": weightless} if weightless else {})
-    errors = errors_for(options.errors, clusters, design.width)
+    errors = errors_for(options.errors, keys, design.width)
     return fit_problem(pose(rows, design, options, provenance), errors).result
-
-
-def _numbered(cluster: Any, weights: Any) -> tuple[Indices, int]:
-    """Each row's cluster as a number, and how many clusters have a row that counts."""
-    labels = on_host(cluster) if is_foreign(cluster) else np.asarray(cluster)
-    if labels.ndim != 1 or any(label is None or label != label for label in set(labels.tolist())):
-        raise InputError("cluster must hold a label for each row, with none missing.")
-    counts = np.ones(len(labels), dtype=np.bool_)
-    if weights is not None and weights.shape == labels.shape:
-        counts = on_host(weights) != 0
-    labels = labels.astype(str) if labels.dtype == object else labels
-    names = np.unique(labels[counts])
-    return np.searchsorted(names, labels), len(names)

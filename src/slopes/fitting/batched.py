@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.compute.arrays import Floats, Indices
-from slopes.data.dataset import BY, Dataset
+from slopes.data.dataset import Dataset
 from slopes.data.provenance import Provenance
 from slopes.fitting.group_results import FromRows, FromSums, GroupSetting
 from slopes.formula.design import Design
@@ -63,7 +63,7 @@ class BatchedFit:
     @classmethod
     def of(cls, dataset: Dataset, design: Design, count: int) -> BatchedFit:
         options, errors = dataset.options, errors_for(dataset.options.errors)
-        rows = for_groups(dataset.rows(design, grouping=BY), count)
+        rows = for_groups(dataset.rows(design, grouped=True), count)
         keep = isinstance(rows.store, Held) and dataset.stats.used * rows.width <= _KEPT_CELLS
         moments, blocks = rows.reduce(partial(_moments_and_rows, count, keep))
         check_finite(rows, moments.squares)

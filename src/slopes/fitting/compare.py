@@ -105,7 +105,7 @@ class _Entrant:
 
     def predictions(self, part: Prepared) -> tuple[Floats, Floats, Floats]:
         """The target, the fit to all the rows, and the fit without the row, in the own units."""
-        block, predictor = encode(self.design, None, part), self.model.predictor
+        block, predictor = encode(self.design, {}, part), self.model.predictor
         fitted = predictor.line.predict(block.X)
         if self.folds:
             heldout = self._by_folds(block)
@@ -160,7 +160,7 @@ def _score(entrants: list[_Entrant], loss: Loss, part: Prepared) -> Moments:
         scores[:, k] = (y - fitted) ** 2, (y - heldout) ** 2, loss.error(y, heldout)
     X = Dense(scores.reshape(-1, len(part)).T)
     return moments_of(
-        Block(X, y, part.weights, part.positions, Place(part.positions), None, part.compiled)
+        Block(X, y, part.weights, part.positions, Place(part.positions), {}, part.compiled)
     )
 
 

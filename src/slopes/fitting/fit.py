@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from slopes.data.dataset import CLUSTER, Dataset, open_dataset
+from slopes.data.dataset import Dataset, open_dataset
 from slopes.fitting.pipeline import fit_problem
 from slopes.fitting.problem import pose
 from slopes.inference.standard_errors import errors_for
@@ -20,8 +20,7 @@ def fit_table(formula: str, data: object, options: Options) -> FitResult:
 def fit_dataset(dataset: Dataset) -> FitResult:
     options = dataset.options
     design = dataset.design(raw_powers=options.penalty is not None)  # The penalty is on raw powers.
-    rows = dataset.rows(design, grouping=CLUSTER if options.cluster else None)
-    clusters = len(dataset.groups(CLUSTER)) if options.cluster else None
-    errors = errors_for(options.errors, clusters, design.width)
+    keys = dataset.keys()
+    rows, errors = dataset.rows(design, keys), errors_for(options.errors, keys, design.width)
     problem = pose(rows, design, options, dataset.provenance, dataset.gathered(design))
     return fit_problem(problem, errors).result

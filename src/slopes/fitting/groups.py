@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.compute.arrays import Indices, runs_of
-from slopes.data.dataset import BY, Dataset, open_dataset
+from slopes.data.dataset import Dataset, open_dataset
 from slopes.data.early_moments import EarlyMoments
 from slopes.data.provenance import Provenance
 from slopes.data.row_spec import ColumnStats, Prepared, stats_of
@@ -52,7 +52,7 @@ def fit_by_group(formula: str, data: object, by: str, options: Options) -> Group
                 skipped[name] = str(error).rstrip(".")
 
     numbers = dict(zip(names, range(len(names)), strict=True))
-    column = label(dataset.row_spec.groupings[BY])
+    column = label(_by(dataset))
     if len(skipped) == len(names):
         raise InputError(
             f"No group of {quoted(column)} can be fitted: {next(iter(skipped.values()))}."
@@ -75,8 +75,13 @@ def _result_by_name(
     return result(numbers[name])
 
 
+def _by(dataset: Dataset) -> str:
+    assert dataset.row_spec.by is not None
+    return dataset.row_spec.by
+
+
 def _codes(dataset: Dataset, names: tuple[str, ...]) -> Source[tuple[Prepared, Indices]]:
-    source, coder = dataset.row_spec.groupings[BY], Coder(names)
+    source, coder = _by(dataset), Coder(names)
     rows: Source[Prepared] = Source(dataset.store, 0, 2**18)
     return rows.map(lambda part: (part, coder(part.labels[source])))
 

@@ -52,7 +52,7 @@ def update_fit(model: FitResult, data: Any, y: Any, weights: Any, options: Optio
     if y is not None or weights is not None:
         raise InputError("This model was fitted to a table. Call update(data).")
 
-    options = replace(options, cluster=None)
+    options = options.for_independent_rows
     formula = replace(design.formula, swept=())
     with open_dataset([formula], data, options, one_pass=True, least=1) as dataset:
         seen = ColumnStats(ranges=design.ranges) + dataset.stats
@@ -70,7 +70,7 @@ def _refit(
     model: FitResult, design: AnyDesign, old: Moments, added: Data, provenance: Provenance
 ) -> FitResult:
     data = as_dense(added, "An update takes").after(old)
-    options = replace(model.options, errors="classical", cluster=None, method="auto")
+    options = replace(model.options.for_independent_rows, errors="classical", method="auto")
     problem = Problem.of(data, design, options, model.strength, _in_all(model, provenance))
     fitted = fit_problem(problem, Classical())
     solution = fitted.solution

@@ -13,6 +13,7 @@ from slopes.inference.whitened import WhitenedFit
 from slopes.losses.protocol import Derivatives
 from slopes.losses.squared import OF_SQUARES
 from slopes.rows.block import Block
+from slopes.rows.keys import GROUP
 from slopes.rows.source import merge, sampled, scatter
 
 ALONE = 1e-9
@@ -115,7 +116,7 @@ class ResidualPass:
             ),
             curvature=curvature,
             sample=[Residuals(target - left, left, pull)],
-            sample_groups=[] if block.groups is None else [block.groups[kept]],
+            sample_groups=[block.group_codes[kept]] if GROUP in block.keys else [],
         )
 
     def _kept(self, block: Block) -> slice | Indices:

@@ -17,6 +17,7 @@ from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.whiten import factor
 from slopes.options import ErrorsName
 from slopes.rows.block import Block
+from slopes.rows.keys import NO_KEYS, Keys
 from slopes.rows.matrix import Dense
 
 _MOST_CLUSTER_SUMS = 2**27
@@ -146,6 +147,7 @@ class Clustered(Errors):
     """CR1: the rows of a cluster may share their noise in any way. Blocks say which is whose."""
 
     clusters: int
+    key: str
 
     kind: ClassVar[str] = "cluster"
     needs_leverage: ClassVar[bool] = False
@@ -154,7 +156,7 @@ class Clustered(Errors):
         """Σ score (1, x − anchor) over each cluster's rows."""
         from scipy.sparse import csc_array
 
-        X, clusters, score = scores.block.X, scores.block.group_codes, on_host(scores.score)
+        X, clusters, score = scores.block.X, scores.block.keys[self.key], on_host(scores.score)
         starts, anchor = np.arange(len(score) + 1), fit.anchor
         members = csc_array((score, clusters, starts), shape=(self.clusters, len(score)))
         totals = np.bincount(clusters, score, self.clusters)
@@ -177,15 +179,21 @@ class Clustered(Errors):
         return 4 * self.clusters
 
 
-def errors_for(name: ErrorsName, clusters: int | None = None, width: int = 0) -> Errors:
+def errors_for(name: ErrorsName, keys: Keys = NO_KEYS, width: int = 0) -> Errors:
     """The kind that these options ask for, in a fit of `width` columns."""
-    if clusters is None:
+    if not keys.clusters:
         return _BY_NAME[name]
+    clusters = keys.clusters[0].count
     if clusters < 2:
         raise InputError("Clustered errors need at least 2 clusters.")
     if clusters * min(width, MAX_WIDTH) > _MOST_CLUSTER_SUMS:
         raise InputError(f"{clusters:,} clusters times {width:,} columns is past the limit, 2²⁷.")
-    return Clustered(clusters)
+    return Clustered(clusters, keys.clusters[0].key)
 
 
-_BY_NAME: dict[ErrorsName, Errors] = {"robust": HC3(), "hc1": HC1(), "classical": Classical()}
+_BY_NAME: dict[ErrorsName, Errors] = {
+    "robust": HC3(),
+    "hc3": HC3(),
+    "hc1": HC1(),
+    "classical": Classical(),
+}

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from slopes.columns import Numbering, Place, Selection, renumber, spelt_out
 from slopes.compute.arrays import Array, Floats, Indices, beside, namespace, on_host, pick, widened
+from slopes.rows.keys import GROUP
 from slopes.rows.matrix import Dense, Matrix, stack
 from slopes.rows.source import Held, Source, grain_for
 
@@ -22,8 +23,8 @@ class Block:
     weights: Array | None
     positions: Numbering
     place: Place
-    groups: Indices | None = None
-    """Each row's group or cluster, numbered from 0."""
+    keys: Mapping[str, Array] = field(default_factory=dict)
+    """Each row's group, clusters and time, where it has them. They stay on the host."""
     compiled: bool = False
     """Whether the whole job is large enough to repay loading the compiled kernels."""
 
@@ -37,15 +38,17 @@ class Block:
             None if self.weights is None else pick(self.weights, rows),
             renumber(self.positions, rows),
             self.place[rows],
-            None if self.groups is None else self.groups[rows],
+            {key: values[rows] for key, values in self.keys.items()},
             self.compiled,
         )
 
     @property
     def group_codes(self) -> Indices:
-        """`groups`, for a pass that is only ever run on rows that have them."""
-        assert self.groups is not None
-        return self.groups
+        """For a pass that is only ever run on rows that have groups."""
+        return self.keys[GROUP]
+
+    def with_key(self, key: str, values: Array) -> Block:
+        return replace(self, keys={**self.keys, key: values})
 
     def where(self, mask: Array) -> Block:
         """The rows at which `mask` is true."""
@@ -101,7 +104,7 @@ def collect(rows: Rows) -> Block:
         None if first.weights is None else joined(lambda block: on_host(block.weights)),
         joined(lambda block: spelt_out(block.positions)),
         Place(joined(lambda block: spelt_out(block.place.numbers)), first.place.unit, file),
-        None if first.groups is None else joined(lambda block: block.groups),
+        {key: np.concatenate([block.keys[key] for block in blocks]) for key in first.keys},
         first.compiled,
     )
 

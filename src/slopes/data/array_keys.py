@@ -1,0 +1,127 @@
+"""The clusters and the time of rows that are given as arrays."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopes.compute.arrays import Array, Floats, Indices, is_foreign, on_host
+from slopes.data.matrices import ArrayDesign, column_names
+from slopes.data.times import MOST_TRIED
+from slopes.errors import InputError
+from slopes.hessians.data import Data
+from slopes.rows.block import Block, collect
+from slopes.rows.keys import (
+    FEWEST_TIMES,
+    Clusters,
+    Keys,
+    TimeColumn,
+    evenly_spaced,
+    rows_to_show_spacing,
+)
+from slopes.rows.matrix import Mixed
+
+
+def given_keys(cluster: Any, time: Any, weights: Any, count: int) -> tuple[Keys, dict[str, Array]]:
+    """What the caller gave for `count` rows, and each row's value of each key."""
+    if cluster is None and time is None:
+        return Keys(), {}
+    counts = np.ones(count, dtype=np.bool_)
+    if weights is not None and weights.shape == counts.shape:
+        counts = on_host(weights) != 0
+    keys = Keys()
+    values: dict[str, Array] = {}
+    for name, labels in _cluster_columns(cluster, count).items():
+        codes, number = _numbered(_one_a_row(labels, "cluster", count), counts)
+        clusters = Clusters(name, number)
+        keys, values[clusters.key] = replace(keys, clusters=(*keys.clusters, clusters)), codes
+    if time is not None:
+        keys = replace(keys, times=(TimeColumn("time"),))
+        values[keys.times[0].key] = _as_times(_one_a_row(time, "time", count))
+    return keys, values
+
+
+def _cluster_columns(cluster: Any, count: int) -> dict[str, Any]:
+    """Labels come in one array, in a list of two arrays, or in two columns."""
+    if cluster is None:
+        return {}
+    if column_names(cluster) is not None or getattr(cluster, "ndim", 1) == 2:
+        columns = list(_on_host(cluster).T)
+    elif isinstance(cluster, list | tuple) and len(cluster) <= 2 and all(map(np.ndim, cluster)):
+        columns = list(cluster)
+    else:
+        columns = [cluster]
+    if not 1 <= len(columns) <= 2:
+        raise InputError(f"cluster must hold one or two labels for each of the {count:,} rows.")
+    return dict(zip(("cluster", "second cluster"), columns, strict=False))
+
+
+def _on_host(values: Any) -> NDArray[Any]:
+    return on_host(values) if is_foreign(values) else np.asarray(values)
+
+
+def _one_a_row(values: Any, name: str, count: int) -> NDArray[Any]:
+    array = _on_host(values)
+    if array.shape != (count,):
+        raise InputError(f"X has {count} rows, but {name} has the shape {array.shape}.")
+    return array
+
+
+def _numbered(labels: NDArray[Any], counts: NDArray[np.bool_]) -> tuple[Indices, int]:
+    """Each row's cluster as a number, and how many clusters have a row that `counts`."""
+    distinct = set(labels.tolist()) if labels.dtype == object else np.unique(labels)
+    if any(label is None or (label != label) not in (False, np.False_) for label in distinct):
+        raise InputError("cluster must hold a label for each row, with none missing.")
+    labels = labels.astype(str) if labels.dtype == object else labels
+    names = np.unique(labels[counts])
+    return np.searchsorted(names, labels), len(names)
+
+
+def _as_times(values: NDArray[Any]) -> Floats:
+    """Only their order matters. Whole numbers count from the first, so that none is rounded."""
+    try:
+        if values.dtype == object and not isinstance(values[0], int | float):
+            values = np.array([getattr(each, "asm8", each) for each in values], "datetime64[us]")
+        if values.dtype.kind in "mM":
+            times = (values - values[0]) / np.timedelta64(1, "D")
+        else:
+            whole = values.dtype.kind in "iu"
+            times = (values.astype(np.int64) - int(values[0]) if whole else values).astype(float)
+    except (TypeError, ValueError):
+        raise InputError("time must hold a number or a date for each row.") from None
+    for row in np.flatnonzero(~np.isfinite(times))[:1]:
+        raise InputError(f"time has no value at row {row}. Drop or fill such rows.")
+    return times
+
+
+def with_possible_times(data: Data, design: ArrayDesign) -> tuple[Data, Keys]:
+    """The columns of X that may be evenly spaced, and the data with those among its keys."""
+    count = int(data.moments.count)
+    if count < FEWEST_TIMES:
+        return data, Keys()
+    wanted = rows_to_show_spacing(count)
+    columns, values = _filled_columns(collect(data.sample.map(lambda block: block[:wanted])))
+    even = columns[evenly_spaced(values.T, count)][:MOST_TRIED]
+    if not len(even):
+        return data, Keys()
+    times = tuple(TimeColumn(design.names[j], guessed=True) for j in even)
+    rows = data.rows.map(partial(_with_times, times, even))
+    return replace(data, rows=rows), Keys(times=times)
+
+
+def _filled_columns(block: Block) -> tuple[Indices, Floats]:
+    """A column that is mostly zeros repeats."""
+    if isinstance(block.X, Mixed):
+        return block.X.at, block.X.dense.minus()
+    return np.arange(block.X.shape[1]), on_host(block.X.minus())
+
+
+def _with_times(times: tuple[TimeColumn, ...], columns: Indices, block: Block) -> Block:
+    values = on_host(block.X.select(columns).minus())
+    for j, time in enumerate(times):
+        block = block.with_key(time.key, values[:, j])
+    return block
