@@ -101,9 +101,7 @@ class Options:
                 "or give hc1 for CR1."
             )
         if len(self.clusters) == 2 and self.time is not None:
-            raise InputError(
-                "Give two columns to cluster by, or one and a time; not all three."
-            )
+            raise InputError("Give two columns to cluster by, or one and a time; not all three.")
         if self.errors == "newey-west" and self.time is None:
             raise InputError("newey-west errors need time: the column that puts the rows in order.")
         if self.lags is not None and self.errors != "newey-west":

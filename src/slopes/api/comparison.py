@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Self, cast, overload
 
-from slopes.api.display import Displayed
+from slopes.api.display import Displayed, PlainText
 from slopes.api.keywords import refusing_unknown_options
 from slopes.api.model import Model
 from slopes.api.records import promoted
@@ -152,7 +152,7 @@ class Comparison(ComparisonResult, Displayed, Sequence[ComparedModel]):
         """A line for each formula, the choice, and the reasons for it."""
         from slopes.report.comparison import summarise_comparison
 
-        return summarise_comparison(self)
+        return PlainText(summarise_comparison(self))
 
     @property
     def _record(self) -> ComparisonResult:

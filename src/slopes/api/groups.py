@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from slopes.api.display import Displayed
+from slopes.api.display import Displayed, PlainText
 from slopes.api.keywords import for_new_rows, refusing_unknown_options
 from slopes.api.model import Model
 from slopes.compute.arrays import Floats
@@ -215,7 +215,7 @@ class Groups(Displayed, Mapping[str, Model]):
         """A line for each group, and the groups that were skipped."""
         from slopes.report.groups import summarise_groups
 
-        return summarise_groups(self._results)
+        return PlainText(summarise_groups(self._results))
 
     @property
     def _record(self) -> GroupResults:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, overload
 
 from slopes.api.arrays import DaskArray, DaskFrame, ForeignArray
-from slopes.api.display import Displayed
+from slopes.api.display import Displayed, PlainText
 from slopes.api.keywords import for_new_rows, refusing_unknown_options
 from slopes.api.records import promoted
 from slopes.compute.arrays import Floats
@@ -214,7 +214,7 @@ class Model(FitResult, Displayed):
         """The fit on one screen."""
         from slopes.report.summary import summarise
 
-        return summarise(self)
+        return PlainText(summarise(self))
 
     @property
     def _record(self) -> FitResult:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 import typer
 
 from slopes.cli import arguments as a
-from slopes.cli.descend import descend
+from slopes.cli.descend import DescendCommand, descend
 from slopes.cli.given import checked
 from slopes.cli.showing import draw_result, print_result
 from slopes.cli.streams import tell
@@ -142,7 +142,7 @@ def predict(
     predict_file(result, file, interval, reading_of(given, result.options), output)
 
 
-app.command()(descend)
+app.command(cls=DescendCommand)(descend)
 
 
 @app.command()

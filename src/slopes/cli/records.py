@@ -8,7 +8,6 @@ import msgspec
 
 from slopes.cli.descent_record import descent_record
 from slopes.results.comparison import ComparisonResult
-from slopes.results.descent import DescentResult
 from slopes.results.file.store import to_json
 from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
@@ -27,7 +26,7 @@ def _record(result: Result) -> object:
             return _of_groups(result)
         case ComparisonResult():
             return _of_comparison(result)
-        case DescentResult():
+        case _:
             return descent_record(result)
 
 

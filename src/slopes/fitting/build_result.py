@@ -68,6 +68,7 @@ def build_result(
         moments=None if moments is None else replace(moments, count=count, weight=weight),
         skipped=dict(provenance.account.skipped),
         notes=provenance.account.notes,
+        validation=problem.validation,
     )
     return result.without_estimates(found.unidentified)
 

@@ -139,7 +139,7 @@ def _enter(dataset: Dataset, number: int, folds: int | Literal["loo"]) -> _Entra
         too_wide = "There are too many columns to leave out each row. Give a number of folds."
         require_dense(design.width, too_wide)
     if options.cross_validated:
-        strength = cross_validate(rows, design, options)[1]
+        strength = cross_validate(rows, design, options)[1].best
     data, parts = (read(rows), {}) if folds == "loo" else split(rows, folds)
     problem = Problem.of(data, design, options, strength, dataset.provenance)
     fitted = fit_problem(problem, Classical())

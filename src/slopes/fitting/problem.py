@@ -16,7 +16,7 @@ from slopes.moments.moments import Moments
 from slopes.options import Options
 from slopes.rows.block import Rows
 from slopes.selection.folds import split
-from slopes.selection.strengths import best_strength
+from slopes.selection.strengths import Validation, validate
 from slopes.solvers.choose import strengths_to_try
 from slopes.solvers.specification import Specification
 
@@ -33,6 +33,8 @@ class Problem:
     strength: float | None
     """The penalty's, as given or as cross-validated."""
     provenance: Provenance
+    validation: Validation | None = None
+    """How the strength was chosen, if it was."""
 
     @classmethod
     def of(
@@ -43,7 +45,7 @@ class Problem:
         strength: float | None,
         provenance: Provenance,
     ) -> Problem:
-        spec = _specification(data, design, options, strength or 0.0)
+        spec = specification(data, design, options, strength or 0.0)
         return cls(data, spec, design, options, strength, provenance)
 
 
@@ -55,23 +57,22 @@ def pose(
     gathered: Moments | None = None,
 ) -> Problem:
     """Gather the moments, unless reading the table did, and choose the strength if need be."""
-    strength = options.strength
-    if options.cross_validated:
-        data, strength = cross_validate(rows, design, options)
-    else:
-        data = read(rows, gathered)
-    return Problem.of(data, design, options, strength, provenance)
+    if not options.cross_validated:
+        return Problem.of(read(rows, gathered), design, options, options.strength, provenance)
+    data, validation = cross_validate(rows, design, options)
+    problem = Problem.of(data, design, options, validation.best, provenance)
+    return replace(problem, validation=validation)
 
 
-def cross_validate(rows: Rows, design: AnyDesign, options: Options) -> tuple[Data, float]:
-    """The rows with their moments, and the strength with the least held-out error."""
+def cross_validate(rows: Rows, design: AnyDesign, options: Options) -> tuple[Data, Validation]:
+    """The rows with their moments, and the held-out error at each strength."""
     data, folds = split(rows, FOLDS)
-    spec = replace(_specification(data, design, options, 1.0), method="auto")
+    spec = replace(specification(data, design, options, 1.0), method="auto")
     strengths = strengths_to_try(data, spec, options.lasso_share)
-    return data, best_strength(folds.values(), spec, strengths)
+    return data, validate(folds.values(), spec, strengths)
 
 
-def _specification(
+def specification(
     data: Data, design: AnyDesign, options: Options, strength: float
 ) -> Specification:
     """The penalty falls on the slopes of the z-scored columns.

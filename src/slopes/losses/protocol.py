@@ -72,6 +72,11 @@ class Loss(PointwiseLoss, Protocol):
         """The keywords of `slopes.fit` that ask for this loss."""
         return {"loss": self.name, **self.parameters}
 
+    @property
+    def share_below(self) -> float | None:
+        """The share of the rows that the fit is to leave below it, if that is its aim."""
+        return None
+
     def description(self, scale: str) -> str:
         """A sentence for a summary. `scale` is the fitted σ as text, where there is one."""
         return f"{self.name.capitalize()} loss."

@@ -51,6 +51,10 @@ class Quantile(RobustLoss):
     def parameters(self) -> dict[str, float | str]:
         return {} if self.quantile == 0.5 else {"quantile": self.quantile}
 
+    @property
+    def share_below(self) -> float:
+        return self.quantile
+
     def description(self, scale: str) -> str:
         return f"Quantile {self.quantile:g}."
 

@@ -18,6 +18,7 @@ from slopes.inference.distributions import f_pvalue, t_pvalue, t_quantile
 from slopes.moments.moments import Moments
 from slopes.options import Options
 from slopes.results.predictor import Predictor
+from slopes.selection.strengths import Validation
 
 MAX_COVARIANCE_TERMS = 2**14
 """A matrix of this many takes 2 GB, and a large category can bring ten times as many."""
@@ -75,6 +76,8 @@ class FitResult:
     """How many lines of the table were not data, by reason."""
     notes: tuple[str, ...] = ()
     """How the table was read."""
+    validation: Validation | None = None
+    """The held-out error at each strength that was tried."""
 
     def without_estimates(self, unidentified: Sequence[int]) -> FitResult:
         """This model with NaN for some of its `estimates`. Its predictions are the same."""
@@ -218,3 +221,14 @@ class FitResult:
     def history(self) -> Floats:
         """The cost along the descent, at up to 100 of its steps."""
         return self.outcome.history
+
+
+@dataclass(frozen=True)
+class BareLine:
+    """A line that can predict, though nothing was inferred about it: where a descent ended."""
+
+    design: AnyDesign
+    predictor: Predictor
+
+
+OneLine = FitResult | BareLine

@@ -8,7 +8,7 @@ from slopes.checks import check_range
 from slopes.data.matrices import ArrayDesign
 from slopes.errors import InputError
 from slopes.options import Options
-from slopes.results.fit import FitResult
+from slopes.results.fit import OneLine
 from slopes.results.forecast import Forecast
 from slopes.results.prediction_arrays import forecast_matrix
 
@@ -17,21 +17,21 @@ if TYPE_CHECKING:
 
 
 def forecast(
-    result: FitResult | GroupResults, data: object, level: float | None, options: Options
+    result: OneLine | GroupResults, data: object, level: float | None, options: Options
 ) -> Forecast:
     """Each row's prediction, with bounds if there is a `level`. `options` say how to read."""
     check_level(result, level)
-    if isinstance(result, FitResult) and isinstance(result.design, ArrayDesign):
+    if isinstance(result, OneLine) and isinstance(result.design, ArrayDesign):
         return forecast_matrix(result.design, result.predictor, data, level)
     from slopes.results.prediction_tables import forecast_table
 
     return forecast_table(result, data, level, options)
 
 
-def check_level(result: FitResult | GroupResults, level: float | None) -> None:
+def check_level(result: OneLine | GroupResults, level: float | None) -> None:
     """Refuse an interval that cannot be given. One group that can give none gets NaN bounds."""
     if level is None:
         return
     check_range("The interval's level", level, 0, 1)
-    if isinstance(result, FitResult) and result.predictor.calibration is None:
+    if isinstance(result, OneLine) and result.predictor.calibration is None:
         raise InputError("This fit passes through every row, so it can give no interval.")

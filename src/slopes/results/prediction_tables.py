@@ -16,7 +16,7 @@ from slopes.errors import quoted
 from slopes.formula.design import Coder, Design
 from slopes.formula.expression import label
 from slopes.options import Options
-from slopes.results.fit import FitResult
+from slopes.results.fit import OneLine
 from slopes.results.forecast import Forecast, in_slices
 from slopes.results.notes import UNIDENTIFIED, Notes
 from slopes.rows.matrix import Matrix
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def forecast_table(
-    result: FitResult | GroupResults, data: Any, level: float | None, options: Options
+    result: OneLine | GroupResults, data: Any, level: float | None, options: Options
 ) -> Forecast:
     """Predict a whole table, and warn of the rows that need it. `options` say how to read it."""
     fields, notes, parts = fields_read(result), Notes(), []
@@ -40,18 +40,18 @@ def forecast_table(
     return Forecast.joined(parts) if parts else Forecast.blank(0, bounded=level is not None)
 
 
-def fields_read(result: FitResult | GroupResults) -> list[Field]:
+def fields_read(result: OneLine | GroupResults) -> list[Field]:
     """The columns of a table that predicting by this result reads."""
-    if isinstance(result, FitResult):
+    if isinstance(result, OneLine):
         return input_fields(_table_design(result))
     return list(dict.fromkeys([*fields_read(result.first), Field(result.by, "text")]))
 
 
 def forecast_batch(
-    result: FitResult | GroupResults, batch: Batch, level: float | None, notes: Notes
+    result: OneLine | GroupResults, batch: Batch, level: float | None, notes: Notes
 ) -> Forecast:
     """A row that cannot be predicted is NaN, and goes into the notes."""
-    if isinstance(result, FitResult):
+    if isinstance(result, OneLine):
         return _by_fit(result, batch, level, notes)
     return _by_group(result, batch, level, notes)
 
@@ -67,7 +67,7 @@ def level_codes(design: Design, columns: Mapping[Field, Column]) -> dict[str, In
     return {source: coder(_labels(columns[text_field(source)])) for source, coder in coders}
 
 
-def _table_design(fit: FitResult) -> Design:
+def _table_design(fit: OneLine) -> Design:
     return fit.design if isinstance(fit.design, Design) else fit.design.as_formula
 
 
@@ -76,7 +76,7 @@ def _labels(column: Column) -> Labels:
     return column
 
 
-def _by_fit(fit: FitResult, batch: Batch, level: float | None, notes: Notes) -> Forecast:
+def _by_fit(fit: OneLine, batch: Batch, level: float | None, notes: Notes) -> Forecast:
     design, predictor = _table_design(fit), fit.predictor
     numbers = quantities(design.quantities, design.inputs, batch.columns)
     codes = level_codes(design, batch.columns)

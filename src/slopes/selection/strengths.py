@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,21 @@ from slopes.compute.arrays import Floats
 from slopes.selection.folds import Fold, mean_errors
 from slopes.solvers.choose import solve_path
 from slopes.solvers.specification import Specification
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The cross-validation curve."""
+
+    strengths: Floats
+    """Strongest first."""
+    errors: Floats
+    """The mean held-out error at each, by the loss's own `error`."""
+
+    @property
+    def best(self) -> float:
+        """Among errors that differ only by rounding, the strongest wins."""
+        return float(self.strengths[np.argmax(self.errors <= self.errors.min() * (1 + 1e-9))])
 
 
 def heldout_errors(folds: Iterable[Fold], spec: Specification, strengths: Floats) -> Floats:
@@ -24,7 +39,6 @@ def heldout_errors(folds: Iterable[Fold], spec: Specification, strengths: Floats
     return np.column_stack(errors)
 
 
-def best_strength(folds: Collection[Fold], spec: Specification, strengths: Floats) -> float:
-    """Given strongest first. Among errors that differ only by rounding, the strongest wins."""
-    errors = heldout_errors(folds, spec, strengths) @ [fold.test.moments.weight for fold in folds]
-    return float(strengths[np.argmax(errors <= errors.min() * (1 + 1e-9))])
+def validate(folds: Collection[Fold], spec: Specification, strengths: Floats) -> Validation:
+    weights = np.array([fold.test.moments.weight for fold in folds])
+    return Validation(strengths, heldout_errors(folds, spec, strengths) @ weights / weights.sum())

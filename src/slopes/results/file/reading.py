@@ -109,6 +109,8 @@ def _options(options: saved.SavedOptions) -> Options:
         l1_ratio=options.l1_ratio,
         errors=options.errors,
         cluster=options.cluster,
+        time=options.time,
+        lags=options.lags,
         method=options.method,
         conventions={name: _convention(own) for name, own in options.conventions.items()},
     )

@@ -80,8 +80,10 @@ class SavedOptions(Struct):
     strength: float | None
     l1_ratio: float | None
     errors: ErrorsName
-    cluster: str | None
+    cluster: str | tuple[str, ...] | None
     method: MethodName
+    time: str | None = None
+    lags: int | None = None
     quantile: float | None = None
     """Only version 1 has this here."""
     loss_parameters: dict[str, float | str] = {}
