@@ -9,7 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from slopes.errors import InputError, near_match, quoted
+from slopes.errors import InputError, misspelling, quoted
+
+_OPTIONS_ELSEWHERE = {
+    "rate": ("the learning rate", {"alpha", "learning_rate", "lr", "eta", "eta0", "step_size"}),
+    "strength": ("a penalty's weight", {"alpha", "lambda", "lambda_", "lam"}),
+    "steps": ("the number of steps", {"max_iter", "maxiter", "n_iter", "iterations", "num_iters"}),
+    "loss": ("what is minimised", {"family", "objective", "link"}),
+    "quantile": ("the quantile to fit", {"q", "tau"}),
+    "errors": ("the kind of standard errors", {"cov_type", "vcov", "se_type", "robust"}),
+    "weights": ("the rows' weights", {"sample_weight", "weight"}),
+    "where": ("a filter on the rows", {"subset", "filter", "query"}),
+}
+"""What each of our options is for, and what other libraries call it."""
 
 
 def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
@@ -17,9 +29,19 @@ def check_choice(name: str, value: object, choices: Collection[str | None]) -> N
         words = [choice for choice in choices if choice]
         shown = (word if word[0].isalnum() else quoted(word) for word in words)
         raise InputError(
-            f"{name} cannot be {quoted(value)}.{near_match(str(value), words)} "
+            f"{name} cannot be {quoted(value)}.{misspelling(str(value), words)} "
             f"The choices are {', '.join(shown)}."
         )
+
+
+def option_hint(name: str, options: Collection[str]) -> str:
+    """Sentences, each with a space before it, that point from another library's name to ours."""
+    hints = [
+        f" For {purpose}, use {quoted(own)}."
+        for own, (purpose, others) in _OPTIONS_ELSEWHERE.items()
+        if name in others and own in options
+    ]
+    return "".join(hints) or misspelling(name, options)
 
 
 def check_flag(name: str, value: object) -> None:

@@ -38,6 +38,8 @@ class Field:
     name: str
     kind: Kind
     origin: int = 0
+    local: bool = False
+    """Whether a time with a zone is read as its own clock shows it, and not in UTC."""
 
 
 @dataclass(frozen=True)

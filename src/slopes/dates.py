@@ -86,11 +86,11 @@ def duration(text: str) -> float | None:
     return int(match[1] or 0) + (-length if match[2] else length) / _DAY
 
 
-def days(text: str, order: str) -> float | None:
+def days(text: str, order: str, local: bool = False) -> float | None:
     """Days from 1970-01-01 to the date in a cell; None if it holds no date.
 
     `order` is one of `ORDERS`, and matters only where the spelling leaves it open. A time with an
-    offset is taken to UTC. A week, month or quarter is its first day.
+    offset is taken to UTC, unless `local`. A week, month or quarter is its first day.
     """
     if not any(map(str.isdigit, text[-10:])):
         return None
@@ -99,7 +99,7 @@ def days(text: str, order: str) -> float | None:
         span = period(text)
         return span[0] if span else None
     try:
-        return (_date(match, order) - _EPOCH + _time(match)) / _DAY
+        return (_date(match, order) - _EPOCH + _time(match, local)) / _DAY
     except (ValueError, OverflowError):
         return None
 
@@ -128,12 +128,12 @@ def _year(digits: str) -> int:
     return century + int(digits)
 
 
-def _time(match: re.Match[str]) -> timedelta:
+def _time(match: re.Match[str], local: bool) -> timedelta:
     hour = int(match["hour"] or 0)
     if hour > 24:
         raise ValueError("not a time")
     if match["half"]:
         hour = hour % 12 + 12 * (match["half"] == "pm")
-    offset = 60 * int(match["zone_hour"] or 0) + int(match["zone_minute"] or 0)
+    offset = 0 if local else 60 * int(match["zone_hour"] or 0) + int(match["zone_minute"] or 0)
     minute = int(match["minute"] or 0) + (offset if match["sign"] == "-" else -offset)
     return timedelta(hours=hour, minutes=minute, seconds=float(match["seconds"] or 0))

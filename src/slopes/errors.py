@@ -52,6 +52,16 @@ def near_match(word: str, choices: Iterable[str]) -> str:
     return f" Did you mean {quoted(by_case[close[0]])}?" if close else ""
 
 
+def misspelling(word: str, choices: Iterable[str]) -> str:
+    """As `near_match`, but only for a slip of the keys: "hac" is near "hc1", and is not it."""
+    import difflib
+
+    digits = [c for c in word if c.isdigit()]
+    alike = [choice for choice in choices if [c for c in choice if c.isdigit()] == digits]
+    close = difflib.get_close_matches(word.casefold(), alike, n=1, cutoff=0.8)
+    return f" Did you mean {quoted(close[0])}?" if close else ""
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import a module that comes with one of our extras, or say how to install it."""
     try:

@@ -16,6 +16,7 @@ from slopes.data.account import conventions_of, provenance_of
 from slopes.data.devices import gpu, on_device
 from slopes.data.early_moments import EarlyMoments
 from slopes.data.encoding import as_read, numbered, rows_of
+from slopes.data.knots import knots_of
 from slopes.data.provenance import Provenance
 from slopes.data.row_spec import FILTERED, ColumnStats, RowSpec
 from slopes.data.stream import first_pass
@@ -24,7 +25,10 @@ from slopes.errors import InputError, counted, quoted
 from slopes.formula.design import Coder, Design, in_order
 from slopes.formula.expression import label
 from slopes.formula.filters import parse_filter
-from slopes.formula.terms import Formula, mentioned, numeric_field, parse
+from slopes.formula.levels import check_levels
+from slopes.formula.parser import parse, read_alike
+from slopes.formula.schema import as_number, on_one_clock
+from slopes.formula.terms import Formula, mentioned
 from slopes.formula.tokens import backticked
 from slopes.hessians.kinds import ready_for_passes
 from slopes.moments.moments import Moments
@@ -72,7 +76,8 @@ class Dataset:
 
     def design(self, number: int = 0, raw_powers: bool = False) -> Design:
         formula, stats = self.row_spec.formulas[number], self.stats
-        return Design.of(formula, stats.levels, stats.ranges, raw_powers, self.row_spec.orders)
+        knots, orders = knots_of(formula, self.store, stats), self.row_spec.orders
+        return Design.of(formula, stats.levels, stats.ranges, raw_powers, orders, knots)
 
     def groups(self) -> tuple[str, ...]:
         """The names of the groups, in the order that they are numbered."""
@@ -144,6 +149,9 @@ def open_dataset(
         if stats.used < least:
             raise InputError(_too_few(stats, row_spec, table, least))
         row_spec.check(stats)
+        for given, formula in zip(formulas, row_spec.formulas, strict=True):
+            if isinstance(given, str):  # A model's later rows need not have every level.
+                check_levels(formula, stats.levels)
         conventions = conventions_of(findings, stats, options.conventions)
         options = replace(options, conventions=conventions)
         provenance = provenance_of(findings, stats, row_spec)
@@ -154,8 +162,9 @@ def _may_gather_early(formulas: Sequence[Formula], table: Table, options: Option
     """Whether moments from the first pass would be those that the fit wants, and save it a read."""
     if len(formulas) > 1 or options.cross_validated or options.device or table.in_memory:
         return False
-    # Powers are centred on the whole table's range, which the first pass has yet to find.
-    return not any((factor.power or 0) > 1 for term in formulas[0].terms for factor in term)
+    # Powers are centred, and knots are placed, by what the first pass has yet to find.
+    factors = (factor for term in formulas[0].terms for factor in term)
+    return not any((factor.power or 0) > 1 or factor.spline for factor in factors)
 
 
 def _reuse(table: Table, options: Options) -> Reuse:
@@ -166,7 +175,7 @@ def _reuse(table: Table, options: Options) -> Reuse:
 
 def _names_in(formula: str | Formula) -> list[str]:
     """Those that the table's header can be expected to hold."""
-    return [f.name for f in formula.numbers] if isinstance(formula, Formula) else mentioned(formula)
+    return [f.name for f in formula.fields] if isinstance(formula, Formula) else mentioned(formula)
 
 
 def _first_rows(frame: Any) -> Any:
@@ -197,15 +206,18 @@ def _row_spec(
     clusters = [table.resolve(name) for name in options.clusters]
     if len(set(clusters)) < len(clusters):
         raise InputError(f"cluster names {quoted(clusters[0])} twice. Name it once.")
-    time = None if options.time is None else numeric_field(table, options.time)
+    time = None if options.time is None else as_number(table.field(options.time))
     weights = None if options.weights is None else Field(table.resolve(options.weights), "number")
     reserved = [*filter(None, [by]), *clusters, *(f.name for f in (weights, time) if f)]
     every_level = options.penalty is not None and options.strength != 0
+    parsed = [
+        replace(parse(f, table, reserved), every_level=every_level) if isinstance(f, str) else f
+        for f in formulas
+    ]
+    if time:
+        time = on_one_clock([time, *(field for f in parsed for field in f.numbers)])[time]
     row_spec = RowSpec(
-        tuple(
-            replace(parse(f, table, reserved), every_level=every_level) if isinstance(f, str) else f
-            for f in formulas
-        ),
+        read_alike(parsed),
         None if options.where is None else parse_filter(options.where, table),
         weights,
         None if by is None else backticked(by),

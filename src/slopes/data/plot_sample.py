@@ -39,6 +39,8 @@ def plot_sample_of(dataset: Dataset, size: int = PLOT_ROWS) -> PlotSample:
         for field in dataset.row_spec.numbers
     }
     for source, field in dataset.row_spec.categories.items():
+        if field in columns:  # A part of a date is found from the date.
+            continue
         levels = in_order(dataset.stats.levels[source], dataset.row_spec.orders.get(source, ()))
         codes = np.concatenate([*map(Coder(levels), (part.labels[source] for part in parts))])
         columns[field] = Labels(codes.astype(np.int32), levels)

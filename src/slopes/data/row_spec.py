@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,10 +15,10 @@ from slopes.columns import Batch, Column, Field, Labels, Numbering, Place, Selec
 from slopes.compute.arrays import Floats
 from slopes.data.codes import Extremes
 from slopes.errors import InputError, counted, quoted
-from slopes.formula.arithmetic import evaluate
 from slopes.formula.design import MAX_COLUMNS
 from slopes.formula.expression import Name, columns_in, label, tree
-from slopes.formula.filters import Filter
+from slopes.formula.filters import UNKNOWN, Filter
+from slopes.formula.quantities import category_field, labels_of, quantities
 from slopes.formula.terms import Formula
 from slopes.formula.tokens import backticked
 
@@ -85,27 +85,11 @@ class ColumnStats:
         )
 
 
-def text_field(source: str) -> Field:
-    return Field(columns_in(tree(source))[0], "text")
-
-
 def gaps(column: Column) -> NDArray[np.bool_] | None:
     """Which cells are missing, or None if none is."""
     if isinstance(column, Labels):
         return column.codes < 0 if column.codes.min(initial=0) < 0 else None
     return np.isnan(column) if np.isnan(column.min(initial=0)) else None
-
-
-def quantities(
-    sources: Sequence[str], fields: Sequence[Field], columns: Mapping[Field, Column]
-) -> dict[str, Floats]:
-    """Each expression's values. A column by itself stays as read, less its origin."""
-    numbers = {f.name: (f, c) for f in fields if not isinstance(c := columns[f], Labels)}
-    trees = {source: tree(source) for source in sources}
-    return {
-        source: numbers[node.column][1] if isinstance(node, Name) else evaluate(node, numbers)
-        for source, node in trees.items()
-    }
 
 
 @dataclass(frozen=True)
@@ -141,6 +125,10 @@ class RowSpec:
         return [*filter(None, [self.by]), *self.clusters]
 
     @cached_property
+    def texts(self) -> list[Field]:
+        return list(dict.fromkeys(field for formula in self.formulas for field in formula.texts))
+
+    @cached_property
     def quantities(self) -> list[str]:
         sources = [source for f in self.formulas for source in (f.target, *f.quantities)]
         kept = self.numbers if self.for_pictures else [*self.inputs, *filter(None, [self.time])]
@@ -149,8 +137,10 @@ class RowSpec:
 
     @cached_property
     def categories(self) -> dict[str, Field]:
+        """All that has levels, with the column that it is read from."""
         sources = [source for formula in self.formulas for source in formula.categories]
-        return {source: text_field(source) for source in (*sources, *self.groupings)}
+        sources += [backticked(field.name) for field in self.texts]
+        return {source: category_field(source) for source in (*sources, *self.groupings)}
 
     @cached_property
     def fields(self) -> list[Field]:
@@ -164,8 +154,8 @@ class RowSpec:
         rows, dropped = self._usable(batch, [f for f, (low, _) in ranges.items() if np.isnan(low)])
         needed = [*self.numbers, *self.categories.values(), *filter(None, [self.weights])]
         columns, place = {f: batch.columns[f][rows] for f in needed}, batch.place[rows]
-        numbers = quantities(self.quantities, self.numbers, columns)
-        labels = {s: c for s, f in self.categories.items() if isinstance(c := columns[f], Labels)}
+        numbers = quantities(self.quantities, [*self.numbers, *self.texts], columns)
+        labels = {source: labels_of(source, columns) for source in self.categories}
         weights = columns[self.weights] if self.weights else None
         assert not isinstance(weights, Labels)
         prepared = Prepared(
@@ -195,9 +185,9 @@ class RowSpec:
             drop(rows, f"had no value in {quoted(field.name)}")
 
         if self.where:
-            truth = self.where.truth(batch)
+            truth = self.where.truth(batch.columns)
             for used in self.where.fields:
-                drop_gaps(used, among=truth == 0.5)
+                drop_gaps(used, among=truth == UNKNOWN)
             drop(truth < 1, FILTERED)
         weights = batch.columns[self.weights] if self.weights else None
         if isinstance(weights, np.ndarray):
@@ -224,7 +214,7 @@ class RowSpec:
             raise InputError(
                 f"{quoted(label(source))} is {'infinite' if plain else 'undefined'} for "
                 f"{counted(count, 'row')}, first on {stats.first_undefined[source]}. "
-                f"{'' if plain else 'log needs values above 0, sqrt and powers none below. '}"
+                f"{'' if plain else 'A log needs values above 0, sqrt and powers none below. '}"
                 "Correct those rows, or leave them out with a filter (where)."
             )
 

@@ -44,7 +44,7 @@ def can_batch(options: Options, design: Design, groups: int) -> bool:
     special = options.penalty or options.cluster or options.device == "cuda"
     plain = options.loss.quadratic and options.method == "auto" and not special
     narrow = 0 < design.width <= _MOST_COLUMNS and groups * (design.width + 2) ** 2 <= _MOST_SUMS
-    return plain and narrow
+    return plain and narrow and not design.knots  # Each group places knots of its own.
 
 
 @dataclass(frozen=True)

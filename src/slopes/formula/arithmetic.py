@@ -9,7 +9,7 @@ import numpy as np
 
 from slopes.columns import Field
 from slopes.compute.arrays import Array, Floats
-from slopes.formula.expression import Call, Name, Node, walk
+from slopes.formula.expression import Call, Name, Node, is_condition, walk
 from slopes.formula.functions import FUNCTIONS, Growth
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -21,15 +21,21 @@ Numbers = Mapping[str, tuple[Field, Floats]]
 """Each numeric column by name, with the way it was read."""
 
 
-def evaluate(node: Node, numbers: Numbers) -> Array:
-    """The value of arithmetic for each row. Outside a function's domain it is not finite."""
+def evaluate(node: Node, numbers: Numbers, known: Mapping[Node, Floats] | None = None) -> Array:
+    """The value of arithmetic for each row. Outside a function's domain it is not finite.
+
+    The values of any conditions in it must be `known`.
+    """
+    if known and node in known:
+        return known[node]
     if isinstance(node, Name):
         field, values = numbers[node.column]
         return values + field.origin if field.origin else values
     if not isinstance(node, Call):
         return node
     with np.errstate(all="ignore"):
-        return _OPERATIONS[node.function](*(evaluate(part, numbers) for part in node.arguments))
+        arguments = (evaluate(part, numbers, known) for part in node.arguments)
+        return _OPERATIONS[node.function](*arguments)
 
 
 def own_quantity(target: Node) -> Node:
@@ -52,6 +58,14 @@ def growths(target: Node) -> set[Growth]:
     return found - {"straight"}
 
 
+def log_of_base(target: Node) -> float:
+    """How many natural-log units one unit of a logged target is. It is 0 if there is no log."""
+    for node in walk(target):
+        if isinstance(node, Call) and node.function in FUNCTIONS and node.function != "I":
+            return FUNCTIONS[node.function].log_of_base
+    return 0.0
+
+
 def undo(target: Node, values: Floats) -> Floats:
     """From values of the target to values of its own quantity."""
     with np.errstate(all="ignore"):
@@ -62,7 +76,7 @@ def undo(target: Node, values: Floats) -> Floats:
 
 def _outermost(node: Node) -> tuple[Node, Callable[[Floats], Floats]] | None:
     """The argument of the node's last operation, and the inverse of that operation."""
-    if not isinstance(node, Call):
+    if not isinstance(node, Call) or is_condition(node):
         return None
     varying = [
         any(isinstance(part, Name) for part in walk(argument)) for argument in node.arguments

@@ -17,13 +17,19 @@ from numpy.typing import NDArray
 from slopes.columns import Field, Labels
 from slopes.compute.arrays import Floats, Indices
 from slopes.errors import InputError, quoted
-from slopes.formula.expression import columns_in, label, tree
+from slopes.formula.expression import Call, Name, columns_in, is_condition, label, tree
+from slopes.formula.levels import declared_orders
+from slopes.formula.quantities import among, fields_in, pieces
+from slopes.formula.splines import Spline
 from slopes.formula.terms import Factor, Formula, Term
 from slopes.formula.tokens import backticked
+from slopes.formula.values import TermValues
 from slopes.rows.matrix import Dense, Matrix, Mixed
 
 MAX_COLUMNS = 200_000
 
+Knots = dict[tuple[str, int], tuple[float, ...]]
+"""Those of each spline, with its two ends, by its quantity and its number of columns."""
 Conversion = dict[int, dict[int, Fraction]]
 """Each reported coefficient that differs from the fitted one, as a sum of multiples of those.
 The intercept is number 0."""
@@ -81,6 +87,7 @@ class Design:
     """These quantities' powers are those of (x − centre)/scale, which are far less alike."""
     orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The declared order of each category that has one, with any levels not yet seen."""
+    knots: Knots = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -90,6 +97,7 @@ class Design:
         ranges: Mapping[str, tuple[float, float]],
         raw_powers: bool = False,
         orders: Mapping[str, tuple[str, ...]] | None = None,
+        knots: Knots | None = None,
     ) -> Self:
         centres = {}
         origins = {backticked(field.name) for field in formula.numbers if field.origin}
@@ -100,12 +108,10 @@ class Design:
                 centres[source] = _centre(*ranges[source])
             elif len(powers) == 1 and source in origins:
                 centres[source] = 0.0, 1.0
-        own = {
-            source: orders[source] for source in formula.categories if orders and source in orders
-        }
+        own = declared_orders(formula, orders or {})
         ordered = {s: in_order(levels[s], own.get(s, ())) for s in formula.categories}
         seen = {source: ranges[source] for source in (formula.target, *formula.quantities)}
-        return cls(formula, ordered, seen, centres, own).checked()
+        return cls(formula, ordered, seen, centres, own, knots or {}).checked()
 
     def levels_with(self, more: Mapping[str, Collection[str]]) -> dict[str, tuple[str, ...]]:
         """Each category's levels once it has these too, in the order that one fit would give."""
@@ -209,9 +215,31 @@ class Design:
 
     @cached_property
     def inputs(self) -> list[Field]:
-        """The numeric columns that the terms are computed from."""
-        names = {name for source in self.quantities for name in columns_in(tree(source))}
+        """The columns that the quantities are computed from. Those of text are in conditions."""
+        field_of = among(self.formula.fields)
+        used = {field for source in self.quantities for field in fields_in(tree(source), field_of)}
+        return [field for field in self.formula.fields if field in used]
+
+    @cached_property
+    def smooth_inputs(self) -> list[Field]:
+        """The inputs that are used as numbers, outside any condition or part of a date."""
+        names = {name for source in self.quantities for name in _smooth_columns(source)}
         return [field for field in self.formula.numbers if field.name in names]
+
+    @cached_property
+    def conditions(self) -> list[str]:
+        """The quantities that are conditions, and so are 1 or 0."""
+        return [source for source in self.quantities if _is_condition(source)]
+
+    @cached_property
+    def steps(self) -> list[str]:
+        """The other quantities that move only in steps, such as year(d)."""
+        others = (source for source in self.quantities if source not in self.conditions)
+        return [source for source in others if not _smooth_columns(source)]
+
+    @cached_property
+    def splines(self) -> dict[tuple[str, int], Spline]:
+        return {key: Spline(knots) for key, knots in self.knots.items()}
 
     @cached_property
     def coders(self) -> dict[str, Coder]:
@@ -235,16 +263,29 @@ class Design:
         return conversion
 
     def response(self, numbers: Mapping[str, Floats]) -> Floats:
-        return self._value((Factor(self.formula.target),), numbers, centred=False)
+        y, origin = numbers[self.formula.target], self.origins.get(self.formula.target)
+        return y + origin if origin else y
+
+    def at(self, numbers: Mapping[str, Floats]) -> TermValues:
+        """The terms' values in some rows, from those of each quantity."""
+        return TermValues(numbers, self.origins, self.centres, self.splines)
+
+    def cells(self, span: Span, codes: Mapping[str, Indices]) -> tuple[Indices, NDArray[np.bool_]]:
+        """Each row's column in a term, and whether it has one: at a baseline it has none."""
+        column, present = np.zeros(1, np.intp), np.ones(1, np.bool_)
+        for source, levels in span.levels.items():
+            code = codes[source] - (len(self.levels[source]) - len(levels))
+            column, present = column * len(levels) + code, present & (code >= 0)
+        return span.start + column * present, present
 
     def encode(
         self, numbers: Mapping[str, Floats], codes: Mapping[str, Indices], rows: int
     ) -> Matrix:
         """The inputs of some rows, from each quantity's values and each category's codes."""
-        dense = np.empty((len(self.dense), rows))
+        dense, terms = np.empty((len(self.dense), rows)), self.at(numbers)
         indexed = [span for span in self.spans if span.levels and span.size]
         for column, span in zip(dense, (s for s in self.spans if not s.levels), strict=True):
-            column[:] = self._value(span.term, numbers, centred=len(span.term) == 1)
+            column[:] = terms.of(span.term)
         if not indexed:
             return Dense(dense.T)
 
@@ -254,28 +295,11 @@ class Design:
         columns: NDArray[np.int32] = np.empty((rows, len(indexed)), dtype=np.int32)
         values = np.empty((rows, len(indexed)))
         for k, span in enumerate(indexed):
-            column, present = np.zeros(1, np.intp), np.ones(1, np.bool_)
-            for source, levels in span.levels.items():
-                code = codes[source] - (len(self.levels[source]) - len(levels))
-                column, present = column * len(levels) + code, present & (code >= 0)
-            columns[:, k] = span.start + column * present
-            values[:, k] = present * self._value(span.term, numbers, centred=False)
+            columns[:, k], present = self.cells(span, codes)
+            values[:, k] = present * terms.of(span.term)
         starts = np.arange(0, values.size + 1, len(indexed), dtype=np.int32)
         sparse = csr_array((values.ravel(), columns.ravel(), starts), shape=(rows, self.width))
         return Mixed(sparse, Dense(dense.T), self.dense)
-
-    def _value(self, term: Term, numbers: Mapping[str, Floats], centred: bool) -> Floats:
-        """The product of the term's quantities."""
-        value = None
-        for factor in (factor for factor in term if factor.power):
-            x = numbers[factor.source]
-            if centred and factor.source in self.centres:
-                x = (x - self.centres[factor.source][0]) / self.centres[factor.source][1]
-            elif factor.source in self.origins:
-                x = x + self.origins[factor.source]
-            for _ in range(factor.power or 0):
-                value = x if value is None else value * x
-        return np.ones(1) if value is None else value
 
 
 def distinct(names: list[str]) -> tuple[str, ...]:
@@ -288,11 +312,21 @@ def distinct(names: list[str]) -> tuple[str, ...]:
     return tuple(seen)[1:]
 
 
+def _is_condition(source: str) -> bool:
+    node = tree(source)
+    return isinstance(node, Call) and node.function == "I" and is_condition(node.arguments[0])
+
+
+def _smooth_columns(source: str) -> list[str]:
+    return [piece.column for piece in pieces(tree(source)) if isinstance(piece, Name)]
+
+
 def _lone_powers(formula: Formula) -> dict[str, list[int]]:
-    """The powers at which each quantity is a term by itself."""
+    """The powers at which each quantity that has no spline is a term by itself."""
     powers: dict[str, list[int]] = {}
+    splined = {source for source, _ in formula.splines}
     for first, *others in formula.terms:
-        if first.power and not others:
+        if first.power and not others and first.source not in splined:
             powers.setdefault(first.source, []).append(first.power)
     return powers
 

@@ -8,16 +8,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from math import isfinite
-from typing import TypeAlias
+from math import inf, isfinite, pi
+from typing import TypeAlias, TypeGuard
 
-from slopes.errors import InputError, near_match, quoted
-from slopes.formula.functions import FUNCTIONS
+from slopes.errors import InputError, quoted
+from slopes.formula.date_parts import DATE_PARTS
+from slopes.formula.functions import FUNCTIONS, no_such_function
 from slopes.formula.tokens import WORDS, Token, backticked, tokenize
 
-TERM_FUNCTIONS = ("poly", "C")
-"""These make terms, not numbers, so `terms.py` reads them."""
 METHODS = ("startswith", "endswith", "contains")
+PI = ("pi", "np.pi", "numpy.pi", "math.pi")
 MAX_DEPTH = 150
 
 _OPERATORS: dict[type[ast.AST], str] = {
@@ -25,7 +25,10 @@ _OPERATORS: dict[type[ast.AST], str] = {
     ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
     ast.And: "and", ast.Or: "or", ast.Not: "not",
 }  # fmt: skip
-_PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "negate": 3, "^": 4}
+_ARITHMETIC = {"+": 1, "-": 1, "*": 2, "/": 2, "negate": 3, "^": 4}
+_COMPARISONS = dict.fromkeys(("==", "!=", "<", "<=", ">", ">=", "in", *METHODS), 0)
+_CONDITIONS = {"or": -3, "and": -2, "not": -1, **_COMPARISONS}
+_PRECEDENCE = _CONDITIONS | _ARITHMETIC
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,10 @@ def from_tokens(tokens: Sequence[Token], resolve: Callable[[str], str] = str) ->
     names: list[str] = []
     pieces = []
     for token in tokens:
+        if token.text in PI and len(tokens) > 1 and not _is_column(token.text, resolve):
+            pieces.append(repr(pi))
         # Python sees only placeholders, so a column may be called `class` or `Sepal.Length`.
-        if token.kind == "quoted" or (token.kind == "name" and token.text not in WORDS):
+        elif token.kind == "quoted" or (token.kind == "name" and token.text not in WORDS):
             pieces.append(f"_{len(names)}")
             names.append(token.name)
         elif token.kind == "number":
@@ -71,6 +76,13 @@ def from_tokens(tokens: Sequence[Token], resolve: Callable[[str], str] = str) ->
         hint = "A name with spaces or symbols goes in backticks, and text goes in quotes."
         raise InputError(f"Cannot read {shown}. {hint}") from None
     return _Reader(names, resolve, shown).read(syntax, 0)
+
+
+def _is_column(name: str, resolve: Callable[[str], str]) -> bool:
+    try:
+        return resolve(name) == name
+    except InputError:
+        return False
 
 
 @dataclass(frozen=True)
@@ -111,19 +123,15 @@ class _Reader:
                 type(o) in _OPERATORS for o in operators
             ):
                 pairs = zip(operators, pairwise([left, *rest]), strict=True)
-                return Call("and", tuple(call(_OPERATORS[type(o)], *pair) for o, pair in pairs))
+                tests = tuple(call(_OPERATORS[type(o)], *pair) for o, pair in pairs)
+                return Call("and", tests) if len(tests) > 1 else tests[0]
             case ast.Call(ast.Attribute(subject, method), [argument], []) if method in METHODS:
                 return call(method, subject, argument)
-            case ast.Call(ast.Name(placeholder), arguments, []) if placeholder[0] == "_":
+            case ast.Call(ast.Name(placeholder), arguments, named) if placeholder[0] == "_":
                 function = self.names[int(placeholder[1:])]
                 if function not in FUNCTIONS:
-                    raise InputError(
-                        f"There is no function {quoted(function)}."
-                        f"{near_match(function, FUNCTIONS)} "
-                        f"There are {', '.join([*FUNCTIONS, *TERM_FUNCTIONS])}. "
-                        "A name with brackets in it goes in backticks."
-                    )
-                if len(arguments) == 1:
+                    raise no_such_function(function)
+                if len(arguments) == 1 and not named:
                     return call(function, *arguments)
         raise InputError(f"{self.shown} is not something that a formula or filter may hold.")
 
@@ -140,36 +148,57 @@ def columns_in(node: Node) -> list[str]:
     return list(dict.fromkeys(part.column for part in walk(node) if isinstance(part, Name)))
 
 
+def is_condition(node: Node) -> TypeGuard[Call]:
+    return isinstance(node, Call) and node.function in _CONDITIONS
+
+
+def is_date_part(node: Node) -> TypeGuard[Call]:
+    return isinstance(node, Call) and node.function in DATE_PARTS
+
+
 def check_arithmetic(node: Node) -> Node:
-    """Refuse a tree that is not a number computed from columns."""
+    """Refuse a tree that holds text or a condition."""
     for part in walk(node):
         if isinstance(part, str):
             raise InputError(
                 f"{quoted(part)} is text. To name a column, use backticks: `like this`."
             )
-        if isinstance(part, Call) and part.function not in (*FUNCTIONS, *_PRECEDENCE):
-            raise InputError(
-                "A condition cannot be used as a number. Put it in the filter (where)."
-            )
+        if is_condition(part):
+            raise InputError("A condition cannot be compared. Join conditions with and, or or not.")
     return node
 
 
-def written(node: Node, quote: Callable[[str], str] = backticked, least: float = 0) -> str:
-    """Arithmetic as text. With the default quoting, `tree` reads it back."""
+def written(node: Node, quote: Callable[[str], str] = backticked, least: float = -inf) -> str:
+    """An expression as text. With the default quoting, `tree` reads it back; `str` is for show.
+
+    It is put in brackets if its last operation has a precedence below `least`.
+    """
     if isinstance(node, Name):
         return quote(node.column)
+    if node == pi and quote is str:  # To `tree`, which knows of no table, pi is a column.
+        return "pi"
     if not isinstance(node, Call):
         text = repr(node).removesuffix(".0")
         return f"({text})" if text[0] == "-" and least > _PRECEDENCE["^"] + 0.5 else text
     if node.function in FUNCTIONS:
         return f"{node.function}({written(node.arguments[0], quote)})"
-    rank, left, right = _PRECEDENCE[node.function], node.arguments[0], node.arguments[-1]
-    if node.function == "negate":
-        text = "-" + written(left, quote, rank + 0.5)
-    else:
-        sign, least_left = ("^", rank + 1) if node.function == "^" else (f" {node.function} ", rank)
-        text = written(left, quote, least_left) + sign + written(right, quote, rank + 0.5)
-    return f"({text})" if rank < least else text
+    text = _operation(node, quote)
+    return f"({text})" if _PRECEDENCE[node.function] < least else text
+
+
+def _operation(node: Call, quote: Callable[[str], str]) -> str:
+    function, rank, first = node.function, _PRECEDENCE[node.function], node.arguments[0]
+    tighter = [written(argument, quote, rank + 0.5) for argument in node.arguments[1:]]
+    if function in ("negate", "not"):
+        return ("-" if function == "negate" else "not ") + written(first, quote, rank + 0.5)
+    if function == "^":
+        return f"{written(first, quote, rank + 1)}^{tighter[0]}"
+    if function in METHODS:
+        return f"{written(first, quote, inf)}.{function}({tighter[0]})"
+    left = written(first, quote, rank if function in _ARITHMETIC else rank + 0.5)
+    if function == "in":
+        return f"{left} in [{', '.join(tighter)}]"
+    return f" {function} ".join([left, *tighter])
 
 
 def label(source: str) -> str:

@@ -12,7 +12,9 @@ MAX_NESTING = 50
 
 _TOKEN = re.compile(
     r"""
-      (?P<space> \s+ )
+      (?P<keyword> (?<=,) \s* \w+ \s* =(?!=) )
+    | (?P<space> \s+ )
+    | (?P<prefix> (?:np|numpy|math|as)\.(?!startswith|endswith|contains)(?=\w+\s*\() )
     | (?P<quoted> `(?:[^`]|``)*` )
     | (?P<text> '(?:[^'\\\n]|\\.)*' | "(?:[^"\\\n]|\\.)*" )
     | (?P<number> (?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]) )
@@ -23,7 +25,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _HINTS = {
-    "=": "A formula joins its sides with ~, and a filter compares with ==.",
+    "=": "A formula joins its sides with ~, and a condition compares with ==.",
     "&": "Join conditions with and.",
     "|": "Join conditions with or.",
     "`": "A backtick is not closed.",
@@ -69,7 +71,9 @@ def tokenize(text: str) -> list[Token]:
         depth += (match.group() in "([") - (match.group() in ")]")
         if depth > MAX_NESTING:
             raise InputError(f"Brackets may be nested at most {MAX_NESTING} deep.")
-        if match.lastgroup != "space":
+        if match.lastgroup == "keyword":
+            tokens.append(Token("keyword", "".join(match.group().split())))
+        elif match.lastgroup not in ("space", "prefix"):  # The np. of np.log(x) adds nothing.
             tokens.append(Token(str(match.lastgroup), match.group()))
     if depth:
         raise InputError(f"The brackets in {quoted(text)} do not match.")

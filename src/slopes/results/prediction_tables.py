@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from slopes.columns import Batch, Column, Field, Labels
 from slopes.compute.arrays import Floats, Indices, is_dask, runs_of
 from slopes.data.dataset import table_of
-from slopes.data.row_spec import gaps, quantities, text_field
+from slopes.data.row_spec import gaps
 from slopes.errors import quoted
 from slopes.formula.design import Coder, Design
 from slopes.formula.expression import label
+from slopes.formula.quantities import category_field, labels_of, quantities
 from slopes.options import Options
 from slopes.results.fit import OneLine
 from slopes.results.forecast import Forecast, in_slices
@@ -58,13 +59,13 @@ def forecast_batch(
 
 def input_fields(design: Design) -> list[Field]:
     """The columns that the design's terms are computed from."""
-    return [*design.inputs, *map(text_field, design.levels)]
+    return list(dict.fromkeys([*design.inputs, *map(category_field, design.levels)]))
 
 
 def level_codes(design: Design, columns: Mapping[Field, Column]) -> dict[str, Indices]:
     """For each category, each row's level as the design numbers it. An unseen one is negative."""
     coders = design.coders.items()
-    return {source: coder(_labels(columns[text_field(source)])) for source, coder in coders}
+    return {source: coder(labels_of(source, columns)) for source, coder in coders}
 
 
 def _table_design(fit: OneLine) -> Design:
@@ -138,7 +139,7 @@ def _screen(
             np.logical_or(unusable, rows, out=unusable)
 
     for source in (source for source in codes if codes[source].min(initial=0) < 0):
-        labels = _labels(batch.columns[text_field(source)])
+        labels = labels_of(source, batch.columns)
         refuse(gaps(labels), label(source), "has no value")
         refuse(codes[source] < 0, label(source), "has a category not seen in training", labels)
 

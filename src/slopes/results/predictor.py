@@ -8,7 +8,7 @@ import numpy as np
 
 from slopes.compute.arrays import Floats, beside, namespace, on_host
 from slopes.data.matrices import AnyDesign
-from slopes.formula.arithmetic import growths, undo
+from slopes.formula.arithmetic import growths, log_of_base, undo
 from slopes.formula.design import Design
 from slopes.formula.expression import tree
 from slopes.inference.intervals import Calibration
@@ -65,9 +65,10 @@ def smearing(design: AnyDesign, sample: Residuals | None, rmse: float) -> float:
     bends = growths(target)
     if not bends or "other" in bends:
         return 0.0
-    exponential = "exponential" in bends
+    exponential, rate = "exponential" in bends, log_of_base(target) or 1.0
     if sample is None or not len(sample):  # With no residuals to go by, take them to be Gaussian.
-        return float(np.arccosh(np.exp(min(rmse**2 / 2, 700)))) if exponential else rmse
+        excess = min((rate * rmse) ** 2 / 2, 700)
+        return float(np.arccosh(np.exp(excess))) / rate if exponential else rmse
     plain = undo(target, sample.fitted).sum()
     lack = undo(target, sample.fitted + sample.residual).sum() - plain
     smear = rmse
@@ -75,7 +76,8 @@ def smearing(design: AnyDesign, sample: Residuals | None, rmse: float) -> float:
         added = own_units(design, sample.fitted, smear).sum() - plain
         if not (np.isfinite(added) and added * lack > 0):
             return 0.0
-        smear *= float(lack / added) ** (0.5 if smear < 2 or not exponential else 1 / smear)
+        growth = max(rate * smear, 2) if exponential else 2
+        smear *= float(lack / added) ** (1 / growth)
     return smear
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from slopes.compute.forks import check_polars_usable
 from slopes.compute.host import Shared, environment
@@ -29,13 +30,24 @@ lenient_types = Shared(_lenient_types)
 """Outside this, Polars rejects a whole table for one column of intervals, or of +05:30 times."""
 
 
+def is_unnamed(zone: str | None) -> bool:
+    """Whether it is a time zone such as +05:30, which Polars cannot work in."""
+    if zone is None:
+        return False
+    try:
+        ZoneInfo(zone)
+    except (ZoneInfoNotFoundError, ValueError):
+        return True
+    return False
+
+
 def from_pyarrow(column: Any) -> Any:
     """A PyArrow array as a Polars series, or as a list."""
     import polars as pl
     import pyarrow as pa
 
     check_polars_usable()
-    if pa.types.is_timestamp(column.type) and column.type.tz:
+    if pa.types.is_timestamp(column.type) and is_unnamed(column.type.tz):
         column = column.cast(pa.timestamp(column.type.unit, "UTC"))
     if pa.types.is_decimal256(column.type) or pa.types.is_run_end_encoded(column.type):
         return column.to_pylist()

@@ -175,6 +175,16 @@ def period_starts(raw: Any) -> Any:
     return raw.dt.start_time if is_periods else raw
 
 
+def without_zone(raw: Any) -> Any:
+    """A series of times in a zone as that zone's clock shows them. Any other column as it is."""
+    package = library(raw)
+    if package == "pandas" and getattr(raw.dtype, "tz", None):
+        return raw.dt.tz_localize(None)
+    if package == "polars" and getattr(raw.dtype, "time_zone", None):
+        return raw.dt.replace_time_zone(None)
+    return raw
+
+
 def declared_order(raw: Any) -> Cells | None:
     """The categories of an ordered pandas Categorical or a Polars Enum, in their order."""
     package = library(raw)

@@ -6,13 +6,12 @@ import json
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import polars as pl
 
 from slopes.columns import Place
 from slopes.errors import InputError, SlopesWarning, quoted
-from slopes.tables.arrow import from_pyarrow, lenient_types
+from slopes.tables.arrow import from_pyarrow, is_unnamed, lenient_types
 from slopes.tables.cells import UnusableTypeError
 from slopes.tables.frames import LazyColumns
 from slopes.tables.raw import RawBatch, RawTable
@@ -120,10 +119,4 @@ def _unreadable(kind: object) -> str | None:
 
 
 def _unnamed_zone(kind: pl.DataType) -> bool:
-    if not isinstance(kind, pl.Datetime) or kind.time_zone is None:
-        return False
-    try:
-        ZoneInfo(kind.time_zone)
-    except (ZoneInfoNotFoundError, ValueError):
-        return True
-    return False
+    return isinstance(kind, pl.Datetime) and is_unnamed(kind.time_zone)

@@ -17,7 +17,14 @@ from slopes.dates import any_days, days, duration
 from slopes.errors import InputError, counted, quoted
 from slopes.formula.tokens import backticked
 from slopes.tables.ambiguity import Disambiguate, UnsettledError, mark_shown, orders_that_fit
-from slopes.tables.cells import cells_of, is_polars_text, period_starts, with_dates, with_numbers
+from slopes.tables.cells import (
+    cells_of,
+    is_polars_text,
+    period_starts,
+    with_dates,
+    with_numbers,
+    without_zone,
+)
 from slopes.tables.column_type import CLOCK, ColumnType, without_unit
 from slopes.tables.findings import Notation
 from slopes.tables.labels import LabelReader
@@ -27,6 +34,11 @@ from slopes.tables.raw import RawBatch, RawTable
 
 _TRUTHS = {"false": "0", "true": "1"}
 _SHORT_YEAR = re.compile(r"[A-Za-z]+-\d\d")
+_BAND = re.compile(
+    r"(?i)(?:[<>≤≥]=?|over|under|above|below|up to|more than|less than) ?[\d.,]+"
+    r"|[\d.,]+ ?(?:\+|plus|(?:or|and) [a-z]+|(?:-|–|to) ?[\d.,]+)"
+)
+"""A range of numbers, such as 3+, <5 or 10-19."""
 _FIRST_ROWS = 1000
 """This many of a batch's numbers show that they are not fractions, should percentages follow."""
 _Finder = Callable[[Sequence[bool]], tuple[str, str, int]]
@@ -95,6 +107,8 @@ class ColumnReader:
             if cells.values is not None and self.column_type.kind == "number":
                 self._notation.numeric_labels = True
             return self.label_reader.labels(cells)
+        if self.field.local:
+            raw = without_zone(raw)
         if not is_polars_text(raw):
             cells = cells_of(period_starts(raw) if self.field.kind == "date" else raw)
         elif self.field.kind == "date":
@@ -217,7 +231,7 @@ class ColumnReader:
         self._notation.orders.update(filter(None, [self.order]))
 
     def _date(self, cell: str) -> float | None:
-        value = days(cell, self.order or "dmy")
+        value = days(cell, self.order or "dmy", self.field.local)
         marked = value in self.options.missing_days or (
             not value and self.options.marks(any_number(cell))
         )
@@ -247,17 +261,18 @@ class ColumnReader:
                 f"{name} is read in the order {self.order}, but has {shown}. "
                 "Use one order throughout, and name it with --dates."
             )
+        as_category = f"if they are categories, fit it as C({backticked(self.field.name)})"
         if count == len(raw_batch.place.numbers):
-            labels = f", or if they are categories, fit it as C({backticked(self.field.name)})"
             raise InputError(
                 f"{name} should be {kind}, but holds text such as {shown}. "
-                f"Remove any units or words from its cells{labels}."
+                f"Remove any units or words from its cells, or {as_category}."
             )
         cells = f"{'at least ' if raw_batch.progress < 1 else ''}{counted(count, 'cell')}"
-        raise InputError(
-            f"{name} is {kind} except for {cells}, first {shown}. "
-            f"Correct {'it' if count == 1 else 'them'}, or pass --missing {quoted(cell)}."
-        )
+        correct = f"Correct {'it' if count == 1 else 'them'}"
+        remedy = f"{correct}, or pass --missing {quoted(cell)}."
+        if _BAND.fullmatch(cell):  # To drop such cells would be to drop one end of the data.
+            remedy = f"{correct} or, {as_category}."
+        raise InputError(f"{name} is {kind} except for {cells}, first {shown}. {remedy}")
 
 
 def _first_flagged(

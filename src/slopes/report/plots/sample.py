@@ -13,11 +13,11 @@ from slopes.columns import Column, Field, Kind, Labels, Place, spelt_out
 from slopes.compute.arrays import Floats, on_host
 from slopes.data.matrices import AnyDesign, ArrayDesign, as_target, rows_from
 from slopes.data.plot_sample import PLOT_ROWS, PlotSample, read_plot_sample
-from slopes.data.row_spec import quantities
 from slopes.errors import InputError, counted
 from slopes.formula.arithmetic import own_quantity
 from slopes.formula.design import Design
 from slopes.formula.expression import tree, written
+from slopes.formula.quantities import quantities
 from slopes.results.fit import FitResult
 from slopes.results.prediction_tables import input_fields, level_codes
 from slopes.results.predictor import own_units
@@ -129,7 +129,7 @@ def of_plot_sample(design: Design, plot_sample: PlotSample) -> Sample:
     place, fields = plot_sample.batch.place[rows], input_fields(design)
     inputs = [Variable.of(field, columns[field]) for field in fields[:MAX_INPUTS]]
     typical = {field: _typical(columns[field]) for field in fields}
-    numbers = quantities([design.formula.target], design.formula.numbers, columns)
+    numbers = quantities([design.formula.target], design.formula.fields, columns)
     return Sample(
         design=design,
         X=_encode(design, columns, len(rows)),

@@ -22,6 +22,7 @@ from slopes.results.fit import FitResult, Outcome, Quality
 from slopes.results.groups import GroupResults
 from slopes.results.predictor import Predictor
 from slopes.rows.line import Line
+from slopes.selection.strengths import Validation
 
 
 def restored(file: saved.SavedFile) -> FitResult | GroupResults:
@@ -47,7 +48,7 @@ def _groups(groups: saved.SavedGroups, version: int) -> GroupResults:
 
 
 def _model(model: saved.SavedModel) -> FitResult:
-    quality, outcome = model.quality, model.outcome
+    quality, outcome, curve = model.quality, model.outcome, model.validation
     require(outcome.status in saved.STATUSES, "the status is not known")
     result = FitResult(
         design=_design(model.design),
@@ -74,6 +75,7 @@ def _model(model: saved.SavedModel) -> FitResult:
         moments=_moments(model.moments),
         skipped=model.skipped,
         notes=model.notes,
+        validation=None if curve is None else Validation(curve.strengths, curve.errors),
     )
     check_model(result)
     return result
@@ -88,13 +90,17 @@ def _design(design: saved.SavedFormulaDesign | saved.SavedArrayDesign) -> AnyDes
     formula = Formula(
         own.text,
         own.target,
-        tuple(tuple(Factor(f.source, f.power) for f in term) for term in own.terms),
+        tuple(
+            tuple(Factor(f.source, f.power, f.spline, f.column) for f in term) for term in own.terms
+        ),
         own.intercept,
-        tuple(Field(f.name, f.kind, f.origin) for f in own.numbers),
+        tuple(Field(f.name, f.kind, f.origin, f.local) for f in own.numbers),
         own.swept,
         own.every_level,
+        tuple(Field(name, "text") for name in own.texts),
     )
-    return Design(formula, design.levels, design.ranges, design.centres, design.orders)
+    knots = {(each.source, len(each.knots) - 1): each.knots for each in design.splines}
+    return Design(formula, design.levels, design.ranges, design.centres, design.orders, knots)
 
 
 def _options(options: saved.SavedOptions) -> Options:

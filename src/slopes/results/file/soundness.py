@@ -10,7 +10,9 @@ import numpy as np
 from slopes.compute.arrays import Floats
 from slopes.formula.baselines import baseline_columns
 from slopes.formula.design import MAX_COLUMNS, Design
-from slopes.formula.expression import Name, check_arithmetic, columns_in, tree
+from slopes.formula.expression import Name, is_date_part, tree
+from slopes.formula.quantities import among, category_field, fields_in
+from slopes.formula.splines import are_knots
 from slopes.formula.terms import MAX_DEGREE
 from slopes.inference.covariance import Uncertainty
 from slopes.inference.intervals import PROBABILITIES
@@ -70,6 +72,9 @@ def _arrays_with_shapes(model: FitResult) -> Iterator[tuple[Floats, tuple[int, .
         for part in calibration.knots, calibration.centre, calibration.scale:
             yield part, (knots,)
         yield calibration.correction, (knots, len(PROBABILITIES))
+    if curve := model.validation:
+        for part in curve.strengths, np.nan_to_num(curve.errors):
+            yield part, (curve.strengths.size or 1,)
     if moments := model.moments:
         yield moments.origin, (width + 1,)
         yield moments.offset, (width + 1,)
@@ -89,18 +94,23 @@ def _check_uncertainty(own: Uncertainty, estimates: Floats) -> None:
 
 def _check_design(design: Design) -> None:
     formula = design.formula
-    fields = {field.name for field in formula.numbers if field.kind != "text"}
+    fields, field_of = set(formula.fields), among(formula.fields)
+    require(all(field.kind != "text" for field in formula.numbers), "a number is read as text")
     for source in formula.target, *formula.quantities:
-        used = set(columns_in(check_arithmetic(tree(source))))
+        used = set(fields_in(tree(source), field_of))
         require(used and used <= fields and source in design.ranges, f"{source} is not described")
     for term in formula.terms:
         powers = [factor.power for factor in term if factor.power is not None]
         require(term and all(1 <= power <= MAX_DEGREE for power in powers), "a term is malformed")
+        splined = (factor for factor in term if factor.spline)
+        require(all(f.power == 1 and 1 <= f.column <= f.spline for f in splined), "bad spline")
+    require(set(design.knots) == set(formula.splines), "the splines do not agree")
+    require(all(map(are_knots, design.knots.values())), "a spline's knots are out of order")
     require(set(design.levels) == set(formula.categories), "the categories do not agree")
     for source, levels in design.levels.items():
-        require(
-            isinstance(tree(source), Name) and 0 < len(levels) == len(set(levels)), "bad levels"
-        )
+        dated = is_date_part(tree(source)) and category_field(source) in fields
+        require(dated or isinstance(tree(source), Name), f"{source} is no category")
+        require(0 < len(levels) == len(set(levels)), "bad levels")
     require(all(len(o) == len(set(o)) for o in design.orders.values()), "an order repeats")
     require(all(scale > 0 for _, scale in design.centres.values()), "a scale is not positive")
     require(design.checked().conversion is not None, "the powers do not agree")

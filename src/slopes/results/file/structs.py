@@ -25,15 +25,18 @@ STATUSES = {
 }
 
 
-class SavedFactor(Struct):
+class SavedFactor(Struct, omit_defaults=True):
     source: str
     power: int | None
+    spline: int = 0
+    column: int = 0
 
 
-class SavedField(Struct):
+class SavedField(Struct, omit_defaults=True):
     name: str
     kind: Kind
     origin: int
+    local: bool = False
 
 
 class SavedFormula(Struct):
@@ -44,6 +47,12 @@ class SavedFormula(Struct):
     numbers: list[SavedField]
     swept: tuple[str, ...]
     every_level: bool = False
+    texts: tuple[str, ...] = ()
+
+
+class SavedSpline(Struct):
+    source: str
+    knots: tuple[float, ...]
 
 
 class SavedFormulaDesign(Struct, tag="formula", tag_field="kind"):
@@ -52,6 +61,7 @@ class SavedFormulaDesign(Struct, tag="formula", tag_field="kind"):
     ranges: dict[str, tuple[float, float]]
     centres: dict[str, tuple[float, float]]
     orders: dict[str, tuple[str, ...]] = {}
+    splines: tuple[SavedSpline, ...] = ()
 
 
 class SavedArrayDesign(Struct, tag="arrays", tag_field="kind"):
@@ -159,6 +169,11 @@ class SavedMoments(Struct):
     cross: Floats
 
 
+class SavedValidation(Struct):
+    strengths: Floats
+    errors: Floats
+
+
 class SavedModel(Struct):
     design: SavedFormulaDesign | SavedArrayDesign
     options: SavedOptions
@@ -176,6 +191,7 @@ class SavedModel(Struct):
     moments: SavedMoments | None
     skipped: dict[str, int] = {}
     notes: tuple[str, ...] = ()
+    validation: SavedValidation | None = None
 
 
 class SavedAccount(Struct):

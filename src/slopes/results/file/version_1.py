@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from slopes.columns import Convention
-from slopes.data.row_spec import text_field
 from slopes.formula.design import Design
+from slopes.formula.quantities import category_field
 from slopes.inference.advice import on_unidentified
 from slopes.inference.identify import Identification, by_algebra, with_overlap, with_terms_left_out
 from slopes.inference.null_space import NullSpace
@@ -54,6 +54,6 @@ def _with_identification(model: FitResult) -> FitResult:
 def _with_conventions(model: FitResult, of_groups: Mapping[str, Convention]) -> FitResult:
     if not isinstance(model.design, Design):
         return model
-    levels = {text_field(source).name: own for source, own in model.design.levels.items()}
+    levels = {category_field(source).name: own for source, own in model.design.levels.items()}
     conventions = conventions_for(levels) | dict(of_groups)
     return replace(model, options=replace(model.options, conventions=conventions))

@@ -14,6 +14,7 @@ from slopes.results.file import structs as saved
 from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
 from slopes.results.predictor import Predictor
+from slopes.selection.strengths import Validation
 
 _STATUS_WORDS = {status: words for words, status in saved.STATUSES.items()}
 
@@ -56,6 +57,7 @@ def saved_model(model: FitResult) -> saved.SavedModel:
         moments=_moments(model.moments),
         skipped=model.skipped,
         notes=model.notes,
+        validation=_validation(model.validation),
     )
 
 
@@ -68,14 +70,19 @@ def _design(design: AnyDesign) -> saved.SavedFormulaDesign | saved.SavedArrayDes
     formula = saved.SavedFormula(
         own.text,
         own.target,
-        [[saved.SavedFactor(f.source, f.power) for f in term] for term in own.terms],
+        [
+            [saved.SavedFactor(f.source, f.power, f.spline, f.column) for f in term]
+            for term in own.terms
+        ],
         own.intercept,
-        [saved.SavedField(f.name, f.kind, f.origin) for f in own.numbers],
+        [saved.SavedField(f.name, f.kind, f.origin, f.local) for f in own.numbers],
         own.swept,
         own.every_level,
+        tuple(field.name for field in own.texts),
     )
+    splines = tuple(saved.SavedSpline(source, knots) for (source, _), knots in design.knots.items())
     return saved.SavedFormulaDesign(
-        formula, design.levels, design.ranges, design.centres, design.orders
+        formula, design.levels, design.ranges, design.centres, design.orders, splines
     )
 
 
@@ -121,6 +128,10 @@ def _calibration(own: Calibration | None) -> saved.SavedCalibration | None:
     return saved.SavedCalibration(
         own.freedom, own.knots, own.centre, own.scale, own.correction, own.positive_from
     )
+
+
+def _validation(own: Validation | None) -> saved.SavedValidation | None:
+    return None if own is None else saved.SavedValidation(own.strengths, own.errors)
 
 
 def _moments(own: Moments | None) -> saved.SavedMoments | None:
