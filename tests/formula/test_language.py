@@ -49,7 +49,7 @@ def names(terms, **options):
         ("I(a * (flag == 'true'))", TABLE.a * TABLE.flag),
         ("I(d > '1970-03-01')", TABLE.d >= "1970-03-02"),
         ("I(month(d) in [6, 7, 'Aug'])", TABLE.d.dt.month.isin([6, 7, 8])),
-        ("I(weekday(d) in ['Sat', 'Sun'])", TABLE.d.dt.dayofweek >= 5),
+        ("I(weekday(d) in ['Sat', 'Sun'])", TABLE.d.dt.day_of_week >= 5),
         ("year(d)", TABLE.d.dt.year),
         ("I(hour(d))", TABLE.d.dt.hour),
         ("sin(2 * pi * month(d) / 12)", np.sin(2 * np.pi * TABLE.d.dt.month / 12)),
@@ -156,7 +156,7 @@ def test_a_baseline_does_not_change_a_penalised_fit():
 
 
 def test_parts_of_dates_are_pandas_categories():
-    parts = TABLE.assign(m=TABLE.d.dt.month, w=TABLE.d.dt.dayofweek, h=TABLE.d.dt.hour)
+    parts = TABLE.assign(m=TABLE.d.dt.month, w=TABLE.d.dt.day_of_week, h=TABLE.d.dt.hour)
     expected = smf.ols("y ~ C(m) + C(w) + C(h)", parts).fit()
     model = slopes.fit("y ~ month(d) + weekday(d) + hour(d)", TABLE)
     assert_allclose(list(model.coef.values()), expected.params, atol=1e-12)
@@ -166,7 +166,7 @@ def test_parts_of_dates_are_pandas_categories():
 
 
 def test_a_filter_takes_parts_of_dates():
-    wanted = (TABLE.d.dt.year >= 1970) & (TABLE.d.dt.dayofweek != 6)
+    wanted = (TABLE.d.dt.year >= 1970) & (TABLE.d.dt.day_of_week != 6)
     where = "year(d) >= 1970 and weekday(d) != 'Sun'"
     assert slopes.fit("y ~ a", TABLE, where=where).rows_used == wanted.sum()
 

@@ -47,6 +47,14 @@ def test_a_fit_equals_patsys_within_the_data_and_beyond(k):
     assert_allclose(model.predict(new), expected, atol=1e-9)
 
 
+def test_coefficients_equal_those_of_r():
+    """R 4's lm(y ~ ns(x, 4)), where a third of x is 0 and so a knot is moved off that end."""
+    x = np.maximum(np.arange(30) - 9, 0)
+    model = slopes.fit("y ~ spline(x, 4)", {"x": x, "y": np.sin(np.arange(30) / 3)})
+    expected = [0.586949871832, -2.41383884921, 1.63971143475, -1.07144230425, -0.0644690419616]
+    assert_allclose(list(model.coef.values()), expected, rtol=1e-9)
+
+
 def test_one_column_is_a_line():
     line = np.polyval(np.polyfit(TABLE.x, TABLE.y, 1), TABLE.x)
     assert_allclose(slopes.fit("y ~ spline(x, df=1)", TABLE).predict(TABLE), line)

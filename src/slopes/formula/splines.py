@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import factorial
 
 import numpy as np
 
@@ -61,6 +62,7 @@ class Spline:
     """Cubic between the knots and straight beyond the outer ones. Each column is 0 at the first."""
 
     def __init__(self, knots: tuple[float, ...]) -> None:
+        from numpy.polynomial.polynomial import polyder
         from scipy.interpolate import BSpline
 
         # On a range of 0 to 1, second derivatives neither overflow nor vanish.
@@ -70,19 +72,35 @@ class Spline:
         b_splines = np.eye(len(padded) - _DEGREE - 1)[:, 1:]
         bends = BSpline(padded, b_splines, _DEGREE)([0, 1], nu=2)
         natural = np.linalg.qr(bends.T, mode="complete").Q[:, 2:]  # Mixes with no bend at the ends.
-        self._curves = BSpline(padded, b_splines @ natural, _DEGREE)
-        self._end_slopes = self._curves([0, 1], nu=1)
+        curves = BSpline(padded, b_splines @ natural, _DEGREE)
 
-    def __call__(self, x: Floats) -> Floats:
-        """A row for each value."""
-        scaled = (x - self._low) / self._width
-        inside = scaled.clip(0, 1)
-        columns: Floats = self._curves(inside)
-        if len(beyond := np.flatnonzero(scaled != inside)):
-            distance = scaled[beyond] - inside[beyond]
-            columns[beyond] += distance[:, None] * self._end_slopes[(distance > 0).astype(np.intp)]
-        return columns
+        # A column is quicker to compute as a polynomial in the distance from the last knot passed.
+        self._breaks = np.unique(padded)
+        self._starts = np.append(0, self._breaks)  # The first piece is the one below the data.
+        taylor = np.array([curves(self._starts, nu=k) / factorial(k) for k in range(_DEGREE + 1)])
+        taylor[2:, [0, -1]] = 0  # The outer pieces are straight.
+        self._values = np.ascontiguousarray(taylor.transpose(2, 0, 1))
+        self._slopes = polyder(self._values, scl=1 / self._width, axis=1)
 
-    def slopes(self, x: Floats) -> Floats:
+    def __call__(self, x: Floats) -> list[Floats]:
+        """Each column at these values."""
+        return self._evaluate(self._values, x)
+
+    def slopes(self, x: Floats) -> list[Floats]:
         """The derivative of each column."""
-        return self._curves(((x - self._low) / self._width).clip(0, 1), nu=1) / self._width
+        return self._evaluate(self._slopes, x)
+
+    def _evaluate(self, polynomials: Floats, x: Floats) -> list[Floats]:
+        """By Horner's rule. There is a coefficient for each column, power and piece."""
+        scaled, passed = (x - self._low) / self._width, np.zeros(len(x), np.uint8)
+        for knot in self._breaks:  # A binary search would be slower, by its wrong guesses.
+            passed += (scaled >= knot).view(np.uint8)
+        piece = passed.astype(np.intp)
+        distance, columns = scaled - self._starts.take(piece), []
+        for *lower, highest in polynomials:
+            column = highest.take(piece, mode="clip")  # To clip is quicker than to check.
+            for coefficients in reversed(lower):
+                column *= distance
+                column += coefficients.take(piece, mode="clip")
+            columns.append(column)
+        return columns

@@ -12,6 +12,7 @@ from slopes.formula.tokens import WORDS, Token, tokenize
 
 MAX_DEGREE = 30
 MAX_SPLINE_COLUMNS = 200
+"""The knots that a value has passed are counted in one byte."""
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ class TermValues:
     origins: Mapping[str, int]
     centres: Mapping[str, tuple[float, float]]
     splines: Mapping[tuple[str, int], Spline]
-    _columns: dict[tuple[str, int], Floats] = field(default_factory=dict)
-    _slopes: dict[tuple[str, int], Floats] = field(default_factory=dict)
+    _columns: dict[tuple[str, int], list[Floats]] = field(default_factory=dict)
+    _slopes: dict[tuple[str, int], list[Floats]] = field(default_factory=dict)
 
     def of(self, term: Term) -> Floats:
         """The product of the term's quantities."""
@@ -43,7 +43,7 @@ class TermValues:
         key = factor.source, factor.spline
         if key not in self._columns:
             self._columns[key] = self.splines[key](self.numbers[factor.source])
-        return self._columns[key][:, factor.column - 1]
+        return self._columns[key][factor.column - 1]
 
     def _slope(self, factor: Factor, term: Term) -> Floats:
         if not factor.spline:
@@ -52,7 +52,7 @@ class TermValues:
         key = factor.source, factor.spline
         if key not in self._slopes:
             self._slopes[key] = self.splines[key].slopes(self.numbers[factor.source])
-        return self._slopes[key][:, factor.column - 1]
+        return self._slopes[key][factor.column - 1]
 
     def _base(self, factor: Factor, term: Term) -> tuple[Floats, float]:
         """What is raised to the power, and its scale. Only a power by itself is centred."""
