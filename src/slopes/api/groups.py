@@ -26,6 +26,7 @@ from slopes.options import (
     cluster_of,
     markers_of,
 )
+from slopes.questions.means import IntervalKind, with_intervals
 from slopes.results.groups import GroupResults
 from slopes.results.prediction import forecast
 
@@ -177,6 +178,7 @@ class Groups(Displayed, Mapping[str, Model]):
         data: object,
         level: float = 0.9,
         *,
+        kind: IntervalKind = "new",
         missing: Markers = None,
         sheet: str | int | None = None,
         decimal: DecimalMark | None = None,
@@ -187,10 +189,11 @@ class Groups(Displayed, Mapping[str, Model]):
 
         Args:
             level: The probability that the bounds hold the observation.
+            kind: "new" or "mean", as in `Model.interval`.
             data, missing, sheet, decimal, dates, encoding: As in `predict`.
         """
         options = for_new_rows(self._results.options, missing, sheet, decimal, dates, encoding)
-        bounded = forecast(self._results, data, level, options)
+        bounded = forecast(with_intervals(self._results, kind), data, level, options)
         return bounded.lower, bounded.upper
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Self, overload
 from slopes.api.arrays import DaskArray, DaskFrame, ForeignArray
 from slopes.api.display import Displayed, PlainText
 from slopes.api.keywords import for_new_rows, refusing_unknown_options
+from slopes.api.questions import Questions
 from slopes.api.records import promoted
 from slopes.compute.arrays import Floats
 from slopes.options import DateOrder, DecimalMark, Device, Markers
+from slopes.questions.means import IntervalKind, with_intervals
 from slopes.results.fit import FitResult
 from slopes.results.prediction import forecast
 
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Model(FitResult, Displayed):
+class Model(Questions, Displayed):
     """A fitted line, how sure it is, and all that predicting needs. It holds no rows.
 
     `fit` and `fit_arrays` give one. `coef`, `stderr`, `tvalue` and `pvalue` are dicts by term.
@@ -86,11 +88,11 @@ class Model(FitResult, Displayed):
 
     @overload
     def interval(  # type: ignore[overload-overlap]
-        self, data: DaskFrame, level: float = 0.9
+        self, data: DaskFrame, level: float = 0.9, *, kind: IntervalKind = "new"
     ) -> tuple[Floats | DaskArray, Floats | DaskArray]: ...
     @overload
     def interval(  # type: ignore[overload-overlap]
-        self, data: ForeignArray, level: float = 0.9
+        self, data: ForeignArray, level: float = 0.9, *, kind: IntervalKind = "new"
     ) -> tuple[ForeignArray, ForeignArray]: ...
     @overload
     def interval(
@@ -98,6 +100,7 @@ class Model(FitResult, Displayed):
         data: object,
         level: float = 0.9,
         *,
+        kind: IntervalKind = "new",
         missing: Markers = None,
         sheet: str | int | None = None,
         decimal: DecimalMark | None = None,
@@ -110,6 +113,7 @@ class Model(FitResult, Displayed):
         data: object,
         level: float = 0.9,
         *,
+        kind: IntervalKind = "new",
         missing: Markers = None,
         sheet: str | int | None = None,
         decimal: DecimalMark | None = None,
@@ -121,6 +125,8 @@ class Model(FitResult, Displayed):
         Args:
             data: As in `predict`.
             level: The probability that the bounds hold the observation.
+            kind: "mean" bounds the prediction itself, by the fit's standard errors, and not a
+                "new" observation.
             missing, sheet, decimal, dates, encoding: How to read a table, as in `fit`.
 
         Example:
@@ -131,7 +137,7 @@ class Model(FitResult, Displayed):
             array([ True,  True])
         """
         options = for_new_rows(self.options, missing, sheet, decimal, dates, encoding)
-        bounded = forecast(self, data, level, options)
+        bounded = forecast(with_intervals(self, kind), data, level, options)
         return bounded.lower, bounded.upper
 
     @refusing_unknown_options

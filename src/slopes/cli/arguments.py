@@ -24,6 +24,10 @@ def method(text: str, *names: str, **more: Any) -> Any:
     return _option("Method", text, *names, **more)
 
 
+def question(text: str, *names: str, **more: Any) -> Any:
+    return _option("Questions", text, *names, **more)
+
+
 def output(text: str, *names: str, **more: Any) -> Any:
     return _option("Output", text, *names, **more)
 

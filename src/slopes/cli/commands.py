@@ -11,6 +11,7 @@ import typer
 from slopes.cli import arguments as a
 from slopes.cli.descend import DescendCommand, descend
 from slopes.cli.given import checked
+from slopes.cli.show import show_model
 from slopes.cli.showing import draw_result, print_result
 from slopes.cli.streams import tell
 from slopes.cli.terminal import progress_bar, show
@@ -120,6 +121,9 @@ def predict(
     interval: Annotated[
         float | None, a.output("Add bounds at this level, such as 0.9.", metavar="LEVEL")
     ] = None,
+    kind: Annotated[
+        str | None, a.output("Bound a new row (the default) or the mean.", metavar="new|mean")
+    ] = None,
     output: Annotated[
         Path | None, a.output("Write here, not to the screen.", "--output", "-o")
     ] = None,
@@ -136,12 +140,16 @@ def predict(
     given = checked(locals())
     from slopes.cli.options import reading_of
     from slopes.cli.predict import predict_file
+    from slopes.questions.means import with_intervals
     from slopes.results.file.store import load
 
-    result = load(model)
+    if kind is not None and interval is None:
+        raise InputError("--kind is that of the interval. Give its level too, as --interval 0.95.")
+    result = with_intervals(load(model), given.get("kind", "new"))
     predict_file(result, file, interval, reading_of(given, result.options), output)
 
 
+app.command("show")(show_model)
 app.command(cls=DescendCommand)(descend)
 
 

@@ -14,7 +14,7 @@ def options_of(given: Mapping[str, Any]) -> Options:
     """The options of a fit. Each is checked there, so a mistake reads as it does from Python."""
     parsed: dict[str, Any] = {
         "loss": loss_named(given.get("loss", "squared"), given.get("quantile")),
-        "where": _all_of(given.get("where", [])),
+        "where": all_of(given.get("where", [])),
         "cluster": cluster_of(given.get("cluster")),
         "missing": markers_of(given.get("missing")),
     }
@@ -31,7 +31,7 @@ def fields_of(record: type, given: Mapping[str, Any]) -> dict[str, Any]:
     return {field.name: given[field.name] for field in fields(record) if field.name in given}
 
 
-def _all_of(filters: list[str]) -> str | None:
+def all_of(filters: list[str]) -> str | None:
     if len(filters) <= 1:
         return filters[0] if filters else None
     return " and ".join(f"({each})" for each in filters)

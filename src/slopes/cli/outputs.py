@@ -37,7 +37,9 @@ def _note_inputs(arguments: Mapping[str, Any]) -> None:
     forget_inputs()
     if "model" in arguments:
         note_input(expanded(arguments["model"]), "model")
-    expand(arguments["file"])
+    for table in (arguments.get(name) for name in ("file", "effects")):
+        if table is not None:
+            expand(table)
 
 
 def _check_suffix(name: str, path: Path) -> None:

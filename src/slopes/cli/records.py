@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from slopes.cli.descent_record import descent_record
+from slopes.questions.likelihood import aic_of, sigma_of
 from slopes.results.comparison import ComparisonResult
 from slopes.results.file.store import to_json
 from slopes.results.fit import FitResult
@@ -15,7 +16,11 @@ from slopes.results.kinds import Result
 
 
 def json_of(result: Result) -> str:
-    return msgspec.json.format(to_json(_record(result))).decode()
+    return formatted(_record(result))
+
+
+def formatted(record: object) -> str:
+    return msgspec.json.format(to_json(record)).decode()
 
 
 def _record(result: Result) -> object:
@@ -41,6 +46,8 @@ def _of_fit(model: FitResult) -> dict[str, Any]:
         "confint": model.confint(),
         "errors": model.uncertainty and model.uncertainty.kind,
         **vars(model.quality),
+        "sigma": sigma_of(model),
+        "aic": aic_of(model),
         "overall_test": test and {"f": test[0], "pvalue": test[1]},
         "rows_used": model.rows_used,
         "dropped": model.dropped,

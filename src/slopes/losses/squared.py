@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import log, pi
 from typing import ClassVar
 
 from slopes.compute.arrays import Array, namespace
@@ -37,6 +38,10 @@ class Squared(Loss):
 
     def error(self, y: Array, prediction: Array) -> Array:
         return (y - prediction) ** 2
+
+    def log_likelihood(self, cost: float, scale: float | None) -> float:
+        """Under Gaussian noise, whose likeliest variance is twice the cost."""
+        return -(log(4 * pi * cost) + 1) / 2
 
     def derivatives(self, fit: SampleFit) -> Derivatives:
         return OF_SQUARES

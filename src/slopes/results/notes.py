@@ -45,9 +45,13 @@ class Notes:
         ]
 
     def warn(self) -> None:
-        """Give each message as a `SlopesWarning`, from the line that called into slopes."""
-        for message in self.messages():
-            warnings.warn(message, SlopesWarning, stacklevel=_level_outside_package())
+        warn(*self.messages())
+
+
+def warn(*messages: str) -> None:
+    """Give each as a `SlopesWarning`, from the line that called into slopes."""
+    for message in messages:
+        warnings.warn(message, SlopesWarning, stacklevel=_level_outside_package())
 
 
 def _level_outside_package() -> int:

@@ -1,0 +1,76 @@
+"""Intervals for the fitted mean, in place of those for a new row."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+
+from slopes.checks import check_choice
+from slopes.compute.arrays import beside, on_host
+from slopes.data.matrices import AnyDesign
+from slopes.errors import InputError
+from slopes.inference.covariance import Uncertainty
+from slopes.questions.contrasts import TOO_WIDE, Estimates, covariance_of, has_whole_covariance
+from slopes.results.fit import FitResult
+from slopes.results.forecast import Forecast
+from slopes.results.groups import GroupResults
+from slopes.results.predictor import Predictor, own_units
+from slopes.rows.matrix import Matrix
+from slopes.rows.source import grain_for
+
+IntervalKind: TypeAlias = Literal["new", "mean"]
+
+
+def with_intervals(result: FitResult | GroupResults, kind: str) -> FitResult | GroupResults:
+    """The same result, whose forecasts have this kind of bounds."""
+    check_choice("kind", kind, get_args(IntervalKind))
+    if kind == "new":
+        return result
+    if isinstance(result, FitResult):
+        _check(result)
+        return _for_means(result)
+    if not any(map(has_whole_covariance, result.values())):
+        _check(result.first)
+    return replace(result, _make=lambda name: _for_means(result[name]), _made={})
+
+
+def _check(model: FitResult) -> None:
+    covariance_of(model)
+    if not has_whole_covariance(model):
+        raise InputError(f"There is no interval for the mean: {TOO_WIDE}.")
+
+
+def _for_means(model: FitResult) -> FitResult:
+    sure = model.uncertainty if has_whole_covariance(model) else None
+    return replace(model, predictor=_MeanPredictor(**vars(model.predictor), uncertainty=sure))
+
+
+@dataclass(frozen=True)
+class _MeanPredictor(Predictor):
+    """Its bounds are the fit ± t standard errors, undone as a prediction is."""
+
+    uncertainty: Uncertainty | None = field(default=None, kw_only=True)
+
+    def forecast(self, design: AnyDesign, X: Matrix, level: float | None = None) -> Forecast:
+        prediction = super().forecast(design, X).prediction
+        if level is None or self.uncertainty is None:
+            return Forecast(prediction)
+        with np.errstate(all="ignore"):
+            fitted = self._estimates(design, X, self.uncertainty)
+            ends = [own_units(design, end, self.smear) for end in fitted.bounds(level)]
+        lower, upper = np.where(np.isnan(on_host(prediction)), np.nan, np.sort(ends, axis=0))
+        return Forecast(prediction, beside(lower, prediction), beside(upper, prediction))
+
+    def _estimates(self, design: AnyDesign, X: Matrix, sure: Uncertainty) -> Estimates:
+        assert sure.covariance is not None
+        root, (count, width) = sure.covariance.root, X.shape
+        variances, freedom = np.empty((2, count))
+        for start in range(0, count, step := grain_for(width)):
+            rows = slice(start, min(start + step, count))
+            directions = on_host(X[rows].times(root[1:], self.line.anchor)) + root[0]
+            variances[rows] = sure.covariance.variances(directions)
+            contrasts = np.insert(on_host(X[rows].minus()), 0, design.intercept, axis=1)
+            freedom[rows] = sure.freedom_of(contrasts)
+        return Estimates(on_host(self.line.predict(X)), np.sqrt(variances), freedom)

@@ -1,0 +1,191 @@
+"""How a fit does on rows whose targets are known: its error, and each row's influence."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from slopes.columns import spelt_out
+from slopes.compute.arrays import Floats, Indices, namespace, on_host
+from slopes.data.matrices import ArrayDesign, as_target, check_paired, rows_from
+from slopes.errors import InputError
+from slopes.formula.arithmetic import own_quantity
+from slopes.formula.design import Design
+from slopes.formula.expression import Node, tree, written
+from slopes.formula.quantities import quantities, values_of
+from slopes.inference.leverage import Basis
+from slopes.inference.residual_pass import ALONE
+from slopes.losses.protocol import SampleFit
+from slopes.options import Options
+from slopes.questions.likelihood import parameters_of, sigma_of
+from slopes.questions.reading import Predicted, Reading, with_target
+from slopes.results.fit import FitResult
+from slopes.results.notes import UNIDENTIFIED, Notes, warn
+from slopes.results.prediction_tables import level_codes
+from slopes.rows.block import Block, Rows
+from slopes.rows.source import Held, grain_for
+
+
+@dataclass(frozen=True)
+class Observed:
+    """A table with the target in it, or X with the y and the weights that go with it."""
+
+    data: Any
+    y: Any
+    weights: Any
+    options: Options
+    where: str | None
+
+    def reading(self, model: FitResult, design: Design, needs_weights: bool) -> Reading:
+        if self.y is not None or self.weights is not None:
+            raise InputError("This model was fitted to a table. Give only that, with its target.")
+        return Reading(model, self.options, self.where, design.formula.fields, needs_weights)
+
+    def rows(self, design: ArrayDesign) -> tuple[Rows, int]:
+        """With their number."""
+        if self.y is None:
+            raise InputError("This model was fitted to arrays. Give X and y.")
+        if self.where:
+            raise InputError("where needs a table. Choose the rows of X and y by indexing them.")
+        check_paired(self.data, self.y, self.weights)
+        X = design.aligned(self.data)
+        return rows_from(X, as_target(self.y), self.weights, design.origins), X.shape[0]
+
+
+def score_of(model: FitResult, observed: Observed) -> float:
+    """The root of the weighted mean squared error of the predictions, in their own units."""
+    if isinstance(model.design, ArrayDesign):
+        parts, _ = _over_arrays(model, model.design, observed, _squares_of_block)
+        squares, weight = np.sum(parts, axis=0)
+    else:
+        own = own_quantity(tree(model.design.formula.target))
+        reading = observed.reading(model, model.design, needs_weights=False)
+        work = partial(_squares_of_table, model.design, own)
+        squares, weight = reading.total(observed.data, work)
+    return float(np.sqrt(squares / weight))
+
+
+def _squares_of_block(model: FitResult, block: Block, residual: Floats) -> tuple[float, float]:
+    return block.total(residual**2), block.total(namespace(residual).ones_like(residual))
+
+
+def _squares_of_table(design: Design, own: Node, rows: Predicted, notes: Notes) -> Floats | None:
+    y = values_of(own, design.formula.fields, rows.batch.columns)
+    rows, y = with_target(rows, y, written(own, str), notes)
+    weights = np.ones(len(y)) if rows.weights is None else rows.weights
+    return np.array([weights @ (y - rows.prediction) ** 2, weights.sum()]) if len(y) else None
+
+
+@dataclass(frozen=True)
+class _RowFits:
+    """How some rows lie about the fit, on its scale."""
+
+    positions: Indices
+    y: Floats
+    residual: Floats
+    distance: Floats
+    """The leverage that each would have at the fit's average weight."""
+    weights: Floats
+
+    @classmethod
+    def of(cls, model: FitResult, block: Block, residual: Floats) -> _RowFits:
+        root, count = model.predictor.root, len(block)
+        distance = np.full(count, np.nan)
+        if root is not None:
+            distance = on_host(Basis(model.predictor.line.anchor, root).leverage(block.X))
+        weights = np.ones(count) if block.weights is None else on_host(block.weights)
+        numbers = spelt_out(block.place.numbers)
+        return cls(numbers, on_host(block.y), on_host(residual), distance, weights)
+
+
+def diagnostics_of(model: FitResult, observed: Observed) -> dict[str, Floats]:
+    """A value for each row that was given. It is NaN in one that is left out."""
+    if isinstance(model.design, ArrayDesign):
+        parts, count = _over_arrays(model, model.design, observed, _RowFits.of)
+    else:
+        reading, parts, count = observed.reading(model, model.design, needs_weights=True), [], 0
+        for answer in reading.answers(observed.data, partial(_fits_of_table, model, model.design)):
+            parts += [replace(own, positions=own.positions + count) for own in answer.value or ()]
+            count += answer.rows
+    fits = _RowFits(*map(np.concatenate, zip(*(vars(own).values() for own in parts), strict=True)))
+    del parts
+    if model.predictor.root is None:
+        warn("No leverage or Cook's distance: a fit of so many columns does not find them.")
+
+    # Only a squared loss keeps the average weight. Otherwise these rows must stand for the fit's.
+    average = model.moments.weight / model.moments.count if model.moments else fits.weights.mean()
+    weights = fits.weights / average
+    leverage = weights * fits.distance
+    with np.errstate(all="ignore"):
+        pull = weights * _standard_pulls(model, fits, weights) ** 2
+        cooks = pull * leverage / (parameters_of(model) * (1 - leverage) ** 2)
+    columns = {
+        "fitted": fits.y - fits.residual,
+        "residual": fits.residual,
+        "leverage": leverage,
+        "cooks": np.where((leverage < 1 - ALONE) & np.isfinite(cooks), cooks, np.nan),
+    }
+    for name, values in columns.items():
+        columns[name] = np.full(count, np.nan)
+        columns[name][fits.positions] = values
+    return columns
+
+
+def _standard_pulls(model: FitResult, fits: _RowFits, weights: Floats) -> Floats:
+    """Each row's gradient over the usual size of one. For squared loss that is residual / σ."""
+    loss, sigma, count = model.options.loss, sigma_of(model), model.rows_used
+    if loss.quadratic or sigma is None:
+        return fits.residual / (sigma or np.nan)
+    try:
+        derivatives = loss.derivatives(SampleFit(fits.y, fits.residual, count, model.scale))
+    except InputError as error:  # A file does not hold the code of a caller's own loss.
+        warn(f"No Cook's distance: {error}")
+        derivatives = None
+    if derivatives is None:
+        return np.full(len(weights), np.nan)
+    pulls = derivatives.score(fits.y, fits.residual)
+    return pulls / np.sqrt(np.mean(weights * pulls**2) * count / (count - parameters_of(model)))
+
+
+def _fits_of_table(
+    model: FitResult, design: Design, rows: Predicted, notes: Notes
+) -> list[_RowFits] | None:
+    target, fields = design.formula.target, design.formula.fields
+    y = values_of(tree(target), fields, rows.batch.columns)
+    rows, _ = with_target(rows, y, design.target, notes)
+
+    def of_slice(part: Predicted) -> list[_RowFits]:
+        numbers = quantities([target, *design.quantities], fields, part.batch.columns)
+        X = design.encode(numbers, level_codes(design, part.batch.columns), len(part))
+        place = replace(part.batch.place, numbers=part.positions)
+        block = Block(X, design.response(numbers), part.weights, part.positions, place)
+        return [_RowFits.of(model, block, model.predictor.line.residual(block))]
+
+    return Held([rows]).reduce(of_slice, grain_for(len(design.spans)), threaded=True)
+
+
+def _over_arrays(
+    model: FitResult, design: ArrayDesign, observed: Observed, work: Any
+) -> tuple[list[Any], int]:
+    """What `work` makes of each block and its residuals; and how many rows were given."""
+    rows, count = observed.rows(design)
+    parts, unidentified = rows.reduce(partial(_of_block, model, work)) or ([], 0)
+    if not parts:
+        raise InputError("No rows are left: none has both a prediction and a weight above zero.")
+    if unidentified:
+        warn(f"{UNIDENTIFIED}: {unidentified:,} of the rows are left out.")
+    return parts, count
+
+
+def _of_block(model: FitResult, work: Any, block: Block) -> tuple[list[Any], int]:
+    line, space, count = model.predictor.line, model.predictor.row_space, len(block)
+    residual = line.residual(block)
+    if len(faulty := np.flatnonzero(~np.isfinite(on_host(residual)))):
+        raise InputError(f"X or y holds NaN or infinity on {block.place.describe(faulty[0])}.")
+    if space is not None:
+        block = space.inside(block)
+        residual = line.residual(block)
+    return [work(model, block, residual)] if len(block) else [], count - len(block)
