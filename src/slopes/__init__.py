@@ -9,15 +9,16 @@ from slopes.compute import forks  # noqa: F401  It has to see a fork that comes 
 from slopes.errors import InputError, SlopesWarning
 
 __all__ = [
-    "Comparison", "Descent", "Groups", "InputError", "Model", "SlopesWarning",
-    "compare", "descend", "fit", "fit_arrays", "fit_groups", "houses", "load",
+    "Comparison", "Descent", "Descents", "Groups", "InputError", "Model", "SlopesWarning",
+    "compare", "descend", "descend_arrays", "fit", "fit_arrays", "fit_groups", "houses", "load",
 ]  # fmt: skip
 
 # A type checker that saw `__getattr__` would accept any name, however it was spelt.
 if TYPE_CHECKING:
     from slopes import estimators as estimators
     from slopes.api.comparison import Comparison, compare
-    from slopes.api.descent import Descent, descend
+    from slopes.api.descend import descend, descend_arrays
+    from slopes.api.descent import Descent, Descents
     from slopes.api.fit import fit, fit_arrays
     from slopes.api.groups import Groups, fit_groups
     from slopes.api.load import load
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
 else:
     _MODULES = {
         "slopes.api.comparison": ("Comparison", "compare"),
-        "slopes.api.descent": ("Descent", "descend"),
+        "slopes.api.descend": ("descend", "descend_arrays"),
+        "slopes.api.descent": ("Descent", "Descents"),
         "slopes.api.fit": ("fit", "fit_arrays"),
         "slopes.api.groups": ("Groups", "fit_groups"),
         "slopes.api.load": ("load",),

@@ -12,6 +12,9 @@ MAKERS = {
     slopes.Groups: lambda: slopes.fit_groups(FORMULA, HOUSES, "district"),
     slopes.Comparison: lambda: slopes.compare([FORMULA, "price ~ age"], HOUSES),
     slopes.Descent: lambda: slopes.descend(FORMULA, HOUSES, steps=20, ladder=True),
+    slopes.Descents: lambda: slopes.descend(
+        [FORMULA, "price ~ age"], HOUSES, method="sgd", steps=9
+    ),
 }
 
 
@@ -20,11 +23,12 @@ def test_a_result_pickles_and_shows_its_summary(kind):
     result = MAKERS[kind]()
     copy = pickle.loads(pickle.dumps(result))  # noqa: S301
     assert type(result) is type(copy) is kind
-    assert repr(copy) == result.summary()
+    assert repr(copy) == result.summary() == repr(result.summary())
+    assert isinstance(result.summary(), str)
 
 
 def test_every_way_to_a_fit_gives_a_model(tmp_path):
-    model, groups, comparison, _ = (make() for make in MAKERS.values())
+    model, groups, comparison, *_ = (make() for make in MAKERS.values())
     model.save(tmp_path / "model.json")
     groups.save(tmp_path / "groups.json")
     models = [

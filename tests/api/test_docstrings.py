@@ -10,9 +10,9 @@ from slopes.report import save_figure
 
 FUNCTIONS = [
     slopes.fit, slopes.fit_arrays, slopes.fit_groups, slopes.compare, slopes.descend, slopes.load,
-    save_figure,
+    slopes.descend_arrays, save_figure,
 ]  # fmt: skip
-CLASSES = [slopes.Model, slopes.Groups, slopes.Comparison, slopes.Descent]
+CLASSES = [slopes.Model, slopes.Groups, slopes.Comparison, slopes.Descent, slopes.Descents]
 METHODS = [
     method
     for kind in CLASSES

@@ -23,6 +23,7 @@ from slopes.descent.loop import Status, Stop, minimise
 from slopes.descent.newton import Newton
 from slopes.descent.point import Point
 from slopes.descent.quadratic import LassoObjective, QuadraticForm, RidgeObjective
+from slopes.descent.schedule import InverseDecay
 from slopes.hessians.dense import DenseHessian
 from slopes.hessians.implicit import ImplicitData
 from slopes.hessians.working_set import WorkingSet
@@ -94,7 +95,9 @@ CASES = [
     smooth(rules.GradientDescent(0.5)),
     smooth(rules.Momentum(0.5, 0.3)),
     smooth(rules.Adam(0.05)),
-    smooth(rules.Stochastic(0.5, lambda: repeat(lambda point: point.gradient), patience=1000)),
+    smooth(rules.Stochastic(0.5, lambda: repeat(lambda point: point.gradient), InverseDecay(1000))),
+    smooth(rules.OwnRule(lambda w, gradient: w - 0.5 * gradient)),
+    smooth(rules.NonlinearConjugateGradient(lambda w: FORM.at(w)[1])),
     smooth(rules.ConjugateGradient(Scaling.of(np.ones(4)))),
     smooth(rules.Preconditioned(FORM.hessian.preconditioner(ZERO))),
     kinked(Coordinate(X.T @ X, 1e-10, compiled=False), LassoObjective(FORM, LASSO)),

@@ -4,11 +4,14 @@ import shutil
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 import slopes
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 MOVING = ("cost-trail", "cost-head", "path-trail", "path-head", "line")
+TEXT_DROP = 3.6
+"""How far the baseline of a tick's text lies under the tick."""
 
 
 @pytest.fixture(scope="module")
@@ -71,11 +74,102 @@ def test_the_sliders_and_play_change_the_picture(page, houses, tmp_path, formula
     assert strokes(page) == slow != first and page.inner_text("#play") == "Play"
 
 
-def test_the_player_draws_where_matplotlib_does(page, houses, tmp_path):
-    slopes.descend("price ~ area", houses, 0.1, steps=9, start=1).report(tmp_path / "page.html")
-    still = (tmp_path / "page.html").read_text(encoding="utf-8")
-    page.goto((tmp_path / "page.html").as_uri())
-    for name, played in zip(MOVING, strokes(page), strict=True):
-        drawn = re.search(f'id="{name}">\\s*<path d="([^"]*)"', still)[1]
-        starts = [[*map(float, re.findall(r"[\d.]+", path)[:2])] for path in (drawn, played)]
-        np.testing.assert_allclose(*starts, atol=0.1)
+def drawn(page, name):
+    """A stroke's points in the units of its axes, as a reader would find them from the ticks."""
+    figure = page.locator("figure", has=page.locator(f"#{name}"))
+    points = np.array(
+        re.findall(r"([-\d.]+),([-\d.]+)", figure.locator(f"#{name} path").get_attribute("d")),
+        float,
+    )
+    for k, axis in enumerate("xy"):
+        ticks = figure.locator(f"[id^={axis}tick] text").evaluate_all(
+            f"texts => texts.map(text => [text.getAttribute('{axis}'), text.textContent])"
+        )
+        places, values = np.array([[place, text.strip()] for place, text in ticks], float).T
+        places -= TEXT_DROP if axis == "y" else 0
+        points[:, k] = np.polyval(np.polyfit(places, values, 1), points[:, k])
+    return points
+
+
+def show(page, descent, folder):
+    descent.report(folder / "page.html")
+    page.clock.install()
+    page.goto((folder / "page.html").as_uri())
+
+
+def step_shown(page):
+    return int(page.inner_text("#step-shown").split(", ")[0].replace(",", ""))
+
+
+def test_a_diverging_run_is_played_by_keyboard_along_its_true_path(page, houses, tmp_path):
+    descent = slopes.descend("price ~ area", houses, 2.1, start=[-1, 1.3])
+    show(page, descent, tmp_path)
+    assert page.inner_text("#verdict").startswith("Diverged")
+    assert page.inner_text("#away") == "Out of the picture: the cost, the path, the line."
+    # Each step lies on the line from the start through the minimum, in view or not.
+    trail, (start, first) = drawn(page, "path-trail"), descent.trace.parameters[:2]
+    (x, y), (dx, dy) = (trail - start).T, first - start
+    assert len(trail) > 40 and (np.abs(x * dy - y * dx) < 0.05 + 0.002 * np.abs(x)).all()
+
+    page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Home")
+    for step in range(12):
+        assert step_shown(page) == step and "path" not in page.inner_text("#away")
+        assert_allclose(drawn(page, "path-head")[0], descent.trace.parameters[step], atol=0.03)
+        page.keyboard.press("ArrowRight")
+    marks = [*dict.fromkeys(map(tuple, drawn(page, "path-marks")))]
+    assert_allclose(marks, descent.trace.parameters[:13], atol=0.03)
+
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Space")
+    page.clock.run_for(20_000)
+    assert step_shown(page) == descent.steps and page.inner_text("#play") == "Play"
+    page.get_by_role("slider", name="Rate", exact=True).press("ArrowLeft")
+    assert page.inner_text("#verdict").startswith("Oscillating") and not page.inner_text("#away")
+
+
+def test_each_method_of_a_race_is_played_by_keyboard(page, houses, tmp_path):
+    methods = ["gd", "momentum", "cg"]
+    descent = slopes.descend("price ~ area", houses, 0.2, 30, [-1, 2], method=methods)
+    show(page, descent, tmp_path)
+    assert "cg won, in 1 step" in page.inner_text("header")
+    for run in descent.race:
+        assert f"{run.method}, your run" in page.inner_text("#rate-shown")
+        assert page.inner_text("#verdict").lower().startswith(run.verdict)
+        page.get_by_role("button", name="Play").press("Enter")
+        page.clock.run_for(700)
+        step = step_shown(page)
+        assert 0 < step < 30
+        assert_allclose(drawn(page, "path-head")[0], run.trace.parameters[step], atol=0.01)
+        assert_allclose(drawn(page, "cost-head")[0], [step, run.trace.cost[step]], atol=0.04)
+        page.get_by_role("slider", name="Step", exact=True).press("End")
+        gaps = drawn(page, "path-trail")[:, None] - run.trace.parameters
+        distances = np.linalg.norm(gaps, axis=2)
+        assert max(distances.min(axis=0).max(), distances.min(axis=1).max()) < 0.01
+        page.get_by_role("combobox", name="Method").press("ArrowDown")
+
+
+def test_a_real_notebook_shows_the_pictures_and_two_players(browser, tmp_path):
+    nbformat, nbconvert = map(pytest.importorskip, ("nbformat", "nbconvert"))
+    cells = [
+        "import slopes\nd = slopes.descend('price ~ area', slopes.houses(), 0.1, 30, [-1, 2])\nd",
+        "slopes.descend('price ~ age', slopes.houses(), 0.5, 4)",
+        "d.summary()",
+        *(f"d.plot({kind!r})" for kind in ("scatter", "cost", "path", "surface", "line")),
+        "import matplotlib.pyplot as plt\nfigure, ax = plt.subplots()\nd.plot('path', ax=ax);",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, cells)])
+    nbconvert.preprocessors.ExecutePreprocessor(timeout=120).preprocess(notebook)
+    first, second, summary, *pictures = (cell.outputs[-1].data for cell in notebook.cells)
+    assert summary["text/plain"].startswith("Rows: 600 used, none dropped\ngd at rate 0.1")
+    assert all(len(picture["image/png"]) > 10_000 for picture in pictures)
+
+    page = browser.new_page()
+    page.set_content(first["text/html"] + second["text/html"])
+    one, other = (page.frame_locator(f"iframe >> nth={k}") for k in (0, 1))
+    one.get_by_role("slider", name="Step").press("Home")
+    assert one.locator("#step-shown").inner_text().startswith("0, cost")
+    assert other.locator("#step-shown").inner_text().startswith("4, cost")
+    assert one.locator("svg").count() == 3
+    page.close()

@@ -1,103 +1,28 @@
-"""`descend`, and the `Descent` that it gives."""
+"""`Descent` and `Descents`: what `descend` gives, and all that can be done with it."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self, overload
 
-from slopes.api.display import Displayed
-from slopes.api.keywords import refusing_unknown_options
+from numpy.typing import ArrayLike
+
+from slopes.api.display import Displayed, PlainText
+from slopes.api.keywords import for_new_rows, refusing_unknown_options
 from slopes.api.records import promoted
-from slopes.fitting.descend import descend_table
-from slopes.options import DateOrder, DecimalMark, Device, Markers, Options, markers_of
-from slopes.results.descent import CostName, DescentResult, DescentSettings, methods_of
-from slopes.solvers.textbook import Method
+from slopes.compute.arrays import Floats
+from slopes.options import DateOrder, DecimalMark, Markers
+from slopes.results.descent import DescentResult, DescentsResult
+from slopes.results.gradient_check import GradientMismatch, check_gradient
+from slopes.results.prediction import forecast
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-
-@refusing_unknown_options
-def descend(
-    formula: str,
-    data: object,
-    rate: float | None = None,
-    steps: int = 10_000,
-    start: float = 0.0,
-    *,
-    raw: bool = False,
-    cost: CostName = "half-mse",
-    stop_below: float | None = None,
-    method: Method | Sequence[Method] = "gd",
-    ladder: bool = False,
-    batch_size: int = 32,
-    seed: int = 0,
-    every: int = 500,
-    where: str | None = None,
-    weights: str | None = None,
-    missing: Markers = (),
-    sheet: str | int | None = None,
-    decimal: DecimalMark | None = None,
-    dates: DateOrder | None = None,
-    encoding: str | None = None,
-    scheduler: str | None = None,
-    device: Device | None = None,
-) -> Descent:
-    """Run gradient descent as it is taught, and keep every step.
-
-    The cost is J = (1/2m) Σ residual² over the m rows, with the terms and the target z-scored. Each
-    step of "gd" updates the bias and all the weights at once, by w = w − rate × gradient.
-
-    Args:
-        formula, data: As in `fit`.
-        rate: The learning rate. With none, a good one is chosen from the curvature.
-        steps: The most steps to take. It stops sooner on convergence or divergence.
-        start: The first value of every parameter.
-        raw: Leave the terms and the target as they are, not z-scored.
-        cost: "half-mse" is J. "mse" is twice that, and so is its gradient.
-        stop_below: Stop once the cost is under this.
-        method: "gd", "momentum", "cg", "adam" or "sgd". Several give a `.race`.
-        ladder: Also run the rates 0.001, 0.003, … 3, as `.ladder`.
-        batch_size: The rows in each step of "sgd".
-        seed: Shuffles the rows for "sgd".
-        every: The summary shows the cost after every so many steps.
-        where, weights, missing, sheet, decimal, dates, encoding, scheduler, device: As in `fit`.
-
-    Raises:
-        InputError: The data, formula or an option cannot be used. To diverge is not an error.
-
-    Example:
-        >>> import slopes
-        >>> print(slopes.descend("price ~ area", slopes.houses(), rate=0.001, steps=100).verdict)
-        too slow
-    """
-    settings = DescentSettings(
-        rate=rate,
-        steps=steps,
-        start=start,
-        raw=raw,
-        cost=cost,
-        stop_below=stop_below,
-        methods=methods_of(method),
-        ladder=ladder,
-        batch_size=batch_size,
-        seed=seed,
-        every=every,
-    )
-    options = Options(
-        where=where,
-        weights=weights,
-        missing=markers_of(missing),
-        sheet=sheet,
-        decimal=decimal,
-        dates=dates,
-        encoding=encoding,
-        scheduler=scheduler,
-        device=device,
-    )
-    return Descent.from_record(descend_table(formula, data, settings, options))
+    from slopes.report.plots.descent import PictureName
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,11 +38,72 @@ class Descent(DescentResult, Displayed):
         race = tuple(map(cls.from_record, result.race))
         return promoted(result, cls, ladder=ladder, race=race)
 
-    def plot(self) -> Figure:
-        """A Matplotlib figure of the cost, the path over its contours, and the line."""
-        from slopes.report.plots.draw import main_figure
+    def cost_at(self, w: ArrayLike | Mapping[str, float]) -> float:
+        """The cost at the parameters `w`, given in the order and the units of `coef`.
 
-        return main_figure(self)
+        Example:
+            >>> import slopes
+            >>> descent = slopes.descend_arrays([1, 2, 3], [2, 4, 6], raw=True)
+            >>> round(descent.cost_at([1, 2]), 9)
+            0.5
+        """
+        return float(self.setup.cost.values(self.setup.parameters_of(w)[None])[0])
+
+    def gradient_at(self, w: ArrayLike | Mapping[str, float]) -> Floats:
+        """The cost's partial derivatives at `w`, both in the order and the units of `coef`."""
+        return self.setup.cost.gradient(self.setup.parameters_of(w))
+
+    def check_gradient(self, fn: Callable[[Floats], ArrayLike]) -> Literal[True] | GradientMismatch:
+        """True if your gradient is right. If not, a falsy result that says what differs.
+
+        Args:
+            fn: A function of an array of parameters, like `gradient_at`.
+
+        Example:
+            >>> import slopes
+            >>> descent = slopes.descend("price ~ area", slopes.houses())
+            >>> descent.check_gradient(lambda w: -descent.gradient_at(w))  # doctest: +ELLIPSIS
+            Your gradient is -1 times the true one: the sign is wrong, ...
+        """
+        return check_gradient(self.setup, fn)
+
+    @refusing_unknown_options
+    def predict(
+        self,
+        data: object,
+        *,
+        missing: Markers = None,
+        sheet: str | int | None = None,
+        decimal: DecimalMark | None = None,
+        dates: DateOrder | None = None,
+        encoding: str | None = None,
+    ) -> Floats:
+        """What the line of the last step predicts for each row, in the target's own units.
+
+        Args:
+            data: A table with the formula's inputs, or X after `descend_arrays`. It is not scaled.
+            missing, sheet, decimal, dates, encoding: How to read a table, as in `fit`.
+        """
+        options = for_new_rows(self.setup.options.lasting, missing, sheet, decimal, dates, encoding)
+        return forecast(self.line, data, None, options).prediction
+
+    @refusing_unknown_options
+    def plot(self, kind: PictureName | None = None, ax: Axes | None = None) -> Figure:
+        """A Matplotlib figure: of one picture, or of the cost, the path and the line.
+
+        Args:
+            kind: "scatter", "cost", "path", "surface" or "line"; or "ladder" or "race", if run.
+            ax: Your own axes to draw that on. A surface needs ones with projection="3d".
+        """
+        from slopes.report.plots.descent import descent_figure
+
+        return descent_figure(self, kind, ax)
+
+    def animate(self, path: str | os.PathLike[str]) -> None:
+        """Write to `path`, which ends in .gif, the cost, the path and the line as they move."""
+        from slopes.report.plots.animation import write_animation
+
+        write_animation(self, path)
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write to `path` one self-contained HTML page on which the descent can be played."""
@@ -126,11 +112,68 @@ class Descent(DescentResult, Displayed):
         write_report(self, path)
 
     def summary(self) -> str:
-        """The cost along the way, where the run ended, and why."""
+        """The rule and its constants, the cost and gradient along the way, the end, and why."""
         from slopes.report.descent import summarise_descent
 
-        return summarise_descent(self)
+        return PlainText(summarise_descent(self))
+
+    def _repr_html_(self) -> str:
+        from slopes.report.markup import inline_player
+        from slopes.report.plots.player import player_section
+
+        return super()._repr_html_() + inline_player(player_section(self))
 
     @property
     def _record(self) -> DescentResult:
+        return self
+
+
+@dataclass(frozen=True, repr=False)
+class Descents(DescentsResult, Displayed, Sequence[Descent]):
+    """A `Descent` for each of several formulas, in the order given."""
+
+    descents: tuple[Descent, ...]
+
+    @classmethod
+    def from_record(cls, result: DescentsResult) -> Self:
+        return cls(tuple(map(Descent.from_record, result.descents)))
+
+    @overload
+    def __getitem__(self, index: int) -> Descent: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Descent]: ...
+    def __getitem__(self, index: int | slice) -> Descent | Sequence[Descent]:
+        return self.descents[index]
+
+    def __len__(self) -> int:
+        return len(self.descents)
+
+    @refusing_unknown_options
+    def plot(
+        self, kind: Literal["scatter", "cost", "line"] | None = None, ax: Axes | None = None
+    ) -> Figure:
+        """A Matplotlib figure of the curves as descended, each with its cost and true minimum.
+
+        Args:
+            kind: Only one picture: "line", "cost" or "scatter". With none, the first two.
+            ax: Your own axes to draw that on.
+        """
+        from slopes.report.plots.descent import descents_figure
+
+        return descents_figure(self, kind, ax)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write to `path` one self-contained HTML page of the curves and their costs."""
+        from slopes.report.plots.draw import write_report
+
+        write_report(self, path)
+
+    def summary(self) -> str:
+        """Each formula's cost beside its true minimum, and its verdict."""
+        from slopes.report.descent import summarise_descents
+
+        return PlainText(summarise_descents(self))
+
+    @property
+    def _record(self) -> DescentsResult:
         return self

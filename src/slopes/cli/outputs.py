@@ -12,7 +12,7 @@ from slopes.inputs import forget_inputs, note_input, role_of
 from slopes.output import check_output
 from slopes.paths import descriptor_at, expanded, regular_file
 
-_OUTPUTS = ("save", "report", "plot", "output")
+_OUTPUTS = ("save", "report", "plot", "animate", "output")
 _NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".gz")
 _STREAMS = {1: "standard output", 2: "standard error"}
 
@@ -45,6 +45,8 @@ def _note_inputs(arguments: Mapping[str, Any]) -> None:
 def _check_suffix(name: str, path: Path) -> None:
     if name == "plot" and path.suffix.lower() not in (".png", ".svg"):
         raise InputError("--plot needs a name that ends in .png or .svg.")
+    if name == "animate" and path.suffix.lower() != ".gif":
+        raise InputError("--animate needs a name that ends in .gif.")
     if name == "output" and path.suffix.lower() in _NOT_CSV:
         raise InputError(
             f"Predictions are written as CSV, which {quoted(path, 200)} is not. Use .csv."

@@ -1,4 +1,4 @@
-"""The one descent loop. Every coefficient that slopes reports comes out of it."""
+"""The descent loop. Every coefficient of a fit comes out of it."""
 
 from __future__ import annotations
 
@@ -37,7 +37,6 @@ class Stop:
 
     tolerance: float
     steps: int
-    below: float = -inf
     above: float = inf
 
     def status(self, step: int, point: Point) -> Status | None:
@@ -45,8 +44,6 @@ class Stop:
             return Status.CONVERGED
         if not point.optimality < self.above:  # Written so, it also catches NaN.
             return Status.DIVERGED
-        if self.below > -inf and point.cost < self.below:
-            return Status.LOW_ENOUGH
         return Status.OUT_OF_STEPS if step >= self.steps else None
 
 
@@ -58,9 +55,9 @@ class Run:
     trace: Trace
 
 
-def minimise(objective: Any, rule: Rule, start: Point, stop: Stop, every: int = 0) -> Run:
-    """Step from `start` until `stop` says so. The trace keeps each multiple of `every` it can."""
-    trace = Trace(every)
+def minimise(objective: Any, rule: Rule, start: Point, stop: Stop) -> Run:
+    """Step from `start` until `stop` says so."""
+    trace = Trace()
     status = None
     for step, point in enumerate(chain([start], rule.steps(objective, start))):
         trace.record(step, point)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from slopes.compute.arrays import Floats, dot
-from slopes.descent.hessian import Hessian
+from slopes.descent.hessian import FLAT, Hessian
 from slopes.descent.point import Metric, Point
 from slopes.losses.penalty import Penalty
 
@@ -31,6 +31,19 @@ class QuadraticForm:
             gradient = self.slope + self.hessian.dot(distance)
         # On a parabola, the rise is the distance times the mean of the slopes at both ends.
         return self.height + dot(distance, self.slope + gradient) / 2, gradient
+
+
+def principal_axes(hessian: Floats) -> tuple[Floats, Floats]:
+    """The curvatures, flattest first, and their directions. Level ones are left out."""
+    curvatures, directions = np.linalg.eigh(hessian)
+    curved = curvatures > 1e-14 * curvatures[-1]
+    return curvatures[curved], directions[:, curved]
+
+
+def extremes(curvatures: Floats) -> tuple[float, float]:
+    """The flattest that a rate can be tuned to, and the steepest."""
+    flattest, steepest = curvatures[[0, -1]].tolist()
+    return max(flattest, FLAT * steepest), steepest
 
 
 @dataclass(frozen=True)

@@ -4,35 +4,42 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from inspect import signature
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from slopes.compute.arrays import Array, beside, on_host
 from slopes.errors import InputError, listed
-from slopes.losses.protocol import PointwiseLoss
 from slopes.losses.smooth import SmoothLoss
 
 _METHODS = "value", "gradient", "curvature"
+
+
+class DifferentiableLoss(Protocol):
+    """All that the textbook's rules need of a loss. Each method gives a value a row."""
+
+    def value(self, y: Array, prediction: Array, /) -> Array: ...
+
+    def gradient(self, y: Array, prediction: Array, /) -> Array: ...
 
 
 @dataclass(frozen=True, repr=False)
 class Custom(SmoothLoss):
     title: str
     """The name of its class."""
-    methods: PointwiseLoss | None = None
+    methods: DifferentiableLoss | None = None
     """A model file keeps only the title, since predicting needs no more."""
 
     name: ClassVar[str] = "custom"
 
     @classmethod
-    def of(cls, methods: PointwiseLoss) -> Custom:
+    def of(cls, methods: DifferentiableLoss, needed: tuple[str, ...] = _METHODS) -> Custom:
         if isinstance(methods, type):
             raise InputError(f"loss needs an instance, not a class. Write {methods.__name__}().")
         title = type(methods).__name__
-        if lacking := [name for name in _METHODS if not _takes_two(getattr(methods, name, None))]:
+        if lacking := [name for name in needed if not takes(getattr(methods, name, None), 2)]:
             raise InputError(
-                f"A loss is a name, or an object with the methods {listed(_METHODS)}, each of "
+                f"A loss is a name, or an object with the methods {listed(needed)}, each of "
                 f"(y, prediction). This {title} lacks such a {listed(lacking)}."
             )
         trial, mean = np.array([-1.0, 0.5, 2.0]), getattr(methods, "mean", None)
@@ -78,9 +85,10 @@ class Custom(SmoothLoss):
         return f"{self.title} loss."
 
 
-def _takes_two(method: Any) -> bool:
+def takes(function: Any, count: int) -> bool:
+    """Whether it can be called with so many arguments."""
     try:
-        signature(method).bind("y", "prediction")
+        signature(function).bind(*range(count))
     except TypeError:
         return False
     except ValueError:  # Compiled code may not say what it takes.

@@ -1,4 +1,4 @@
-"""A textbook descent, in words and tables."""
+"""A textbook descent, or several formulas', as a screen of text and as a page's digest."""
 
 from __future__ import annotations
 
@@ -6,123 +6,127 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from slopes.descent.verdict import Verdict
-from slopes.errors import counted, listed
-from slopes.report.digest import MAX_TABLE_TERMS, Digest
+from slopes.descent.recording import History
+from slopes.formula.design import Design
+from slopes.report.descent_recipe import (
+    MAX_TERMS,
+    columns_table,
+    constants,
+    cost_formula,
+    exactly,
+    heading,
+    recipe,
+    update,
+)
+from slopes.report.descent_verdict import explanation, race_in_words, steps_needed
+from slopes.report.digest import Digest
 from slopes.report.table import ReportTable
 from slopes.report.text import (
     account_lines,
     equation,
     first_of,
-    joined,
     number,
     rows_line,
     screen,
+    shortened,
     wrapped,
 )
-from slopes.results.descent import DescentResult
+from slopes.results.descent import DescentResult, DescentSetup, DescentsResult
 
-_NARROW = 100
-"""A ratio of the steepest curvature to the flattest that explains a failure to converge."""
+_LOG_COLUMNS = 5
+"""So many derivatives fit across a screen."""
 
 
 def summarise_descent(descent: DescentResult) -> str:
-    setup = descent.setup
-    rows = account_lines(setup.plot_sample.total, setup.dropped, setup.account)
+    setup, columns = descent.setup, columns_table(descent)
     ends = _ends(descent, "Scaled units:", "Original units:", "True minimum:")
     equations = [
         f"{title:16}{equation(setup.design.target, coef, digits=8)}" for title, coef in ends.items()
     ]
     return screen(
-        [*rows, _heading(descent)],
-        _costs(descent).lines(),
+        [*_account(setup), *wrapped(heading(descent), *recipe(descent))],
+        *map(_lines, [*([columns] if columns else []), *_log(descent)]),
         wrapped(*equations),
         wrapped(*explanation(descent)),
-        *(_standings(title, runs, (0, 4)).lines() for title, runs in _contests(descent).items()),
+        *(table.lines() for table in _contests(descent)),
+        wrapped(*_about_race(descent)),
     )
 
 
 def descent_digest(descent: DescentResult) -> Digest:
-    setup = descent.setup
+    setup, columns = descent.setup, columns_table(descent)
     ends = _ends(descent, "scaled units", "your units", "true minimum")
+    ends["gradient"] = dict(zip(setup.names, descent.trace.gradient[-1].tolist(), strict=True))
     rows = [
-        [name, *(number(coef[name], 7) for coef in ends.values())]
-        for name in setup.names[:MAX_TABLE_TERMS]
+        [name, *(number(coef.get(name), 7) for coef in ends.values())]
+        for name in setup.names[:MAX_TERMS]
     ]
     note = first_of(len(rows), len(setup.names), "term")
     return Digest(
         kind="Descent",
-        title=setup.design.formula.text,
-        headline=_heading(descent),
-        rows=rows_line(setup.plot_sample.total, setup.dropped, setup.account.skipped),
-        sentences=[*explanation(descent), *setup.account.notes],
+        title=formula_text(setup),
+        headline=heading(descent),
+        rows=rows_line(setup.count, setup.dropped, setup.account.skipped),
+        sentences=[
+            *explanation(descent),
+            *recipe(descent),
+            *_about_race(descent),
+            *setup.account.notes,
+        ],
         tables=[
             ReportTable(["term", *ends], rows, title="Where it ended", note=note),
-            *(_standings(title, runs, (0,)) for title, runs in _contests(descent).items()),
+            *_contests(descent),
+            *([columns] if columns else []),
         ],
         warnings=setup.account.warnings,
     )
 
 
-def explanation(descent: DescentResult) -> Iterator[str]:
-    """What happened and why, as sentences."""
-    setup, settings = descent.setup, descent.setup.settings
-    flattest, steepest = setup.spectrum.curvatures[[0, -1]]
-    yield verdict_in_words(descent)
-    if descent.verdict is not Verdict.CONVERGED and steepest > _NARROW * flattest:
-        yield (
-            f"The bowl is {number(steepest / flattest, 2)} times steeper across "
-            "than along: the steep direction limits the rate, and the flat one sets the pace. "
-            + ("Z-scoring makes it rounder." if settings.raw else "Its terms are much alike.")
-        )
-    if setup.overlapping:
-        yield (
-            f"{listed([setup.design.names[j] for j in setup.overlapping])} are not "
-            "identified: some can be computed from the others, so the minimum is a valley. "
-            "Their values are one point in it, and another start would end at another."
-        )
-    if settings.stop_below is not None and settings.stop_below <= descent.minimum:
-        yield (
-            f"The cost can never get below {settings.stop_below:g}: the lowest possible is "
-            f"{number(descent.minimum, 7)}."
-        )
+def summarise_descents(result: DescentsResult) -> str:
+    descents = result.descents
+    contests = (
+        [*wrapped(f"Formula {k}:"), *table.lines()]
+        for k, descent in enumerate(descents, 1)
+        for table in _contests(descent)
+    )
+    return screen(
+        [*_account(descents[0].setup), *wrapped(_shared_heading(descents), update(descents[0]))],
+        wrapped(*(f"{k}. {formula_text(each.setup)}" for k, each in enumerate(descents, 1))),
+        _formulas(descents).without("formula").lines(),
+        wrapped(*_each_verdict(descents)),
+        *contests,
+    )
 
 
-def verdict_in_words(descent: DescentResult) -> str:
-    after = f"after {counted(descent.steps, 'step')}"
-    excess = max(descent.cost - descent.minimum, 0)
-    minimum = f"the true minimum, {number(descent.minimum, 7)}"
-    state = f"{after} the cost is {number(excess, 3)} above {minimum}."
-    limit = ""
-    if descent.stable_rate:
-        limit = f"The largest stable rate is {number(descent.stable_rate, 3)}."
-    match descent.verdict:
-        case Verdict.DIVERGED:
-            cause = "each step overshoots the valley by more than the last"
-            return f"Diverged, and stopped {after}: {cause}. {limit or 'Lower the rate.'}"
-        case Verdict.OSCILLATING if descent.method == "sgd":
-            return f"Oscillating: {state} Each batch pulls its own way; lower the rate."
-        case Verdict.OSCILLATING:
-            advice = "Steps jump across the valley; lower the rate."
-            return joined(f"Oscillating: {state}", advice, limit)
-        case Verdict.TOO_SLOW if descent.more_steps:
-            more = counted(_roughly(descent.more_steps), "more step")
-            return joined(f"Too slow: {state} About {more} would get there.", limit)
-        case Verdict.TOO_SLOW:
-            return joined(f"Too slow: {state} At this rate it would never get there.", limit)
-    if excess > descent.setup.spectrum.margin:
-        stop_below = descent.setup.settings.stop_below
-        return f"Converged as far as asked, to under {stop_below:g}: {state}"
-    return f"Converged: {after} the cost is within 0.01% of {minimum}."
+def descents_digest(result: DescentsResult) -> Digest:
+    descents, setup = result.descents, result.descents[0].setup
+    return Digest(
+        kind="Descents",
+        title=f"Formulas for {setup.design.target}",
+        headline=_shared_heading(descents),
+        rows=rows_line(setup.count, setup.dropped, setup.account.skipped),
+        sentences=[update(descents[0]), *_each_verdict(descents), *setup.account.notes],
+        tables=[_formulas(descents)],
+        warnings=setup.account.warnings,
+    )
 
 
-def _heading(descent: DescentResult) -> str:
-    settings = descent.setup.settings
-    cost = "E = (1/n) Σ residual²" if settings.cost == "mse" else "J = (1/2m) Σ residual²"
-    rate = "" if descent.rate is None else f" at rate {descent.rate:.4g}"
-    scaling = "z-scored" if descent.setup.design.intercept else "scaled"
-    columns = "raw" if settings.raw else scaling
-    return f"{descent.method}{rate} on {cost}, with {columns} columns, from {settings.start:g}"
+def formula_text(setup: DescentSetup) -> str:
+    return setup.design.formula.text if isinstance(setup.design, Design) else "y ~ X"
+
+
+def logged(descent: DescentResult) -> History:
+    """The steps that the summary prints: each multiple of `every`, and the last."""
+    steps = descent.trace.step
+    return descent.trace[(steps % int(descent.settings.every) == 0) | (steps == steps[-1])]
+
+
+def _account(setup: DescentSetup) -> list[str]:
+    return account_lines(setup.count, setup.dropped, setup.account)
+
+
+def _lines(table: ReportTable) -> list[str]:
+    return [*table.lines(), *wrapped(table.note)]
 
 
 def _ends(
@@ -130,40 +134,71 @@ def _ends(
 ) -> dict[str, dict[str, float]]:
     """The final line in each of its units, and then the true minimum, under the titles given."""
     ends = {original: descent.original, best: descent.setup.best_original}
-    return ends if descent.setup.settings.raw else {scaled: descent.coef} | ends
+    return ends if descent.settings.raw else {scaled: descent.coef} | ends
 
 
-def _costs(descent: DescentResult) -> ReportTable:
-    steps, costs = descent.trace.step, descent.trace.cost
-    shown = np.flatnonzero((steps % int(descent.setup.settings.every) == 0) | (steps == steps[-1]))
-    rows = [[f"{steps[k]:,}", number(costs[k], 8)] for k in shown]
-    return ReportTable(["step", "cost"], rows, prose=())
+def _log(descent: DescentResult) -> Iterator[ReportTable]:
+    """The cost and each partial derivative. Where there is room, the parameters too."""
+    log, names = logged(descent), [shortened(name, 24) for name in descent.setup.names[:MAX_TERMS]]
+    symbol = cost_formula(descent)[0]
+    heads, values = [f"∂{symbol}/∂{name}" for name in names], log.gradient[:, : len(names)]
+    if 2 * len(names) <= _LOG_COLUMNS:
+        heads, values = names + heads, np.hstack([log.parameters, values])
+    for first in range(0, len(heads), _LOG_COLUMNS):
+        part = slice(first, first + _LOG_COLUMNS)
+        rows = [
+            [f"{step:,}", number(cost, 8), *(number(value, 6) for value in own[part])]
+            for step, cost, own in zip(log.step, log.cost, values, strict=True)
+        ]
+        ends = part.stop >= len(heads)
+        note = first_of(len(names), len(descent.setup.names), "derivative") if ends else ""
+        yield ReportTable(["step", "cost", *heads[part]], rows, prose=(), note=note)
 
 
-def _contests(descent: DescentResult) -> dict[str, Sequence[DescentResult]]:
-    contests = {"The ladder": descent.ladder, "The race": descent.race}
-    return {title: runs for title, runs in contests.items() if runs}
+def _contests(descent: DescentResult) -> Iterator[ReportTable]:
+    for title, runs in ("The ladder", descent.ladder), ("The race", descent.race):
+        if runs:
+            records = [{"method": run.method} | _standing(run) for run in runs]
+            yield ReportTable.of(records, (0, 4), title)
 
 
-def _standings(title: str, runs: Sequence[DescentResult], prose: tuple[int, ...]) -> ReportTable:
-    records = [
-        {
-            "method": run.method,
-            "rate": number(run.rate, 4),
-            "steps to converge": _steps_needed(run),
-            "final cost": number(run.cost, 7),
-            "verdict": run.verdict,
-        }
-        for run in runs
-    ]
-    return ReportTable.of(records, prose, title)
+def _standing(run: DescentResult) -> dict[str, str]:
+    return {
+        "rate": "" if run.rate is None else exactly(run.rate),
+        "steps to converge": steps_needed(run),
+        "final cost": number(run.cost, 7),
+        "verdict": run.verdict,
+    }
 
 
-def _steps_needed(run: DescentResult) -> str:
-    if run.verdict is Verdict.CONVERGED:
-        return f"{run.steps:,}"
-    return f"about {_roughly(run.steps + run.more_steps):,}" if run.more_steps else "never"
+def _about_race(descent: DescentResult) -> Iterator[str]:
+    if descent.race:
+        yield race_in_words(descent.race)
+    for run in descent.race[1:]:
+        numbers = f" Constants: {constants(run)}." if run.constants else ""
+        yield f"For {run.method}: {update(run)}{numbers}"
+    if descent.ladder and "half_life" in descent.constants and not descent.settings.half_life:
+        lives = ", ".join(exactly(run.constants["half_life"]) for run in descent.ladder)
+        yield f"Down the ladder, half_life is {lives}."
 
 
-def _roughly(count: int) -> int:
-    return int(float(f"{count:.2g}"))
+def _shared_heading(descents: Sequence[DescentResult]) -> str:
+    if len(headings := set(map(heading, descents))) == 1:
+        return headings.pop()
+    return heading(descents[0]) + ", for the first formula. Each has constants of its own"
+
+
+def _formulas(descents: Sequence[DescentResult]) -> ReportTable:
+    records = []
+    for k, descent in enumerate(descents, 1):
+        standing = _standing(descent)
+        verdict = standing.pop("verdict")
+        least = {"true minimum": number(descent.minimum, 7), "formula": formula_text(descent.setup)}
+        records.append({"": str(k), "verdict": verdict} | standing | least)
+    return ReportTable.of(records, (0, 1, 6), "Where each ended")
+
+
+def _each_verdict(descents: Sequence[DescentResult]) -> Iterator[str]:
+    for k, descent in enumerate(descents, 1):
+        numbers = f" Constants: {constants(descent)}." if len(descent.constants) > 1 else ""
+        yield f"{k}. {' '.join(explanation(descent))}{numbers}"

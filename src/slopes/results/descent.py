@@ -1,101 +1,85 @@
-"""The result of a textbook descent: what was asked for, the cost, and every step on it."""
+"""The result of a textbook descent: the cost, its true minimum, and every step on it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
-from math import inf
-from typing import Literal, TypeAlias, get_args
+from typing import Any
 
-from slopes.checks import check_choice, check_flag, check_range
 from slopes.columns import Account
-from slopes.compute.arrays import Floats, Indices
+from slopes.compute.arrays import Floats
+from slopes.data.matrices import AnyDesign
 from slopes.data.plot_sample import PlotSample
 from slopes.descent.loop import Status
+from slopes.descent.point import vector_of
+from slopes.descent.recording import History
 from slopes.descent.verdict import Spectrum, Verdict
-from slopes.errors import InputError
-from slopes.formula.design import Design
-from slopes.solvers.textbook import METHODS, Method, Textbook
-
-CostName: TypeAlias = Literal["half-mse", "mse"]
-
-MAX_STEPS = 10_000_000
-
-
-def methods_of(method: Method | Iterable[Method]) -> tuple[Method, ...]:
-    """The rules to run, from one or several."""
-    return (method,) if isinstance(method, str) else tuple(method) or ("gd",)
+from slopes.errors import InputError, listed
+from slopes.inference.null_space import NullSpace
+from slopes.losses.taught import TaughtLoss
+from slopes.objectives.textbook import RowLoss, TextbookCost
+from slopes.options import Options
+from slopes.results.descent_settings import DescentSettings, name_of
+from slopes.results.fit import BareLine
+from slopes.results.predictor import Predictor
+from slopes.solvers.textbook import Textbook
 
 
 @dataclass(frozen=True)
-class DescentSettings:
-    """How to descend, checked once at the edge. `slopes.descend` says what each means."""
+class ArraySample:
+    """An even sample of the rows of X and y, for pictures."""
 
-    rate: float | None = None
-    steps: int = 10_000
-    start: float = 0.0
-    raw: bool = False
-    cost: CostName = "half-mse"
-    stop_below: float | None = None
-    methods: tuple[Method, ...] = ("gd",)
-    """The first is the run's own. Several make a race."""
-    ladder: bool = False
-    batch_size: int = 32
-    seed: int = 0
-    every: int = 500
-
-    def __post_init__(self) -> None:
-        for method in self.methods:
-            check_choice("method", method, METHODS)
-        check_flag("raw", self.raw)
-        if isinstance(self.ladder, str):
-            check_flag("ladder", self.ladder)
-        check_choice("cost", self.cost, get_args(CostName))
-        check_range("steps", self.steps, 0, MAX_STEPS, closed=True)
-        check_range("start", self.start, -1e100, 1e100, closed=True)
-        check_range("batch_size", self.batch_size, 1, closed=True)
-        check_range("every", self.every, 1, closed=True)
-        check_range("seed", self.seed, 0, closed=True)
-        if self.rate is not None:
-            check_range("rate", self.rate, 0, 1e30)
-        if self.stop_below is not None:
-            check_range("stop_below", self.stop_below, -inf)
-        if self.ladder and self.methods[0] == "cg":
-            raise InputError("cg has no rate, so it has no ladder of rates.")
-
-
-@dataclass(frozen=True)
-class History:
-    """The run as arrays, a row for each step kept. A long run keeps about 10,000 of them."""
-
-    step: Indices
-    cost: Floats
-    parameters: Floats
-    gradient_norm: Floats
+    X: Floats
+    y: Floats
 
 
 @dataclass(frozen=True)
 class DescentSetup:
     """A cost and its true minimum. Any rule can be run on it, at any rate."""
 
-    settings: DescentSettings
+    design: AnyDesign
+    options: Options
     book: Textbook
-    design: Design
+    taught: TaughtLoss
+    cost: TextbookCost
+    strength: float | None
+    """The penalty's, as given or as cross-validated."""
+    count: int
+    """Of the rows."""
+    weight: float | None
+    """Their total, if they have weights."""
+    rows: RowLoss | None
+    """Kept only where steps read them. Of very many, mini-batches get only a sample."""
+    hessian: Floats
+    """Of the cost. Where it is not quadratic, an average about the minimum."""
     spectrum: Spectrum
     best: Floats
     """The parameters at the true minimum."""
     best_original: dict[str, float]
     """The same line in the user's units."""
-    overlapping: tuple[int, ...]
-    """The columns that can be computed from one another."""
-    plot_sample: PlotSample
+    certain: bool
+    """Whether that was shown to be the minimum."""
+    null: NullSpace | None
+    plot_sample: PlotSample | ArraySample
     dropped: dict[str, int]
     account: Account
 
     @property
     def names(self) -> tuple[str, ...]:
         """Those of the parameters."""
-        return tuple(self.best_original)
+        return ("Intercept", *self.design.names) if self.design.intercept else self.design.names
+
+    @property
+    def quadratic(self) -> bool:
+        return self.options.loss.quadratic and self.cost.penalty.smooth
+
+    def parameters_of(self, w: Any, called: str = "w") -> Floats:
+        """A caller's parameters: numbers in the order of the names, or a dict by name."""
+        if isinstance(w, Mapping):
+            if set(w) != set(self.names):
+                raise InputError(f"{called} must have the keys {listed(self.names)}.")
+            w = [w[name] for name in self.names]
+        return vector_of(w, len(self.names), called)
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,20 +87,32 @@ class DescentResult:
     """One run, with those that were run beside it."""
 
     setup: DescentSetup
-    method: Method
-    rate: float | None
-    """None for conjugate gradient, which finds the length of each step."""
+    settings: DescentSettings
+    """Those that give this very run."""
+    constants: dict[str, float]
+    """Every number in the rule and the loss, by name."""
     verdict: Verdict
     status: Status
+    converged_at: int | None
+    """The step from which the cost stays at the minimum, if it does."""
     more_steps: int | None
-    """About how many more steps would reach the minimum, if any number would."""
+    """About how many more steps would reach the minimum, if that can be told."""
     stable_rate: float | None
-    """The largest rate at which this rule does not diverge."""
+    """The largest rate at which this rule does not diverge, where there is a formula for it."""
     trace: History
     original: dict[str, float]
     """The final line, in the user's units."""
     ladder: tuple[DescentResult, ...] = ()
     race: tuple[DescentResult, ...] = ()
+
+    @property
+    def method(self) -> str:
+        return name_of(self.settings.method)
+
+    @property
+    def rate(self) -> float | None:
+        """None for conjugate gradient and a rule of your own, which are given none."""
+        return self.constants.get("rate")
 
     @property
     def steps(self) -> int:
@@ -137,3 +133,25 @@ class DescentResult:
     def coef(self) -> dict[str, float]:
         """The final parameters, in the units descended in."""
         return dict(zip(self.setup.names, self.trace.parameters[-1].tolist(), strict=True))
+
+    @property
+    def scaling(self) -> dict[str, tuple[float, float]]:
+        """What was subtracted from each term and the target, and what it was then divided by."""
+        design, book = self.setup.design, self.setup.book
+        pairs = zip(book.centre.tolist(), book.scale.tolist(), strict=True)
+        return dict(zip((*design.names, design.target), pairs, strict=True))
+
+    @property
+    def line(self) -> BareLine:
+        """Where it ended, for predicting."""
+        setup = self.setup
+        row_space = setup.null.row_space() if setup.null else None
+        line = setup.book.line(self.trace.parameters[-1])
+        return BareLine(setup.design, Predictor(line, row_space=row_space))
+
+
+@dataclass(frozen=True, repr=False)
+class DescentsResult:
+    """Several formulas, descended alike on the same rows."""
+
+    descents: tuple[DescentResult, ...]

@@ -1,39 +1,41 @@
-"""The cost as the textbook sets it up, over a bias and weights, and each method's own rate."""
+"""The cost as the textbook sets it up, over a bias and weights, and a fit by its rules."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from slopes.compute.arrays import Floats, Indices
+from slopes.compute.arrays import Floats, widened
 from slopes.descent.loop import Rule, Stop, minimise
-from slopes.descent.point import Point
-from slopes.descent.quadratic import QuadraticForm, RidgeObjective
+from slopes.descent.quadratic import QuadraticForm, RidgeObjective, extremes, principal_axes
 from slopes.descent.rules import Adam, ConjugateGradient, GradientDescent, Momentum, Stochastic
+from slopes.descent.schedule import InverseDecay
 from slopes.hessians.data import Data
 from slopes.hessians.dense import DenseData, DenseHessian
 from slopes.hessians.kinds import as_dense
+from slopes.losses.custom import DifferentiableLoss
+from slopes.losses.squared import Squared
 from slopes.moments.gather import with_ones
 from slopes.moments.margins import centre_of
 from slopes.moments.scaling import Scaling
 from slopes.moments.whiten import factor, whiten
-from slopes.rows.block import collect
+from slopes.objectives.textbook import RowLoss, sampled_batches
+from slopes.rows.block import Rows, collect
 from slopes.rows.line import Line
 from slopes.solvers.specification import Solution, Specification
 
 Method: TypeAlias = Literal["gd", "momentum", "cg", "adam", "sgd"]
 METHODS: tuple[Method, ...] = get_args(Method)
+BATCH_SIZE = 32
 
 
 @dataclass(frozen=True)
 class Textbook:
     """J = (gain/2m) Σ residual² on the columns (z − centre)/scale. Any bias comes first."""
 
-    data: DenseData
     intercept: bool
     centre: Floats
     scale: Floats
@@ -46,14 +48,16 @@ class Textbook:
         cls,
         data: DenseData,
         intercept: bool,
-        raw: bool = False,
+        scales_inputs: bool = True,
+        scales_target: bool = True,
         gain: float = 1,
         ridge: Floats | float = 0,
     ) -> Textbook:
         moments = data.moments
-        centre = centre_of(moments, intercept and not raw)
+        scaled = np.append(np.full(data.rows.width, scales_inputs), scales_target)
+        centre = np.where(scaled, centre_of(moments, intercept), 0)
         products = with_ones(moments, centre) / moments.weight
-        scale = np.ones(len(products)) if raw else np.sqrt(products.diagonal())
+        scale = np.where(np.append(scaled, False), np.sqrt(products.diagonal()), 1)
         scale[scale == 0] = 1
         inputs = np.arange(len(centre) - 1)
         products[inputs, inputs] += ridge
@@ -61,14 +65,7 @@ class Textbook:
         order = np.append(-1, inputs) if intercept else inputs
         hessian = products[np.ix_(order, order)]
         form = QuadraticForm(DenseHessian(hessian), -products[order, -2], products[-2, -2] / 2)
-        return cls(data, intercept, centre, scale[:-1], gain, hessian, form)
-
-    @cached_property
-    def spectrum(self) -> tuple[Floats, Floats]:
-        """The cost's curvatures, flattest first, and their directions. Level ones are left out."""
-        curvatures, directions = np.linalg.eigh(self.hessian)
-        curved = curvatures > 1e-14 * curvatures[-1]
-        return curvatures[curved], directions[:, curved]
+        return cls(intercept, centre, scale[:-1], gain, hessian, form)
 
     def line(self, w: Floats) -> Line:
         """The parameters as a line in the original units."""
@@ -83,54 +80,30 @@ class Textbook:
         bias = line.level + (self.centre[:-1] - line.anchor) @ line.slopes - self.centre[-1]
         return np.append(bias / self.scale[-1], weights) if self.intercept else weights
 
-    def rule(
-        self, method: str, rate: float | None = None, batch_size: int = 32, seed: int = 0
-    ) -> Rule:
-        """The named rule. With no rate, one is chosen from the cost's curvatures."""
-        flattest, steepest = self.spectrum[0][[0, -1]].tolist()
-        flattest = max(flattest, 1e-8 * steepest)
-        match method:
-            case "gd":  # The largest rate that overshoots in no direction.
-                return GradientDescent(rate or 1 / steepest)
-            case "momentum":  # The most momentum that does not swing about in the flattest one.
-                damped = (1 - np.sqrt(flattest / steepest)) ** 2
-                return Momentum(rate, 0.9) if rate else Momentum(1 / steepest, float(damped))
-            case "cg":
-                return ConjugateGradient(Scaling(np.ones(len(self.form.slope))), 1e-9)
-            case "adam":  # Its steps are as long as its rate, so that is sized to the parameters.
-                return Adam(rate or 0.05 * float(np.sqrt(2 * self.form.height / steepest) or 1))
-        batches = partial(self._batches, batch_size, seed)
-        if rate:
-            return Stochastic(rate, batches)
-        X, _, weights = self._sample
-        rate = 0.5 / (steepest + self.gain * float((weights * np.vecdot(X, X)).max()) / batch_size)
-        return Stochastic(rate, batches, patience=2 / (rate * flattest))
-
-    @cached_property
-    def _sample(self) -> tuple[Floats, Floats, Floats]:
-        block = collect(self.data.sample)
+    def scaled(self, rows: Rows, loss: DifferentiableLoss) -> RowLoss:
+        """The mean loss of these rows, which are brought into memory in the units descended in."""
+        block = collect(rows)
         X = block.X.minus(self.centre[:-1]) / self.scale[:-1]
         X = np.column_stack([np.ones(len(X)), X]) if self.intercept else X
         weights = block.weighted(np.ones(len(X)))
-        return X, (block.y - self.centre[-1]) / self.scale[-1], weights / weights.mean()
+        y = (widened(block.y) - self.centre[-1]) / self.scale[-1]
+        return RowLoss(X, y, self.gain * weights / weights.mean(), loss)
 
-    def _batches(self, size: int, seed: int) -> Iterator[Callable[[Point], Floats]]:
-        """Shuffle the rows and deal them into mini-batches, again and again.
+    def adams_rate(self) -> float:
+        """Its steps are about as long as its rate, so that is sized to the parameters."""
+        steepest = principal_axes(self.hessian)[0][-1]
+        return 0.05 * float(np.sqrt(2 * self.form.height / steepest) or 1)
 
-        A batch's gradient is the whole gradient plus the batch's departure from the sample that it
-        is drawn from. Where the sample is all the rows, that is just the batch's own gradient.
-        """
-        X, y, weights = self._sample
-        xx, xy = (X.T * weights) @ X / len(y), (weights * y) @ X / len(y)
 
-        def gradient(rows: Indices, point: Point) -> Floats:
-            own = (weights[rows] * (X[rows] @ point.w - y[rows])) @ X[rows] / len(rows)
-            return point.gradient + self.gain * (own - (xx @ point.w - xy))
+def conjugate_gradient(width: int) -> ConjugateGradient:
+    """The textbook's, with no preconditioner."""
+    return ConjugateGradient(Scaling(np.ones(width)), recheck_below=1e-9)
 
-        random = np.random.default_rng(seed)
-        while True:
-            for rows in np.array_split(random.permutation(len(y)), -(-len(y) // size)):
-                yield partial(gradient, rows)
+
+def safe_batch_rate(rows: RowLoss, batch_size: int, steepest: float, curvature: float = 1) -> float:
+    """One at which not even the batch with the farthest row overshoots."""
+    farthest = float((rows.weights * np.vecdot(rows.X, rows.X)).max())
+    return 0.5 / (steepest + curvature * farthest / batch_size)
 
 
 def fit_by_method(data: DenseData, spec: Specification) -> Solution:
@@ -138,13 +111,32 @@ def fit_by_method(data: DenseData, spec: Specification) -> Solution:
     moments = data.moments
     whitening = whiten(moments, data.rows, spec.intercept, spec.penalty.l2 * moments.weight)
     kept = whitening.kept
-    book = Textbook.of(data.select(kept), spec.intercept, ridge=spec.penalty.l2[kept])
+    data_kept = data.select(kept)
+    book = Textbook.of(data_kept, spec.intercept, ridge=spec.penalty.l2[kept])
     objective = RidgeObjective(book.form, factor(book.hessian))
     start = objective.at(np.zeros(len(book.form.slope)))
     stop = Stop(1e-9, 20_000 if spec.method == "sgd" else 100_000, above=1e9)
-    run = minimise(objective, book.rule(spec.method), start, stop)
+    run = minimise(objective, _tuned_rule(book, data_kept, spec.method), start, stop)
     line = book.line(run.point.w).spread_over(kept, data.rows.width)
     return Solution(line, (run,), whitening, cost_unit=moments.weight * book.scale[-1] ** 2)
+
+
+def _tuned_rule(book: Textbook, data: DenseData, method: str) -> Rule:
+    """The named rule, with the constants that suit the cost's curvatures."""
+    flattest, steepest = extremes(principal_axes(book.hessian)[0])
+    match method:
+        case "gd":  # The largest rate that overshoots in no direction.
+            return GradientDescent(1 / steepest)
+        case "momentum":  # The most momentum that does not swing about in the flattest one.
+            return Momentum(1 / steepest, (1 - (flattest / steepest) ** 0.5) ** 2)
+        case "cg":
+            return conjugate_gradient(len(book.hessian))
+        case "adam":
+            return Adam(book.adams_rate())
+    sample = book.scaled(data.sample, Squared())
+    rate = safe_batch_rate(sample, BATCH_SIZE, steepest)
+    batches = partial(sampled_batches, sample, BATCH_SIZE, 0)
+    return Stochastic(rate, batches, InverseDecay(2 / (rate * flattest)))
 
 
 def for_textbook(data: Data) -> DenseData:

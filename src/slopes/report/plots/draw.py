@@ -8,12 +8,17 @@ from matplotlib.figure import Figure
 
 from slopes.report.markup import Section, write_page
 from slopes.report.plots.comparison import comparison_figure, comparison_sections
-from slopes.report.plots.descent import descent_figure, descent_sections
+from slopes.report.plots.descent import (
+    descent_figure,
+    descent_sections,
+    descents_figure,
+    descents_sections,
+)
 from slopes.report.plots.fit import fit_figure, fit_sections
 from slopes.report.plots.groups import groups_figure, groups_sections
 from slopes.report.plots.sample import read_sample
 from slopes.results.comparison import ComparisonResult
-from slopes.results.descent import DescentResult
+from slopes.results.descent import DescentResult, DescentsResult
 from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
 from slopes.results.kinds import Result
@@ -29,6 +34,8 @@ def main_figure(result: Result, data: object = None, y: object = None) -> Figure
             return comparison_figure(result)
         case DescentResult():
             return descent_figure(result)
+        case DescentsResult():
+            return descents_figure(result)
 
 
 def write_report(
@@ -52,3 +59,5 @@ def _sections(result: Result, data: object, y: object) -> list[Section]:
             return comparison_sections(result)
         case DescentResult():
             return descent_sections(result)
+        case DescentsResult():
+            return descents_sections(result)

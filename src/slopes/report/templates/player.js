@@ -1,35 +1,45 @@
-// Shows one frame of one run. Every position arrives ready to draw, as "x,y" in its picture.
+// Shows one frame of one run. Every stroke arrives ready to draw, as a path in its picture.
 const byId = (id) => document.getElementById(id);
-const { runs, own, curve } = JSON.parse(byId("frames").textContent);
-const [play, step, rate] = ["play", "step", "rate"].map(byId);
+const { methods } = JSON.parse(byId("frames").textContent);
+const [play, method, step, rate] = ["play", "method", "step", "rate"].map(byId);
 let timer = null;
 
-const joined = (points) => `M${points.join("L")}`;
-const dotted = (points) => points.map((point) => `M${point}h0.01`).join("");
-const trace = (id, path) => byId(id).querySelector("path").setAttribute("d", path);
+const chosenRun = () => methods[method.selectedIndex].runs[rate.value];
 const atEnd = () => step.value === step.max;
 
+function say(id, text) {
+  // A screen reader would read the same text again.
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
+
 function draw() {
-  const run = runs[rate.value];
+  const run = chosenRun();
   const frame = step.valueAsNumber;
-  for (const view of ["cost", "path"]) {
-    trace(`${view}-trail`, joined(run[view].slice(0, frame + 1)));
-    trace(`${view}-head`, dotted([run[view][frame]]));
+  for (const [name, { lasting, frames }] of Object.entries(run.strokes)) {
+    const path = frames.slice(lasting ? 0 : frame, frame + 1).join("");
+    byId(name).querySelector("path").setAttribute("d", path);
   }
-  trace("line", (curve ? joined : dotted)(run.line[frame].split(" ")));
-  byId("step-shown").textContent = run.steps[frame];
+  say("step-shown", run.steps[frame]);
+  say("away", run.notes[frame]);
   step.setAttribute("aria-valuetext", run.steps[frame]);
 }
 
 function chooseRun() {
-  const run = runs[rate.value];
+  const run = chosenRun();
   pause();
   step.max = run.steps.length - 1;
   step.value = step.max;
-  byId("rate-shown").textContent = run.rate;
-  byId("verdict").textContent = run.verdict;
+  say("rate-shown", run.rate);
+  say("verdict", run.verdict);
   rate.setAttribute("aria-valuetext", run.rate);
   draw();
+}
+
+function chooseMethod() {
+  const { runs, own } = methods[method.selectedIndex];
+  rate.max = runs.length - 1;
+  rate.value = own;
+  chooseRun();
 }
 
 function pause() {
@@ -52,6 +62,5 @@ function start() {
 play.addEventListener("click", () => (timer === null ? start() : pause()));
 step.addEventListener("input", () => { pause(); draw(); });
 rate.addEventListener("input", chooseRun);
-rate.max = runs.length - 1;
-rate.value = own;
-chooseRun();
+method.addEventListener("input", chooseMethod);
+chooseMethod();

@@ -1,0 +1,144 @@
+"""Setting up the textbook's cost on some rows, with its true minimum to judge a run by."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopes.compute.arrays import Floats
+from slopes.data.matrices import AnyDesign
+from slopes.data.plot_sample import PlotSample
+from slopes.data.provenance import Provenance
+from slopes.descent.quadratic import principal_axes
+from slopes.descent.verdict import CLOSE, Spectrum
+from slopes.errors import InputError
+from slopes.fitting.build_result import coefficients
+from slopes.fitting.problem import pose
+from slopes.formula.baselines import against_baselines, baseline_columns
+from slopes.formula.design import Design
+from slopes.hessians.dense import DenseData
+from slopes.inference.null_space import NullSpace
+from slopes.losses.penalty import Penalty
+from slopes.losses.taught import as_taught, for_fitting
+from slopes.objectives.textbook import MomentLoss, RowLoss, TextbookCost
+from slopes.options import Options
+from slopes.results.descent import ArraySample, DescentSetup
+from slopes.results.descent_settings import DescentSettings
+from slopes.rows.line import Line
+from slopes.solvers.choose import solve
+from slopes.solvers.specification import Solution
+from slopes.solvers.textbook import Textbook
+
+MAX_CELLS = 2**26
+"""Steps that read the rows need them in memory, scaled. This is 512 MB of them."""
+
+
+def set_up(
+    data: DenseData,
+    design: AnyDesign,
+    settings: DescentSettings,
+    options: Options,
+    provenance: Provenance,
+    plot_sample: PlotSample | ArraySample,
+) -> DescentSetup:
+    moments, quadratic = data.moments, options.loss.quadratic
+    fits_in_memory = moments.count * (design.width + 1) <= MAX_CELLS
+    if not (quadratic or fits_in_memory):
+        raise InputError(
+            f"Under this loss every step reads every row, so rows × parameters may be at most "
+            f"{MAX_CELLS:,}. Use fewer rows, or use fit."
+        )
+    if settings.cost == "mse" and not quadratic:
+        raise InputError('cost "mse" needs squared loss.')
+    gain, scales = 2 if settings.cost == "mse" else 1, not settings.raw
+    book = Textbook.of(data, design.intercept, scales, scales and settings.scale == "both", gain)
+    centre, unit = float(book.centre[-1]), float(book.scale[-1])
+    spread = float(np.sqrt(moments.squares[-1] / moments.weight)) or 1.0
+
+    fitted = replace(options, loss=for_fitting(options.loss, centre, unit, spread))
+    problem = pose(data.rows, design, fitted, provenance, moments)
+    solution = solve(data, problem.spec)
+    best = book.parameters(solution.line)
+    taught = as_taught(options.loss, unit, spread, solution.scale)
+    penalty = _on_parameters(problem.spec.penalty * (gain * taught.share), book)
+
+    rows = None
+    if not quadratic or "sgd" in settings.methods:
+        rows = book.scaled(data.rows if fits_in_memory else data.sample, taught.loss)
+    if quadratic:
+        cost, hessian = TextbookCost(_on_moments(data, book, solution), penalty), book.hessian
+    else:
+        assert rows is not None
+        cost, hessian = TextbookCost(rows, penalty), rows.hessian(curvature_near(rows, best))
+    hessian = hessian + np.diag(penalty.l2)
+    return DescentSetup(
+        design=design,
+        options=options,
+        book=book,
+        taught=taught,
+        cost=cost,
+        strength=None if problem.strength is None else float(problem.strength),
+        count=int(moments.count),
+        weight=None if moments.weight == moments.count else float(moments.weight),
+        rows=rows,
+        hessian=hessian,
+        spectrum=_spectrum(cost, hessian, best, _flat_line(data, book)),
+        best=best,
+        best_original=in_original_units(design, book, best),
+        certain=solution.converged,
+        null=NullSpace.of(data, problem.spec, solution),
+        plot_sample=plot_sample,
+        dropped=dict(provenance.dropped),
+        account=provenance.account,
+    )
+
+
+def curvature_near(rows: RowLoss, w: Floats) -> Floats:
+    """Each row's, over the distance that a descent's last steps move a prediction."""
+    typical = float(np.median(np.abs(rows.X @ w - rows.y)))
+    return rows.curvature(w, 0.3 * max(typical, 0.01 * float(rows.y.std() or 1)))
+
+
+def in_original_units(design: AnyDesign, book: Textbook, w: Floats) -> dict[str, float]:
+    """The parameters of a descent as coefficients by term, as `fit` would state them."""
+    estimates, baselines = coefficients(design, book.line(w)), set()
+    if isinstance(design, Design) and design.formula.every_level:
+        estimates, baselines = against_baselines(design, estimates), set(baseline_columns(design))
+    intercept, *slopes = estimates.tolist()
+    coef = {
+        name: slopes[j] for j, name in enumerate(design.names) if slopes[j] or j not in baselines
+    }
+    return {"Intercept": intercept, **coef} if design.intercept else coef
+
+
+def _on_parameters(penalty: Penalty, book: Textbook) -> Penalty:
+    """A penalty on the slopes in the user's units, as one on the parameters descended in."""
+    ratio, bias = book.scale[-1] / book.scale[:-1], [0.0] if book.intercept else []
+    return Penalty(np.append(bias, penalty.l1 * ratio), np.append(bias, penalty.l2 * ratio**2))
+
+
+def _on_moments(data: DenseData, book: Textbook, solution: Solution) -> MomentLoss:
+    if solution.squares is None:
+        mean_square = data.mean_squared_errors([solution.line])[0]
+    else:
+        mean_square = solution.squares / data.moments.weight
+    least = float(book.gain * mean_square / (2 * book.scale[-1] ** 2))
+    form, best = book.form, book.parameters(solution.line)
+    return MomentLoss(book.hessian, form.slope, float(form.height), best, least)
+
+
+def _flat_line(data: DenseData, book: Textbook) -> Floats:
+    """The parameters that predict the target's mean or, with no bias, zero."""
+    zeros = np.zeros(data.rows.width)
+    return book.parameters(Line(zeros, float(data.moments.mean[-1]), zeros))
+
+
+def _spectrum(cost: TextbookCost, hessian: Floats, best: Floats, flat: Floats) -> Spectrum:
+    curvatures, directions = principal_axes(hessian)
+    if not len(curvatures):
+        raise InputError("The cost is the same for every line, so it has no slope to descend.")
+    minimum, at_flat, at_zero = cost.values(np.array([best, flat, 0 * best])).tolist()
+    # A share of a minimum that is all but zero is out of reach, so the margin has a floor.
+    floor = max(1e-12 * (at_flat - minimum), 1e-20 * (at_zero - minimum))
+    return Spectrum(curvatures, directions, minimum, max(CLOSE * abs(minimum), floor) or 1e-12)
