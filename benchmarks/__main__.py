@@ -14,7 +14,7 @@ from contextlib import ExitStack
 
 from benchmarks.timing import HEADER, row
 
-SUITES = ("least_squares", "objectives", "analysis", "formulas", "files", "cluster")
+SUITES = ("least_squares", "objectives", "analysis", "questions", "formulas", "files", "cluster")
 
 
 def main() -> None:

@@ -57,14 +57,15 @@ def odd(rows):
         "g": "a_b",
         "k": "n#^^5c",
     }
-    levels = rows.g.map({"a": "a", "b": r"\newpage", "c d": "10:30_~"})
+    levels = rows.g.map({"a": "0", "b": r"\newpage", "c d": "10:30_~"})
     formula = r"`pay_$` ~ `\input{x}` + `R&D %` * a_b + `<script>`^4"
     return slopes.fit(formula, rows.assign(g=levels).rename(columns=names), cluster="n#^^5c")
 
 
 def test_names_stay_text(odd, tmp_path):
     table = ETable([odd], model_stats=["se_type"])
-    ours = r"\\\\|\\makecell\{|\\addlinespace|\\c?midrule\S*|\\multicolumn\{1\}\{c\}\{| & |\$\\times\$|\}"
+    ours = r"\\\\|\\makecell\{|\\addlinespace|"
+    ours += r"\\c?midrule\S*|\\multicolumn\{1\}\{c\}\{| & |\$\\times\$|\}"
     assert re.findall(r"[\\_^%&#$~{]", re.sub(ours, "", body_in_latex(table))) == []
     assert "<script>" not in table.make("gt").as_raw_html()
     assert {"<script>**4", "R and D percent × a b=10:30 -"} <= set(cells_in_word(table, tmp_path))

@@ -7,7 +7,10 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from pytest import approx
+from scipy.integrate import quad
 from scipy.sparse import csr_array
+from scipy.special import huber
+from scipy.stats import laplace_asymmetric
 
 import slopes
 from slopes import InputError, SlopesWarning
@@ -167,3 +170,16 @@ def test_sigma_and_aic_count_the_parameters_that_were_fitted(rows, terms):
     peer = smf.ols(f"y ~ {terms}", rows[rows.h == "v"]).fit()
     model = slopes.fit_groups(f"y ~ {terms}", rows, by="h")["v"]
     assert (model.sigma**2, model.aic) == approx((peer.scale, peer.aic + 2))
+
+
+def test_aic_under_robust_losses_is_that_of_their_densities(rows):
+    model = slopes.fit("y ~ x", rows, loss="quantile", quantile=0.8)
+    residual = rows.y - model.predict(rows)
+    scale = np.mean(residual * (0.8 - (residual < 0))) / np.sqrt(0.8 * 0.2)
+    density = laplace_asymmetric(np.sqrt(0.8 / 0.2), scale=scale)
+    assert model.aic == approx(6 - 2 * density.logpdf(residual).sum())
+
+    model = slopes.fit("y ~ x", rows, loss="huber")
+    area = quad(lambda r: np.exp(-huber(1.35, r / model.scale)), -np.inf, np.inf)[0]
+    logs = -huber(1.35, (rows.y - model.predict(rows)) / model.scale) - np.log(area)
+    assert model.aic == approx(6 - 2 * logs.sum())

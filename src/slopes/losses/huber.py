@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from math import erf, exp, log, pi, sqrt
 from typing import ClassVar
 
 from slopes.compute.arrays import Array, namespace
@@ -54,6 +55,14 @@ class Huber(RobustLoss):
 
     def error(self, y: Array, prediction: Array) -> Array:
         return abs(y - prediction)
+
+    def log_likelihood(self, cost: float, scale: float | None) -> float | None:
+        """Under Huber's density, which is exp(−H(r/σ)/2) over its area."""
+        if not scale:
+            return None
+        edge = self.epsilon
+        area = sqrt(2 * pi) * erf(edge / sqrt(2)) + 2 * exp(-(edge**2) / 2) / edge
+        return -log(scale * area) - (cost / scale - 1) / 2
 
     def derivatives(self, fit: SampleFit) -> Derivatives | None:
         """There are none where so many rows lie on the line that the corner is sharp."""

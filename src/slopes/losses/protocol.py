@@ -85,6 +85,10 @@ class Loss(PointwiseLoss, Protocol):
         """What a held-out row is scored by."""
         return self.value(y, prediction)
 
+    def log_likelihood(self, cost: float, scale: float | None) -> float | None:
+        """Of the average row, from its `value` at the minimum. None if no noise is implied."""
+        return None
+
     def largest_pull(self, y: Floats) -> float:
         """A bound on the mean gradient of a z-scored slope, at the best flat line through `y`."""
         return float(np.sqrt(np.mean(self.gradient(y, np.full_like(y, y.mean())) ** 2)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import log
 from statistics import NormalDist
 from typing import ClassVar
 
@@ -57,6 +58,10 @@ class Quantile(RobustLoss):
 
     def description(self, scale: str) -> str:
         return f"Quantile {self.quantile:g}."
+
+    def log_likelihood(self, cost: float, scale: float | None) -> float:
+        """Under the asymmetric Laplace distribution, whose likeliest scale is the cost."""
+        return log(self.quantile * (1 - self.quantile) / cost) - 1
 
     def derivatives(self, fit: SampleFit) -> Derivatives | None:
         """The corner's curvature is the density of the residuals at 0, by Powell's kernel.

@@ -6,7 +6,6 @@ from math import sqrt
 
 import numpy as np
 
-from slopes.losses.squared import Squared
 from slopes.results.fit import FitResult
 
 
@@ -32,7 +31,7 @@ def log_likelihood_of(model: FitResult) -> float | None:
         return None
     loss = model.options.loss
     cost = model.rmse**2 / 2 if loss.quadratic else float(model.history[-1])
-    per_row = Squared().log_likelihood(cost, model.scale) if loss.quadratic else None
+    per_row = loss.log_likelihood(cost, model.scale) if cost > 0 else None
     return None if per_row is None else model.rows_used * per_row
 
 
