@@ -34,14 +34,13 @@ def check_choice(name: str, value: object, choices: Collection[str | None]) -> N
         )
 
 
-def option_hint(name: str, options: Collection[str]) -> str:
+def our_name_for(name: str, options: Collection[str], prefix: str = "") -> str:
     """Sentences, each with a space before it, that point from another library's name to ours."""
-    hints = [
-        f" For {purpose}, use {quoted(own)}."
+    return "".join(
+        f" For {purpose}, use {quoted(prefix + own)}."
         for own, (purpose, others) in _OPTIONS_ELSEWHERE.items()
         if name in others and own in options
-    ]
-    return "".join(hints) or misspelling(name, options)
+    )
 
 
 def check_flag(name: str, value: object) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -268,3 +270,9 @@ def test_a_saved_design_that_does_not_agree_is_refused(terms, old, new, tmp_path
     path.write_text(text.replace(old, new))
     with pytest.raises(slopes.InputError, match=r"model\.json"):
         slopes.load(path)
+
+
+def test_the_command_line_points_to_our_names_too():
+    words = ["-m", "slopes", "descend", "houses.csv", "price ~ area", "--learning-rate=0.1"]
+    done = subprocess.run([sys.executable, *words], capture_output=True, text=True, check=False)
+    assert done.returncode == 2 and 'For the learning rate, use "--rate".' in done.stderr

@@ -1,8 +1,39 @@
+import os
+import shutil
+
 import pytest
 
 import slopes
 from slopes.fitting.groups import fit_by_group
 from slopes.options import Options
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    stop = pytest.fail if os.environ.get("SLOPES_FULL_TESTS") else pytest.skip
+    if not (chromium := shutil.which("chromium")):
+        stop("there is no chromium on PATH")
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        stop("Playwright is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    """A phone-sized tab, in which any error, or any request beyond the file, fails the test."""
+    page, errors, requests = browser.new_page(viewport={"width": 375, "height": 800}), [], []
+    page.on("console", lambda message: errors.append(message.text))
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("request", lambda request: requests.append(request.url))
+    yield page
+    assert [url for url in requests if not url.startswith("data:")] == [page.url]
+    assert errors == []
+    page.close()
 
 
 @pytest.fixture(scope="session")

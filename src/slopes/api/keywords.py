@@ -7,8 +7,8 @@ from functools import wraps
 from inspect import signature
 from typing import ParamSpec, TypeVar
 
-from slopes.checks import option_hint
-from slopes.errors import InputError, quoted
+from slopes.checks import our_name_for
+from slopes.errors import InputError, misspelling, quoted
 from slopes.options import DateOrder, DecimalMark, Markers, Options
 
 P = ParamSpec("P")
@@ -24,7 +24,7 @@ def refusing_unknown_options(function: Callable[P, R]) -> Callable[P, R]:
     def checked(*args: P.args, **kwargs: P.kwargs) -> R:
         for name in kwargs:
             if name not in parameters:
-                hint = option_hint(name, options)
+                hint = our_name_for(name, options) or misspelling(name, options)
                 raise InputError(f"There is no option {quoted(name)} here.{hint}")
         return function(*args, **kwargs)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self, overload
+from typing import TYPE_CHECKING, Literal, Self, overload
 
 from slopes.api.arrays import DaskArray, DaskFrame, ForeignArray
 from slopes.api.display import Displayed, PlainText
@@ -216,11 +216,22 @@ class Model(Questions, Displayed):
 
         write_report(self, path, data, y)
 
-    def summary(self) -> str:
-        """The fit on one screen."""
+    def summary(self, terms: Literal["all"] | None = None) -> str:
+        """The fit as text: its coefficients, how well it fits, and its warnings.
+
+        Args:
+            terms: "all" lists every term, under its whole name. Otherwise a fit of more than 60
+                terms leaves out its zeros, and gives its largest categories a line each.
+
+        Example:
+            >>> import slopes
+            >>> model = slopes.fit("price ~ area + district", slopes.houses())
+            >>> "district[Meadows]" in model.summary(terms="all")
+            True
+        """
         from slopes.report.summary import summarise
 
-        return PlainText(summarise(self))
+        return PlainText(summarise(self, terms))
 
     @property
     def _record(self) -> FitResult:

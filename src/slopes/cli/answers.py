@@ -76,7 +76,7 @@ def print_whole(result: FitResult | GroupResults, json: bool) -> None:
         return
     blocks = []
     for name, model in _models(result).items():
-        blocks += [_heading(result, name), [summarise(model)], noise_lines(model)]
+        blocks += [_heading(result, name), [summarise(model, terms="all")], noise_lines(model)]
     if isinstance(result, GroupResults):
         skipped = (f"! Skipped {quoted(name)}: {why}" for name, why in result.skipped.items())
         blocks.append(wrapped(*skipped))

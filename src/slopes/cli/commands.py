@@ -11,6 +11,7 @@ import typer
 from slopes.cli import arguments as a
 from slopes.cli.descend import DescendCommand, descend
 from slopes.cli.given import checked
+from slopes.cli.hints import HintingCommands
 from slopes.cli.show import show_model
 from slopes.cli.showing import draw_result, print_result
 from slopes.cli.streams import tell
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from slopes.results.groups import GroupResults
 
 app = typer.Typer(
+    cls=HintingCommands,
     help="Linear regression by gradient descent.\n\nExample: slopes demo",
     add_completion=False,
     no_args_is_help=True,

@@ -232,12 +232,6 @@ class Design:
         return [source for source in self.quantities if _is_condition(source)]
 
     @cached_property
-    def steps(self) -> list[str]:
-        """The other quantities that move only in steps, such as year(d)."""
-        others = (source for source in self.quantities if source not in self.conditions)
-        return [source for source in others if not _smooth_columns(source)]
-
-    @cached_property
     def splines(self) -> dict[tuple[str, int], Spline]:
         return {key: Spline(knots) for key, knots in self.knots.items()}
 

@@ -1,49 +1,94 @@
-"""A fit on one screen."""
+"""A fit as plain text."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from math import isnan
+from typing import Literal
 
 import numpy as np
 
+from slopes.checks import check_choice
 from slopes.errors import counted, listed
 from slopes.formula.arithmetic import own_quantity
 from slopes.formula.baselines import tied_to_baselines
 from slopes.formula.design import Design
 from slopes.formula.expression import Name, label, tree, written
+from slopes.formula.tokens import MAX_LENGTH
+from slopes.report.aim import aimed_at, share_words
+from slopes.report.folding import Category, large_categories
 from slopes.report.table import ReportTable
-from slopes.report.text import equation, joined, number, probability, rows_line, screen, wrapped
+from slopes.report.text import (
+    WIDTH,
+    equation,
+    joined,
+    number,
+    probability,
+    rows_line,
+    screen,
+    wrapped,
+)
 from slopes.report.uncertainty import heldout_words, on_errors
 from slopes.results.fit import FitResult
 
-MAX_SCREEN_TERMS = 12
-MAX_SCREEN_WARNINGS = 3
+MAX_SCREEN_TERMS = 60
+_LEAST_NAME_WIDTH = 32
 
 
-def summarise(model: FitResult) -> str:
-    coef = model.coef
-    shown = _most_telling(model)
-    table = coefficient_table(model, shown).narrowed(32, columns=[0]).lines()
-    if len(shown) < len(coef):
-        table.append(f"… and {len(coef) - len(shown):,} more: see --json, or model.coef")
+def summarise(model: FitResult, terms: Literal["all"] | None = None) -> str:
+    check_choice("terms", terms, ("all", None))
+    shown, folded = (list(model.coef), []) if terms else _most_telling(model)
+    table = coefficient_table(model, shown)
+    room = MAX_LENGTH if terms else WIDTH - len(table.without("term").lines()[0]) - 2
     return screen(
         wrapped(rows_line(model.rows_used, model.dropped, model.skipped)),
-        wrapped(equation(model.design.target, coef)),
-        table,
+        wrapped(fitted_equation(model)),
+        table.narrowed(max(room, _LEAST_NAME_WIDTH), columns=[0]).lines(),
+        wrapped(*_left_out(model, shown, folded)),
         wrapped(*facts(model)),
-        wrapped(*(f"! {warning}" for warning in model.warnings[:MAX_SCREEN_WARNINGS])),
+        wrapped(*(f"! {warning}" for warning in model.warnings)),
     )
 
 
-def _most_telling(model: FitResult) -> list[str]:
-    """The terms that a screen has room for. Numbers come before categories, and zeros last."""
+def fitted_equation(model: FitResult) -> str:
+    return equation(aimed_at(model.options, model.design.target), model.coef)
+
+
+def _most_telling(model: FitResult) -> tuple[list[str], list[Category]]:
+    """The terms that there is room for, and the categories that were folded to make it.
+
+    Zeros go first, then the largest categories, and only then the last terms.
+    """
+    shown, folded = model.coef, []
+    if len(shown) > MAX_SCREEN_TERMS:
+        shown = {name: value for name, value in shown.items() if value}
+    for category in sorted(large_categories(model), key=lambda each: -len(each.terms)):
+        if len(shown) > MAX_SCREEN_TERMS:
+            folded.append(category)
+            for name in category.terms:
+                shown.pop(name, None)
+    return list(shown)[:MAX_SCREEN_TERMS], folded
+
+
+def _left_out(model: FitResult, shown: list[str], folded: list[Category]) -> Iterator[str]:
     coef = model.coef
-    if len(coef) <= MAX_SCREEN_TERMS:
-        return list(coef)
-    numeric = {"Intercept", *(model.design.names[j] for j in model.design.dense)}
-    ranked = sorted(coef, key=lambda name: (coef[name] == 0, name not in numeric))
-    kept = set(ranked[: MAX_SCREEN_TERMS - 1])
-    return [name for name in coef if name in kept]
+    for category in folded[:MAX_SCREEN_TERMS]:
+        yield f"{category.name}: {span_of([coef[name] for name in category.terms], 'coefficient')}."
+    if hidden := len(coef) - len(shown):
+        zeros = sum(value == 0 for value in coef.values())
+        which = ", all zero" if zeros == hidden else f", {zeros:,} of them zero" if zeros else ""
+        yield (
+            f"Not shown: {counted(hidden, 'term')}{which}. "
+            'See them with summary(terms="all"), --json or slopes show.'
+        )
+
+
+def span_of(values: Sequence[float], noun: str) -> str:
+    """Such as "27 coefficients, from -3 to 4"."""
+    known = [value for value in values if not isnan(value)]
+    if not known:
+        return f"{counted(len(values), noun)}, not identified"
+    return f"{counted(len(values), noun)}, from {number(min(known), 4)} to {number(max(known), 4)}"
 
 
 def coefficient_table(model: FitResult, names: Sequence[str]) -> ReportTable:
@@ -64,45 +109,69 @@ def coefficient_table(model: FitResult, names: Sequence[str]) -> ReportTable:
 
 def facts(model: FitResult) -> list[str]:
     """A paragraph on how good the fit is, one on how it was made, and the notes on reading."""
-    return [joined(*_quality(model)), joined(*_method(model), *_reading(model)), *model.notes]
+    steps = counted(model.outcome.steps, "step")
+    method = joined(
+        f"Converged in {steps}." if model.converged else "NOT converged.",
+        model.options.loss.description(number(model.scale, 4)),
+        *_on_penalty(model),
+        *on_errors(model),
+        *on_reading(model),
+    )
+    return [*filter(None, [joined(*_quality(model)), method]), *model.notes]
 
 
 def _quality(model: FitResult) -> Iterator[str]:
-    centred = model.design.intercept or model.quality.implied_constant
-    about = "" if centred else " (about zero: no intercept)"
-    adjusted = "" if model.adjusted_r2 is None else f", adjusted {model.adjusted_r2:z.4f}"
-    yield f"R² {model.r2:z.4f}{about}{adjusted}."
-    yield f"RMSE {number(model.rmse, 4)}{heldout_words(model)}."
+    """R² and the RMSE judge a fit to the middle of the target, so a percentile has neither."""
+    if model.options.loss.share_below is None:
+        centred = model.design.intercept or model.quality.implied_constant
+        about = "" if centred else " (about zero: no intercept)"
+        adjusted = "" if model.adjusted_r2 is None else f", adjusted {model.adjusted_r2:z.4f}"
+        yield f"R² {model.r2:z.4f}{about}{adjusted}."
+        yield f"RMSE {number(model.rmse, 4)}{heldout_words(model)}."
+    yield from on_aim(model)
     if test := model.overall_test:
         yield f"All slopes zero? F {number(test[0], 4)}, p {probability(test[1])}."
 
 
-def _method(model: FitResult) -> Iterator[str]:
-    options, steps = model.options, counted(model.outcome.steps, "step")
-    yield f"Converged in {steps}." if model.converged else "NOT converged."
-    if loss := options.loss.description(number(model.scale, 4)):
-        yield loss
-    if options.penalty:
-        chosen = " by cross-validation" if options.strength is None else ""
-        yield f"{options.penalty.capitalize()} of strength {number(model.strength, 4)}{chosen}."
-    yield from on_errors(model)
-    if options.weights:
-        yield f"Weighted by {options.weights}."
+def on_aim(model: FitResult) -> Iterator[str]:
+    if (share := model.options.loss.share_below) is not None:
+        yield (
+            f"The fit is of the {aimed_at(model.options, model.design.target)}: about "
+            f"{share_words(share)} of rows should lie below it."
+        )
 
 
-def _reading(model: FitResult) -> Iterator[str]:
-    """What must be known to read the coefficients."""
+def _on_penalty(model: FitResult) -> Iterator[str]:
+    if penalty := model.options.penalty:
+        chosen = " by cross-validation" if model.options.strength is None else ""
+        yield f"{penalty.capitalize()} of strength {number(model.strength, 4)}{chosen}."
+
+
+def on_reading(model: FitResult, baselines: dict[str, str] | None = None) -> Iterator[str]:
+    """What must be known to read the coefficients. Groups have `baselines` in common."""
     design = model.design
+    if model.options.weights:
+        yield f"Weighted by {model.options.weights}."
     if not isinstance(design, Design):
         return
     if not isinstance(target := tree(design.formula.target), Name):
-        yield f"Predictions are of {written(own_quantity(target), str)}."
-    if dates := [field.name for field in design.formula.numbers if field.kind == "date"]:
+        yield f"Predictions are of {aimed_at(model.options, written(own_quantity(target), str))}."
+    in_days = {design.target, *(field.name for field in design.smooth_inputs)}
+    if dates := [f.name for f in design.formula.numbers if f.kind == "date" and f.name in in_days]:
         yield f"{listed(dates)}: time in days since 1970-01-01."
+    levels = baselines_of(model) if baselines is None else baselines
+    if names := [f"{label(source)}[{level}]" for source, level in levels.items()]:
+        yield f"Baseline: {listed(names, len(names))}."
+
+
+def baselines_of(model: FitResult) -> dict[str, str]:
+    """The level of each category that some estimate is measured from."""
+    design = model.design
+    if not isinstance(design, Design):
+        return {}
     kept = (pair for span in design.with_baselines.spans for pair in span.levels.items())
-    reduced = dict.fromkeys(source for source, own in kept if own != design.levels[source])
-    if np.isnan(model.estimates).any():  # A baseline with nothing measured from it is not named.
+    reduced = list(dict.fromkeys(source for source, own in kept if own != design.levels[source]))
+    if np.isnan(model.estimates).any():
         tied = {source: tied_to_baselines(design, [source]) for source in reduced}
-        reduced = {s: None for s in reduced if not np.isnan(model.estimates[tied[s]]).all()}
-    if baselines := [f"{label(source)}[{design.levels[source][0]}]" for source in reduced]:
-        yield f"Baseline: {listed(baselines, 3)}."
+        reduced = [s for s in reduced if not np.isnan(model.estimates[tied[s]]).all()]
+    return {source: design.levels[source][0] for source in reduced}

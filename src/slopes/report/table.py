@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from slopes.report.text import shortened
+
+
+@dataclass(frozen=True)
+class FoldedRows:
+    """Rows that a page keeps behind their caption until the reader opens it, or prints."""
+
+    rows: range
+    caption: str
 
 
 @dataclass(frozen=True)
@@ -17,6 +25,8 @@ class ReportTable:
     title: str = ""
     note: str = ""
     """What a reader needs in order to read it. A page shows this, and the title, beside it."""
+    folds: tuple[FoldedRows, ...] = ()
+    """In order, and apart."""
 
     @classmethod
     def of(
@@ -28,6 +38,15 @@ class ReportTable:
     ) -> ReportTable:
         """From one or more rows, each of which has its cells under the same headings."""
         return cls(list(records[0]), [list(row.values()) for row in records], prose, title, note)
+
+    def blocks(self, limit: int | None = None) -> Iterator[tuple[str, list[list[str]]]]:
+        """The first rows in runs, each with the caption that it is folded behind, if any."""
+        rows, done = self.rows[:limit], 0
+        for fold in self.folds:
+            yield "", rows[done : fold.rows.start]
+            yield fold.caption, rows[fold.rows.start : fold.rows.stop]
+            done = fold.rows.stop
+        yield "", rows[done:]
 
     def lines(self) -> list[str]:
         """The head and the rows, aligned."""
@@ -50,7 +69,8 @@ class ReportTable:
         return replace(self, head=head, rows=rows)
 
     def without(self, heading: str) -> ReportTable:
-        """Less one column of numbers, which must come after those of words."""
+        """Less one column."""
         k = self.head.index(heading)
+        prose = tuple(j - (j > k) for j in self.prose if j != k)
         head, *rows = ([*row[:k], *row[k + 1 :]] for row in (self.head, *self.rows))
-        return replace(self, head=head, rows=rows)
+        return replace(self, head=head, rows=rows, prose=prose)

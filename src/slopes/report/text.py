@@ -27,6 +27,14 @@ def probability(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def moves(target: str, amount: float, unit: str = "") -> str:
+    """Such as "raises the predicted price by 12%"."""
+    if not amount:
+        return f"leaves the predicted {target} unchanged"
+    verb = "raises" if amount > 0 else "lowers"
+    return f"{verb} the predicted {target} by {number(abs(amount), 3 if unit else 4)}{unit}"
+
+
 def shortened(text: str, limit: int = 40) -> str:
     """A user's text for one cell. The end often tells two long names apart, so the middle goes."""
     text = printable(text)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
+from numpy.typing import NDArray
 
 from slopes.compute.arrays import Floats
 from slopes.inference.leverage import Basis
+from slopes.report.aim import percentile, share_words
 from slopes.report.plots import style
 from slopes.report.plots.canvas import Panel
 from slopes.report.plots.sample import Sample, Variable
@@ -24,14 +27,18 @@ def diagnostics(model: FitResult, sample: Sample) -> list[Panel]:
     line, root = model.predictor.line, model.predictor.root
     fitted = line.predict(sample.X)
     residual = sample.y - fitted
-    panels = [_residuals(model.design.target, fitted, residual)]
+    loss = model.options.loss
+    panels = [_residuals(model, fitted, residual)]
     weights = 1.0 if sample.weights is None else sample.weights / sample.weights.mean()
     deviation = np.sqrt(np.mean(weights * residual**2))
     if deviation <= 1e-14 * np.abs(sample.y).max():
         return panels
     scaled = np.sqrt(weights) * residual / deviation
-    panels.append(_quantiles(scaled))
-    if root is not None:
+    if loss.share_below is None:
+        panels.append(_quantiles(scaled, loss.quadratic))
+    else:
+        panels.append(_below(loss.share_below, sample, fitted, residual))
+    if root is not None and loss.quadratic:  # Cook's distance is that of least squares.
         leverage = weights * Basis(line.anchor, root).leverage(sample.X)
         panels.append(_influence(sample, leverage, scaled))
     if model.predictor.calibration:
@@ -39,18 +46,23 @@ def diagnostics(model: FitResult, sample: Sample) -> list[Panel]:
     return panels
 
 
-def _residuals(target: str, fitted: Floats, residual: Floats) -> Panel:
+def _residuals(model: FitResult, fitted: Floats, residual: Floats) -> Panel:
     def draw(axes: Axes) -> None:
         style.dots(axes, fitted, residual)
         axes.axhline(0, color=style.RED)
-        style.show(axes.xaxis, Variable(target, fitted), "fitted ")
+        style.show(axes.xaxis, Variable(model.design.target, fitted), "fitted ")
         axes.set_ylabel("observed − fitted")
 
     caption = "A bend suggests a missing term. A funnel means that errors grow with the fit."
+    if (share := model.options.loss.share_below) is not None:
+        caption = (
+            f"The line is the fitted {percentile(model.options)}. About {share_words(share)} of "
+            "the dots should lie below it, all the way along."
+        )
     return Panel("Residuals", caption, draw)
 
 
-def _quantiles(scaled: Floats) -> Panel:
+def _quantiles(scaled: Floats, least_squares: bool) -> Panel:
     shares = (np.arange(len(scaled)) + 0.5) / len(scaled)
     normal = np.array([*map(NormalDist().inv_cdf, shares)])
 
@@ -60,6 +72,8 @@ def _quantiles(scaled: Floats) -> Panel:
         axes.set(xlabel="quantile of a normal distribution", ylabel=_SCALED)
 
     caption = "Normal errors follow the line. Ends that peel away are skew or heavy tails."
+    if not least_squares:
+        caption += " This loss does not need normal errors."
     return Panel("Quantile against quantile", caption, draw)
 
 
@@ -79,25 +93,50 @@ def _influence(sample: Sample, leverage: Floats, scaled: Floats) -> Panel:
     return Panel("Influence", caption, draw)
 
 
+def _below(share: float, sample: Sample, fitted: Floats, residual: Floats) -> Panel:
+    """A row on the line counts for whichever side is short of its share, as it does in the fit."""
+    rounding = 1e-9 * np.abs(residual).mean()
+    least, most = (
+        _shares(fitted, residual < edge, sample.weights) for edge in (-rounding, rounding)
+    )
+    caption = f"About {share_words(share)} of small and large rows alike should lie below the fit."
+    draw = _bars(np.clip(share, least, most), share, "below the fit")
+    return Panel("Share below the fit", caption, draw)
+
+
 def _coverage(model: FitResult, sample: Sample) -> Panel:
     forecast = model.predictor.forecast(sample.design, sample.X, LEVEL)
     observed = sample.target.values
     inside = (forecast.lower <= observed) & (observed <= forecast.upper)
-    # Equal predictions stay together, since a file's order may follow the target.
-    count = int(np.clip(len(inside) // 20, 1, 5))
-    edges = np.quantile(forecast.prediction, np.arange(1, count) / count, method="nearest")
-    bins = np.unique(np.searchsorted(edges, forecast.prediction), return_inverse=True)[1]
-    shares = np.bincount(bins, inside) / np.bincount(bins)
+    caption = (
+        f"The {LEVEL:.0%} prediction interval should hold that share of small and large rows alike."
+    )
+    draw = _bars(_shares(forecast.prediction, inside), LEVEL, "inside the interval")
+    return Panel("Interval coverage", caption, draw)
 
+
+def _shares(predicted: Floats, flags: NDArray[np.bool_], weights: Floats | None = None) -> Floats:
+    """Of the flagged rows, among up to five lots from the smallest predictions to the largest."""
+    # Equal predictions stay together, since a file's order may follow the target.
+    count = int(np.clip(len(flags) // 20, 1, 5))
+    edges = np.quantile(predicted, np.arange(1, count) / count, method="nearest")
+    bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
+    weights = np.ones(len(flags)) if weights is None else weights
+    return np.bincount(bins, weights * flags) / np.bincount(bins, weights)
+
+
+def _bars(shares: Floats, wanted: float, what: str) -> Callable[[Axes], None]:
     def draw(axes: Axes) -> None:
         bars = axes.bar(range(len(shares)), shares, 0.7, color=style.BLUE)
-        axes.bar_label(bars, fmt="{:.0%}", label_type="center", color="white", fontsize=10)
-        axes.axhline(LEVEL, color=style.RED)
+        if wanted > 0.25:
+            axes.bar_label(bars, fmt="{:.0%}", label_type="center", color="white", fontsize=10)
+        else:  # These bars are too short to write in.
+            axes.bar_label(bars, fmt="{:.0%}", padding=8, color=style.INK, fontsize=10)
+        axes.axhline(wanted, color=style.RED)
         ends = {0: "smallest", len(shares) - 1: "largest"} if len(shares) > 1 else {0: "all"}
         axes.set_xticks(list(ends), list(ends.values()))
         axes.xaxis.grid(False)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.set(ylim=(0, 1), xlabel="rows, by size of prediction", ylabel="inside the interval")
+        axes.set(ylim=(0, 1), xlabel="rows, by size of prediction", ylabel=what)
 
-    caption = f"The {LEVEL:.0%} interval should hold that share of small and large rows alike."
-    return Panel("Interval coverage", caption, draw)
+    return draw

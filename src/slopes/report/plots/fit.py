@@ -2,35 +2,48 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from slopes.compute.arrays import Floats
+from slopes.report.aim import aimed_at, percentile, share_words
+from slopes.report.effects import effects_table
+from slopes.report.folding import large_categories
 from slopes.report.markup import Section
 from slopes.report.plots import style
 from slopes.report.plots.canvas import Panel, figure_of, pictures
 from slopes.report.plots.diagnostics import LEVEL, diagnostics
+from slopes.report.plots.penalty import penalty_section
 from slopes.report.plots.sample import MAX_DENSE_CELLS, Sample, Variable
 from slopes.report.text import first_of, joined, number
 from slopes.results.fit import FitResult
 
-MAX_INTERVALS = 12
+MAX_INTERVALS = 24
+MAX_FIGURE_INPUTS = 5
 
 
 def fit_figure(model: FitResult, sample: Sample) -> Figure:
     """The rows with the fit and its band. Several inputs get a panel each, after an overall one."""
-    return figure_of(_main_panels(model, sample), _note(sample))
+    sample = replace(sample, inputs=sample.inputs[:MAX_FIGURE_INPUTS])
+    return figure_of(_main_panels(model, sample), _note(model, sample))
 
 
 def fit_sections(model: FitResult, sample: Sample) -> list[Section]:
     main = _main_panels(model, sample)
     if model.stderr:
         main.append(_intervals(model))
-    return [
-        Section("The fit", _note(sample), pictures(main)),
+    sections = [
+        Section("The fit", _note(model, sample), pictures(main)),
         Section("Checks", sample.note, pictures(diagnostics(model, sample)), after_tables=True),
     ]
+    if model.options.penalty and model.strength and model.design.width:
+        sections.insert(1, penalty_section(model, sample))
+    if table := effects_table(model, sample.batch, sample.total):
+        sections.insert(0, Section(table.title, table.note, [], tables=[table], leading=True))
+    return sections
 
 
 def _main_panels(model: FitResult, sample: Sample) -> list[Panel]:
@@ -38,26 +51,30 @@ def _main_panels(model: FitResult, sample: Sample) -> list[Panel]:
     return effects if sample.input_count <= 1 else [_agreement(model, sample), *effects]
 
 
-def _note(sample: Sample) -> str:
+def _note(model: FitResult, sample: Sample) -> str:
     notes = [sample.note]
     if sample.input_count > 1:
         notes.append(
             "In each effect, the other inputs are held at their median or commonest value, and "
             "each dot is moved there by keeping its residual."
         )
+    if model.options.lasso_share:
+        notes.append("An input that the penalty set to zero has no picture.")
     return joined(*notes, first_of(len(sample.inputs), sample.input_count, "input"))
 
 
 def _effect(model: FitResult, sample: Sample, x: Variable) -> Panel:
     """The prediction along one input, among partial residuals: with one input, the rows as read."""
     target, grid, alone = sample.target, x.grid, sample.input_count <= 1
-    curve = model.predictor.forecast(sample.design, sample.along(x, grid), LEVEL)
+    aim = percentile(model.options)  # A band would be taken for the percentile's own interval.
+    curve = model.predictor.forecast(sample.design, sample.along(x, grid), None if aim else LEVEL)
     moved = target.values if alone else _partial_residuals(model, sample, x)
     band = f"{LEVEL:.0%} prediction interval"
 
     def draw(axes: Axes) -> None:
         style.dots(axes, x.spread, moved)
-        axes.plot(grid, curve.prediction, "D" if x.levels else "-", c=style.RED, lw=2, label="fit")
+        shape = "D" if x.levels else "-"
+        axes.plot(grid, curve.prediction, shape, c=style.RED, lw=2, label=aim or "fit")
         if curve.bounded:
             ends = grid, curve.lower, curve.upper
             if x.levels:
@@ -98,13 +115,21 @@ def _agreement(model: FitResult, sample: Sample) -> Panel:
         style.show(axes.yaxis, target, "observed ")
         style.key(axes)
 
-    return Panel("Observed against predicted", "The nearer the line, the better the fit.", draw)
+    caption = "The nearer the line, the better the fit."
+    if (share := model.options.loss.share_below) is not None:
+        caption = (
+            f"The prediction is the {aimed_at(model.options, target.name)}, so about "
+            f"{share_words(share)} of the dots should lie below the line."
+        )
+    return Panel("Observed against predicted", caption, draw)
 
 
 def _intervals(model: FitResult) -> Panel:
     """Terms have different units, so each row is scaled by the far end of its own interval."""
     coef, bounds = model.coef, model.confint()
-    names = list(bounds)[:MAX_INTERVALS]
+    levels = {name for category in large_categories(model) for name in category.terms}
+    wanted = [name for name in bounds if name not in levels or len(bounds) <= MAX_INTERVALS]
+    names = (wanted or list(bounds))[:MAX_INTERVALS]
     values = np.array([(coef[name], *bounds[name]) for name in names])
     values = np.nan_to_num(values, posinf=0, neginf=0)
     middle, low, high = values.T / np.maximum(np.abs(values).max(axis=1), 1e-300)
@@ -123,8 +148,9 @@ def _intervals(model: FitResult) -> Panel:
 
     caption = (
         "95% intervals, each on its own scale. Where one crosses 0, the term's sign is in doubt. "
-        + first_of(len(names), len(bounds), "term")
     )
+    if len(names) < len(bounds):
+        caption += f"These are {len(names)} of the {len(bounds):,} in the table."
     return Panel(
         "How sure each coefficient is", caption, draw, max(style.height_for(len(names)), 3.3)
     )

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from slopes.report.groups import MAX_PAGE_TERMS
 from slopes.report.markup import Section
 from slopes.report.plots import style
 from slopes.report.plots.canvas import Panel, figure_of, pictures
@@ -15,6 +14,7 @@ from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
 
 MAX_GROUPS = 20
+MAX_TERMS = 6
 
 
 def groups_figure(groups: GroupResults) -> Figure:
@@ -30,7 +30,7 @@ def groups_sections(groups: GroupResults) -> list[Section]:
 def _panels(groups: GroupResults) -> tuple[list[Panel], str]:
     largest = np.sort(np.argsort(-groups.figures.rows, kind="stable")[:MAX_GROUPS])
     models = {groups.names[k]: groups[groups.names[k]] for k in largest}
-    terms = groups.figures.terms[:MAX_PAGE_TERMS]
+    terms = groups.figures.terms[:MAX_TERMS]
     notes = []
     if any(model.stderr for model in models.values()):
         notes.append("Lines are 95% intervals.")

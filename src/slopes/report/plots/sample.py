@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from slopes.columns import Column, Field, Kind, Labels, Place, spelt_out
+from slopes.columns import Batch, Column, Field, Kind, Labels, Place, spelt_out
 from slopes.compute.arrays import Floats, on_host
 from slopes.data.matrices import AnyDesign, ArrayDesign, as_target, rows_from
 from slopes.data.plot_sample import PLOT_ROWS, PlotSample, read_plot_sample
 from slopes.errors import InputError, counted
 from slopes.formula.arithmetic import own_quantity
 from slopes.formula.design import Design
-from slopes.formula.expression import tree, written
-from slopes.formula.quantities import quantities
+from slopes.formula.expression import columns_in, is_date_part, label, tree, written
+from slopes.formula.quantities import labels_of, quantities
 from slopes.results.fit import FitResult
 from slopes.results.prediction_tables import input_fields, level_codes
 from slopes.results.predictor import own_units
 from slopes.rows.block import collect
 from slopes.rows.matrix import Dense, Matrix
 
-MAX_INPUTS = 5
-MAX_LEVELS = 10
-_GRID = 80
+MAX_INPUTS = 15
+MAX_LEVELS = 12
+_GRID = 200
 MAX_DENSE_CELLS = 2**22
 """Rows made from wide sparse arrays are dense, so only this many cells are made at once."""
 
@@ -46,7 +46,8 @@ class Variable:
             name = f"{field.name} − {field.origin}" if field.origin else field.name
             return cls(name, column, field.kind)
         counts = np.bincount(column.codes, minlength=len(column.levels))
-        common = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
+        most = MAX_LEVELS * (2 if max(map(len, column.levels)) <= 2 else 1)  # All 24 hours fit.
+        common = np.sort(np.argsort(-counts, kind="stable")[:most])
         common = common[counts[common] > 0]
         places = np.full(len(counts), np.nan)
         places[common] = range(len(common))
@@ -81,10 +82,13 @@ class Sample:
     unseen: int
     """How many of the sample were left out, for a category that the design has not seen."""
     inputs: list[Variable]
-    """The first few. Where there are none, the row's number stands in."""
+    """The first few that are in use. Where there are none, the row's number stands in."""
     input_count: int
+    """How many are in use."""
     along: Callable[[Variable, Floats], Matrix]
     """Rows in which one input takes the given values, and each of the others its typical one."""
+    batch: Batch | None = None
+    """The rows as they were read, if they are from a table."""
 
     def own(self, values: Floats, smear: float = 0) -> Floats:
         """From the scale of the fit to the target's own units."""
@@ -95,7 +99,7 @@ class Sample:
         if not isinstance(self.design, Design):
             return Variable(self.design.target, self.y)
         name = written(own_quantity(tree(self.design.formula.target)), str)
-        dated = Field(name, "date") in self.design.formula.numbers
+        dated = any(f.name == name and f.kind == "date" for f in self.design.formula.numbers)
         return Variable(name, self.own(self.y), "date" if dated else "number")
 
     @property
@@ -109,26 +113,33 @@ class Sample:
 
 def read_sample(model: FitResult, data: object, y: object) -> Sample:
     """The rows of `data` that the model could have been fitted to."""
+    zeroed = set(np.flatnonzero(model.predictor.line.slopes == 0).tolist())
+    zeroed = zeroed if model.options.lasso_share else set()
     if isinstance(model.design, ArrayDesign):
         if y is None:
             raise InputError("This model was fitted to arrays, so its pictures need both X and y.")
-        return of_arrays(model.design, data, y)
+        return of_arrays(model.design, data, y, zeroed)
     if y is not None:
         raise InputError("This model has a formula, which names its target. Leave y out.")
-    return of_plot_sample(model.design, read_plot_sample(model.design, model.options, data))
+    rows = read_plot_sample(model.design, model.options, data)
+    return of_plot_sample(model.design, rows, zeroed)
 
 
-def of_plot_sample(design: Design, plot_sample: PlotSample) -> Sample:
-    """Rows with a category that the design has not seen are left out."""
+def of_plot_sample(design: Design, plot_sample: PlotSample, zeroed: Collection[int] = ()) -> Sample:
+    """Rows with a category that the design has not seen are left out.
+
+    An input is not in use if all the design's columns that it goes into are `zeroed`.
+    """
     known = np.ones(len(plot_sample.batch), dtype=np.bool_)
     for codes in level_codes(design, plot_sample.batch.columns).values():
         known &= codes >= 0
     if not len(rows := np.flatnonzero(known)):
         raise InputError("Every row has a category not seen in training, so none can be drawn.")
     columns = {field: column[rows] for field, column in plot_sample.batch.columns.items()}
-    place, fields = plot_sample.batch.place[rows], input_fields(design)
-    inputs = [Variable.of(field, columns[field]) for field in fields[:MAX_INPUTS]]
-    typical = {field: _typical(columns[field]) for field in fields}
+    place, varying = plot_sample.batch.place[rows], _varying(design, columns)
+    in_use = _in_use(design, varying, zeroed)
+    inputs = [Variable.of(field, varying[field]) for field in in_use[:MAX_INPUTS]]
+    typical = {field: _typical(column) for field, column in (columns | varying).items()}
     numbers = quantities([design.formula.target], design.formula.fields, columns)
     return Sample(
         design=design,
@@ -139,14 +150,47 @@ def of_plot_sample(design: Design, plot_sample: PlotSample) -> Sample:
         total=plot_sample.total,
         unseen=len(known) - len(rows),
         inputs=inputs or [_row_numbers(place)],
-        input_count=len(fields),
+        input_count=len(in_use),
         along=partial(_along_table, design, typical),
+        batch=Batch(columns, place),
     )
 
 
+def _varying(design: Design, columns: dict[Field, Column]) -> dict[Field, Column]:
+    """What an effect can be drawn along. A month or the like is apart from its date."""
+    parts = [source for source in design.levels if is_date_part(tree(source))]
+    plain = [field for field in input_fields(design) if field in design.inputs or not field.local]
+    return {field: columns[field] for field in plain} | {
+        _as_column(source): labels_of(source, columns) for source in parts
+    }
+
+
+def _as_column(part: str) -> Field:
+    return Field(label(part), "text")
+
+
+def _in_use(design: Design, inputs: Collection[Field], zeroed: Collection[int]) -> list[Field]:
+    """In the order of the formula."""
+    spans = (span for span in design.spans if not all(j in zeroed for j in span.columns))
+    places: dict[str, int] = {}
+    for factor in (factor for span in spans for factor in span.term):
+        node = tree(factor.source)
+        for name in [factor.name] if is_date_part(node) and not factor.power else columns_in(node):
+            places.setdefault(name, len(places))
+    return sorted((f for f in inputs if f.name in places), key=lambda field: places[field.name])
+
+
 def _encode(design: Design, columns: dict[Field, Column], rows: int) -> Matrix:
-    numbers = quantities(design.quantities, design.inputs, columns)
-    return design.encode(numbers, level_codes(design, columns), rows)
+    numbers, codes = (
+        quantities(design.quantities, design.inputs, columns),
+        level_codes(design, columns),
+    )
+    for source, coder in design.coders.items():
+        if is_date_part(tree(source)) and isinstance(
+            own := columns.get(_as_column(source)), Labels
+        ):
+            codes[source] = coder(own)
+    return design.encode(numbers, codes, rows)
 
 
 def _typical(column: Column) -> Column:
@@ -172,18 +216,20 @@ def _row_numbers(place: Place) -> Variable:
     return Variable(place.unit, spelt_out(place.numbers).astype(np.float64))
 
 
-def of_arrays(design: ArrayDesign, X: Any, y: object) -> Sample:
+def of_arrays(design: ArrayDesign, X: Any, y: object, zeroed: Collection[int] = ()) -> Sample:
     X = design.aligned(X)
     if not X.shape[0]:
         raise InputError("X has no rows to draw.")
     rows = rows_from(X, as_target(y), None, design.origins)
     block = collect(rows.sample(PLOT_ROWS))
-    first = block.X.select(np.arange(min(design.width, MAX_INPUTS))).minus()
+    in_use = [j for j in range(design.width) if j not in zeroed]
+    shown = in_use[:MAX_INPUTS]
+    first = block.X.select(np.array(shown, dtype=np.intp)).minus()
     if not (np.isfinite(first).all() and np.isfinite(block.y).all()):
         raise InputError("X or y contains NaN or infinity.")
     inputs = [
         Variable.of(Field(design.names[j], "number", design.origins.get(j, 0)), values)
-        for j, values in enumerate(first.T)
+        for j, values in zip(shown, first.T, strict=True)
     ]
     typical = np.median(
         block.X[:: 1 + len(block) * design.width // MAX_DENSE_CELLS].minus(), axis=0
@@ -191,7 +237,9 @@ def of_arrays(design: ArrayDesign, X: Any, y: object) -> Sample:
 
     def along(varied: Variable, values: Floats) -> Matrix:
         grid = np.tile(typical, (len(values), 1))
-        grid[:, [j for j, own in enumerate(inputs) if own is varied]] = values[:, None]
+        grid[:, [j for j, own in zip(shown, inputs, strict=False) if own is varied]] = values[
+            :, None
+        ]
         return Dense(grid)
 
     return Sample(
@@ -203,6 +251,6 @@ def of_arrays(design: ArrayDesign, X: Any, y: object) -> Sample:
         total=X.shape[0],
         unseen=0,
         inputs=inputs or [_row_numbers(block.place)],
-        input_count=design.width,
+        input_count=len(in_use),
         along=along,
     )
