@@ -63,3 +63,12 @@ def test_the_page_follows_dark_mode(page, ames):
     page.goto(ames[1])
     assert brightness(page, "body", "backgroundColor") < 50 < 200 < brightness(page, "td", "color")
     assert "invert" in page.locator("figure svg").first.evaluate("e => getComputedStyle(e).filter")
+
+
+@pytest.mark.parametrize("name", ["groups", "comparison", "descent"])
+@pytest.mark.parametrize(("media", "width"), [("screen", 768), ("print", A4_WIDTH)])
+def test_the_other_pages_are_whole_too(page, hostile_pages, name, media, width):
+    page.set_viewport_size({"width": width, "height": 1000})
+    page.emulate_media(media=media)
+    page.goto((hostile_pages / f"{name}.html").as_uri())
+    assert page.evaluate(CLIPPED) == []

@@ -123,7 +123,7 @@ def test_a_page_says_what_it_leaves_out(page):
 @pytest.mark.parametrize("method", ["gd", "cg"])
 def test_the_rate_slider_holds_every_verdict_and_the_run_itself(page, houses, method):
     html = page(slopes.descend("price ~ area", houses, method=method, steps=300))
-    player = json.loads(re.search('application/json">(.*?)</script>', html)[1])
+    player = json.loads(re.search('application/json">(.*?)</script>', html)[1])["methods"][0]
     verdicts = [re.match(r"[\w ]+", run["verdict"])[0] for run in player["runs"]]
     assert {"Too slow", "Converged", "Oscillating", "Diverged"} == set(verdicts)
     assert f"{method}, your run" in player["runs"][player["own"]]["rate"]

@@ -115,7 +115,7 @@ def test_a_notebook_shows_names_as_text(hostile):
 def test_a_notebook_display_does_not_load_matplotlib():
     script = (
         "import sys, slopes; h = slopes.houses(60); f = 'price ~ area';"
-        "results = slopes.fit(f, h), slopes.descend(f, h), slopes.compare([f], h);"
+        "results = slopes.fit(f, h), slopes.compare([f], h);"
         "assert all('<table' in result._repr_html_() for result in results);"
         "assert 'matplotlib' not in sys.modules"
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from math import isnan
 
 from slopes.columns import Batch
-from slopes.errors import counted
+from slopes.errors import counted, quoted
 from slopes.formula.arithmetic import own_quantity
 from slopes.formula.design import Design
 from slopes.formula.expression import label, tree, walk, written
@@ -39,20 +39,14 @@ def effects_table(model: FitResult, batch: Batch | None, total: int) -> ReportTa
     for name, own in list(in_use.items())[:MAX_OPEN_INPUTS]:
         # An input's own average stays in view, above its slopes within levels.
         first = int(own[0][0].kind != "level")
-        if len(own) - first > FEW_LEVELS:
-            folds.append(
-                FoldedRows(range(len(rows) + first, len(rows) + len(own)), _caption(own[first:]))
-            )
+        if len(levels := own[first:]) > FEW_LEVELS:
+            folds.append(_fold(len(rows) + first, len(levels), _caption(levels)))
         rows += [_row(model, *line) for line in own]
         del lines[name]
     if rest := [_row(model, *line) for own in lines.values() for line in own]:
         which = "" if len(in_use) > MAX_OPEN_INPUTS else " with no effect"
-        folds.append(
-            FoldedRows(
-                range(len(rows), len(rows) + len(rest)),
-                counted(len(lines), "further input" if rows else "input") + which,
-            )
-        )
+        inputs = counted(len(lines), "further input" if rows else "input")
+        folds.append(_fold(len(rows), len(rest), inputs + which))
     table = ReportTable(
         ["input", "effect", "95% interval", "in words"],
         [*rows, *rest],
@@ -62,6 +56,10 @@ def effects_table(model: FitResult, batch: Batch | None, total: int) -> ReportTa
         folds=tuple(folds),
     )
     return table if model.stderr else table.without("95% interval")
+
+
+def _fold(first: int, count: int, caption: str) -> FoldedRows:
+    return FoldedRows(range(first, first + count), caption)
 
 
 def _within_levels(model: FitResult, batch: Batch | None) -> Iterator[tuple[Effect, str]]:
@@ -96,7 +94,7 @@ def _row(model: FitResult, effect: Effect, where: str) -> list[str]:
 
 def _in_words(model: FitResult, effect: Effect, where: str) -> str:
     if isnan(effect.effect):
-        return effect.lack.format(effect.term)
+        return effect.lack.format(quoted(effect.term))
     design, name, unit = model.design, effect.input, "extra unit"
     target = design.target
     if isinstance(design, Design):

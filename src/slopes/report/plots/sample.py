@@ -231,9 +231,8 @@ def of_arrays(design: ArrayDesign, X: Any, y: object, zeroed: Collection[int] = 
         Variable.of(Field(design.names[j], "number", design.origins.get(j, 0)), values)
         for j, values in zip(shown, first.T, strict=True)
     ]
-    typical = np.median(
-        block.X[:: 1 + len(block) * design.width // MAX_DENSE_CELLS].minus(), axis=0
-    )
+    stride = 1 + len(block) * design.width // MAX_DENSE_CELLS
+    typical = np.median(block.X[np.arange(0, len(block), stride)].minus(), axis=0)
 
     def along(varied: Variable, values: Floats) -> Matrix:
         grid = np.tile(typical, (len(values), 1))
