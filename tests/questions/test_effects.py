@@ -221,6 +221,24 @@ def test_an_effect_that_needs_an_empty_cell_has_no_figure(rows, empty):
         assert by_term(model.effects(both))["h[v]"][0] == approx(H["h[v]"](model, both))
 
 
+@pytest.mark.parametrize("target", ["y", "log(y)"])
+def test_a_rare_level_costs_an_average_only_its_own_rows(rows, target):
+    rows = rows.assign(g=["rare", *rows.g[1:]])
+    model = slopes.fit(f"{target} ~ (x + h) * g", rows)
+    with (
+        pytest.warns(SlopesWarning, match=r'No effect of "g\[rare\]"'),
+        pytest.warns(SlopesWarning, match=r'effect of "x", "h\[v\]" leaves out 1 row,'),
+    ):
+        found = by_term(model.effects(rows))
+    for term, effect, used in (
+        ("x", X["x"], rows[1:]),
+        ("h[v]", H["h[v]"], rows[1:]),
+        ("g[b]", G["g[b]"], rows),
+    ):
+        expected = effect(model, used), delta_method(model, effect, used)
+        assert found[term][:2] == approx(expected, rel=1e-4), term
+
+
 def test_an_infinite_slope_has_no_figure(rows):
     rows = rows.assign(k=rows.k - 8)
     with pytest.warns(SlopesWarning, match='No effect of "k": in some rows it is infinite'):

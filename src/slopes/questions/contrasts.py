@@ -24,7 +24,7 @@ TOO_WIDE = "in a fit of so many columns, only the numeric terms have standard er
 NO_VARIANCE = (
     "the rows or clusters are too few for it, or leave no noise to measure (see the fit's warnings)"
 )
-_CANCELLED = 1e-8
+CANCELLED = 1e-8
 """A sum under this share of its terms is taken to be zero."""
 
 
@@ -65,7 +65,7 @@ def estimated(model: FitResult, values: Floats, contrasts: Contrasts) -> Estimat
         own = contrasts[known]
         stderr[known] = np.sqrt(sure.covariance.variances(directions_of(model, own)))
         freedom[known] = sure.freedom_of(from_intercept(model, own.toarray()))
-    return Estimates(values, stderr, freedom)
+    return Estimates(values, np.where(np.isnan(freedom), np.nan, stderr), freedom)
 
 
 def covered(model: FitResult, contrasts: Contrasts) -> NDArray[np.bool_]:
@@ -111,4 +111,4 @@ def estimable(model: FitResult, contrasts: Contrasts) -> NDArray[np.bool_]:
         return np.zeros(contrasts.shape[0], dtype=np.bool_)
     of_level = (model.predictor.line.anchor - space.centre) @ space.normals
     normals = np.vstack([of_level, space.normals])
-    return (abs(contrasts @ normals) <= _CANCELLED * (abs(contrasts) @ abs(normals))).all(axis=1)
+    return (abs(contrasts @ normals) <= CANCELLED * (abs(contrasts) @ abs(normals))).all(axis=1)

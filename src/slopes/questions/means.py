@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from math import isnan
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -10,12 +11,13 @@ import numpy as np
 from slopes.checks import check_choice
 from slopes.compute.arrays import beside, on_host
 from slopes.data.matrices import AnyDesign
-from slopes.errors import InputError
+from slopes.errors import InputError, listed
 from slopes.inference.covariance import Uncertainty
 from slopes.questions.contrasts import TOO_WIDE, Estimates, covariance_of, has_whole_covariance
 from slopes.results.fit import FitResult
 from slopes.results.forecast import Forecast
 from slopes.results.groups import GroupResults
+from slopes.results.notes import warn
 from slopes.results.predictor import Predictor, own_units
 from slopes.rows.matrix import Matrix
 from slopes.rows.source import grain_for
@@ -31,8 +33,11 @@ def with_intervals(result: FitResult | GroupResults, kind: str) -> FitResult | G
     if isinstance(result, FitResult):
         _check(result)
         return _for_means(result)
-    if not any(map(has_whole_covariance, result.values())):
+    lacking = [name for name, model in result.items() if not has_whole_covariance(model)]
+    if len(lacking) == len(result):
         _check(result.first)
+    if lacking:
+        warn(f"No bounds for the mean in {listed(lacking)}, whose fits have no standard errors.")
     return replace(result, _make=lambda name: _for_means(result[name]), _made={})
 
 
@@ -40,6 +45,12 @@ def _check(model: FitResult) -> None:
     covariance_of(model)
     if not has_whole_covariance(model):
         raise InputError(f"There is no interval for the mean: {TOO_WIDE}.")
+    stderr = model.stderr
+    if unsure := [term for term, b in model.coef.items() if not (term in stderr or isnan(b))]:
+        warn(
+            f"A mean has no bounds if it depends on {listed(unsure)}, for which there is no "
+            "standard error. The fit's warnings say why."
+        )
 
 
 def _for_means(model: FitResult) -> FitResult:

@@ -7,125 +7,20 @@ g(u₁·b) − g(u₀·b). Each is summed over the rows, and so is its gradient 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from math import prod
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from slopes.compute.arrays import Floats, Indices
+from slopes.compute.arrays import Floats
 from slopes.formula.design import Span
 from slopes.formula.expression import Node
-from slopes.questions.contrasts import Contrasts
-from slopes.questions.link import InverseLink
+from slopes.questions.tally import Tally
 from slopes.questions.variables import Entry, Scenario, Setting, entry_of
-from slopes.rows.line import Line
-from slopes.rows.matrix import Matrix
 
 EffectKind: TypeAlias = Literal["slope", "switch", "level", "jump"]
-
-
-@dataclass(frozen=True)
-class EffectSums:
-    """Sums over some rows, with a row here for each effect. They add up."""
-
-    count: int
-    changes: Contrasts
-    """Of the change in u. Under a straight link, the rest follows from these."""
-    totals: Floats
-    gradients: Floats
-    """With no columns where they are not gathered."""
-    not_binary: frozenset[Node] = frozenset()
-    """The variables that were seen not to be all 0 or 1."""
-
-    def __add__(self, other: EffectSums) -> EffectSums:
-        return EffectSums(
-            self.count + other.count,
-            self.changes + other.changes,
-            self.totals + other.totals,
-            self.gradients + other.gradients,
-            self.not_binary | other.not_binary,
-        )
-
-
-@dataclass
-class Tally:
-    """The sums of one slice of rows, while the moves add to them."""
-
-    rows: Scenario
-    count: int
-    line: Line
-    link: InverseLink
-    totals: Floats
-    gradients: Floats
-    not_binary: set[Node] = field(default_factory=set)
-    _changes: list[Sequence[Floats | Indices]] = field(default_factory=list)
-
-    def sums(self) -> EffectSums:
-        changes = csr_array((len(self.totals), len(self.line.slopes) + 1))
-        if self._changes:
-            effects, columns, values = map(np.concatenate, zip(*self._changes, strict=True))
-            changes = csr_array((values, (effects, columns + 1)), shape=changes.shape)
-        seen = frozenset(self.not_binary)
-        return EffectSums(self.count, changes, self.totals, self.gradients, seen)
-
-    @cached_property
-    def X(self) -> Matrix:
-        return self.rows.variables.design.encode(self.rows.numbers, self.rows.codes, self.count)
-
-    @cached_property
-    def fitted(self) -> Floats:
-        return self.line.predict(self.X)
-
-    @cached_property
-    def slope(self) -> Floats:
-        return self.link.slope(self.fitted)
-
-    @cached_property
-    def bend(self) -> Floats:
-        return self.link.bend(self.fitted)
-
-    @cached_property
-    def bent_inputs(self) -> Floats:
-        """Σ g″ u, which all the slopes share that are the same in every row."""
-        return self.inputs_times(self.bend)
-
-    def add_change(self, effects: int | Indices, columns: Indices, values: Floats) -> None:
-        self._changes.append([a.ravel() for a in np.broadcast_arrays(effects, columns, values)])
-
-    def add_entries(self, effect: int, entries: Sequence[Entry], sign: float = 1.0) -> None:
-        for entry in entries:
-            columns, sums = self.by_column(entry)
-            self.add_change(effect, columns, sign * sums)
-
-    def by_column(self, entry: Entry, weights: Floats | None = None) -> tuple[Indices, Floats]:
-        """The columns of a term that the rows use, and the weighted sum of the values in each."""
-        span, columns, values = entry
-        values = values if weights is None else values * weights
-        if len(columns) == 1:
-            return columns, values.sum(keepdims=True) * (self.count // len(values))
-        sums: Any = np.bincount(columns - span.start, np.broadcast_to(values, self.count))
-        used = np.flatnonzero(sums)
-        return used + span.start, sums[used]
-
-    def part_of_fit(self, entries: Sequence[Entry]) -> Floats:
-        """What these terms add to each row's fitted value."""
-        parts = (self.line.slopes[columns] * values for _, columns, values in entries)
-        return sum(parts, np.zeros(1))
-
-    def inputs_times(self, weights: Floats) -> Floats:
-        """Σ weight u"""
-        return np.append(weights.sum(), self.X.transposed_times(weights, self.line.anchor))
-
-    def entries_times(self, entries: Sequence[Entry], weights: Floats) -> Floats:
-        """The same for only some terms, and with no anchor."""
-        total = np.zeros(len(self.line.slopes) + 1)
-        for entry in entries:
-            columns, sums = self.by_column(entry, weights)
-            total[columns + 1] = sums
-        return total
 
 
 @dataclass(frozen=True)
@@ -141,14 +36,23 @@ class Slope:
     size: int = 1
     """How many effects it has."""
 
-    def add_to(self, tally: Tally, effect: int) -> None:
-        rows, design = tally.rows, tally.rows.variables.design
+    def entries(self, rows: Scenario) -> list[Entry]:
+        """The derivative of each of its terms."""
+        design = rows.variables.design
         values, entries = design.at(rows.numbers), []
         rates = {source: rows.evaluated(rate) for source, rate in self.rates.items()}
         for span in (span for span in self.spans if span.size):
             sources = rates.keys() & {factor.source for factor in span.term}
             parts = (values.slope(span.term, source) * rates[source] for source in sorted(sources))
             entries.append(entry_of(design, span, rows.codes, sum(parts, np.zeros(1))))
+        return entries
+
+    def add_to(self, whole: Tally, effect: int) -> None:
+        entries = self.entries(whole.rows)
+        tally = whole.where_identified(effect, entries, [])
+        if not tally.count:
+            return
+        entries = entries if tally is whole else self.entries(tally.rows)
         tally.add_entries(effect, entries)
         if tally.link.straight:
             return
@@ -182,12 +86,12 @@ class Steps:
         start = _Point(tally, self.spans, self.settings[0])
         for effect, setting in enumerate(self.settings[1:], first):
             end = _Point(tally, self.spans, setting, start)
-            tally.add_entries(effect, end.entries)
-            tally.add_entries(effect, start.entries, sign=-1)
-            if not tally.link.straight:
-                tally.totals[effect] = (end.prediction - start.prediction).sum()
-            if tally.gradients.size:
-                tally.gradients[effect] = end.gradient - start.gradient
+            part = tally.where_identified(effect, end.entries, start.entries)
+            if part is tally:
+                end.add_step_from(start, effect)
+            elif part.count:
+                own = _Point(part, self.spans, self.settings[0])
+                _Point(part, self.spans, setting, own).add_step_from(own, effect)
 
 
 @dataclass(frozen=True)
@@ -241,6 +145,15 @@ class _Point:
     setting: Setting
     sibling: _Point | None = None
     """Another setting of the same variable, with which it shares the rows as they are."""
+
+    def add_step_from(self, start: _Point, effect: int) -> None:
+        tally = self.tally
+        tally.add_entries(effect, self.entries)
+        tally.add_entries(effect, start.entries, sign=-1)
+        if not tally.link.straight:
+            tally.totals[effect] = (self.prediction - start.prediction).sum()
+        if tally.gradients.size:
+            tally.gradients[effect] = self.gradient - start.gradient
 
     @cached_property
     def entries(self) -> list[Entry]:

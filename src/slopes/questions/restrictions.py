@@ -24,7 +24,7 @@ CONSTANT = -1
 """The key, in a `Sum`, of the part that is only a number."""
 
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.])")
-_PIECE = re.compile(r"`(?:[^`]|``)*`|[\w.]+|\s*:\s*|\s*(?:\^|\*\*)\s*-?[0-9.]+")
+_PIECE = re.compile(r"`(?:[^`]|``)*`|[\w.]+| +(?=\w)|\s*:\s*|\s*(?:\^|\*\*)\s*-?[0-9.]+")
 _SPACE = re.compile(r"\s*")
 _EXAMPLE = 'as in "a = b, 2*c + d = 1"'
 
