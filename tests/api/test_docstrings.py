@@ -6,13 +6,21 @@ import pytest
 
 import slopes
 from slopes import estimators
+from slopes.api.questions import Questions
 from slopes.report import save_figure
 
 FUNCTIONS = [
     slopes.fit, slopes.fit_arrays, slopes.fit_groups, slopes.compare, slopes.descend, slopes.load,
     slopes.descend_arrays, save_figure,
 ]  # fmt: skip
-CLASSES = [slopes.Model, slopes.Groups, slopes.Comparison, slopes.Descent, slopes.Descents]
+CLASSES = [
+    slopes.Model,
+    Questions,
+    slopes.Groups,
+    slopes.Comparison,
+    slopes.Descent,
+    slopes.Descents,
+]
 METHODS = [
     method
     for kind in CLASSES

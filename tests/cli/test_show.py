@@ -18,6 +18,7 @@ def model(run):
 
 def test_the_whole_table(run, model):
     printed = run("show", "model.json").out
+    assert [term for term in model.coef if f"\n{term} " not in printed] == []
     assert f"AIC {model.aic:,.2f}." in printed
     record = json.loads(run("show", "model.json", "--json").out)
     assert (record["coef"], record["sigma"]) == (model.coef, model.sigma)

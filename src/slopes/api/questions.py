@@ -185,7 +185,7 @@ class Questions(FitResult):
         Example:
             >>> import slopes
             >>> model = slopes.fit("y ~ x", {"x": [1, 2, 3], "y": [3, 5, 7]})
-            >>> round(model.score({"x": [4, 5], "y": [11, 9]}), 9)
+            >>> round(model.score({"x": [1, 3], "y": [5, 5]}), 9)
             2.0
         """
         from slopes.questions.residuals import Observed, score_of
