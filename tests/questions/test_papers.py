@@ -71,6 +71,12 @@ def test_names_stay_text(odd, tmp_path):
     assert {"<script>**4", "R and D percent × a b=10:30 -"} <= set(cells_in_word(table, tmp_path))
 
 
+def test_only_a_level_is_shown_as_one(rows):
+    model = slopes.fit("y ~ spline(x, 2) + `z_1 [m]` + h", rows.rename(columns={"z": "z_1 [m]"}))
+    names = ETable(model).df.loc["coef"].index.tolist()
+    assert names == ["spline(x, 2)(1)", "spline(x, 2)(2)", "z 1 (m)", "h=v", "Intercept"]
+
+
 def test_the_caller_s_labels_go_by_the_real_names_and_let_no_command_in(odd):
     body = body_in_latex(ETable([odd], labels={"a_b": "Shift", "R&D %": "Research"}))
     assert r"Research $\times$ Shift=/newpage" in body and r"\input" not in body

@@ -7,8 +7,10 @@ from typing import Any
 
 from slopes.errors import printable
 from slopes.formula.design import distinct
+from slopes.formula.expression import label
 from slopes.questions.frames import coefficient_columns
 from slopes.questions.likelihood import aic_of, log_likelihood_of, parameters_of, sigma_of
+from slopes.questions.terms import table_design
 from slopes.results.fit import FitResult
 
 _IN_WORDS = {
@@ -82,17 +84,19 @@ def _kind_of_errors(model: FitResult) -> str | None:
 
 
 def _terms(model: FitResult) -> list[str]:
-    """maketables puts a level into the table as it is, with no label, so that is spelt here."""
+    """maketables takes square brackets for a level, and applies no label within them."""
+    categories = {_inert(label(source)) for source in table_design(model).levels}
+
+    def spelt(factor: str) -> str:
+        category, bracket, level = factor.partition("[")
+        if bracket and category in categories:
+            return f"{category}[{_in_words(level[:-1])}]"
+        return factor.replace("[", "(").replace("]", ")")
+
     names = list(model.coef)
     intercept = names[:1] if model.design.intercept else []
-    inert = (_inert(name) for name in names[len(intercept) :])
-    spelt = [":".join(map(_with_level_in_words, _factors(name))) for name in inert]
-    return [*intercept, *distinct(spelt)]
-
-
-def _with_level_in_words(factor: str) -> str:
-    category, bracket, level = factor.partition("[")
-    return f"{category}[{_in_words(level[:-1])}]" if bracket and level[-1:] == "]" else factor
+    others = (_factors(_inert(name)) for name in names[len(intercept) :])
+    return [*intercept, *distinct([":".join(map(spelt, factors)) for factors in others])]
 
 
 def _factors(name: str) -> list[str]:
