@@ -162,3 +162,26 @@ def test_what_their_code_raises_reaches_them_unchanged(descent, kind):
         with pytest.raises(kind) as caught:
             call()
         assert caught.value is error
+
+
+def test_a_loss_that_is_not_convex_is_judged_by_the_lowest_found():
+    class Cauchy:
+        def value(self, y, prediction):
+            return np.log1p((prediction - y) ** 2)
+
+        def gradient(self, y, prediction):
+            return 2 * (prediction - y) / (1 + (prediction - y) ** 2)
+
+    descent = slopes.descend(F, HOUSES, loss=Cauchy())
+    least = minimize(lambda w: np.log1p((X @ w - Y) ** 2).mean(), np.zeros(3)).fun
+    assert descent.cost == pytest.approx(least) and descent.minimum == pytest.approx(least)
+    assert "of the lowest found" in descent.summary()
+
+
+def test_a_loss_with_a_wrong_gradient_is_refused_in_the_units_that_it_saw():
+    class Backwards(LogCosh):
+        def gradient(self, y, prediction):
+            return np.tanh(y - prediction)
+
+    with pytest.raises(slopes.InputError, match=f"not the derivative.*At y = {Y[0]:.6g} "):
+        slopes.descend(F, HOUSES, loss=Backwards())

@@ -267,3 +267,13 @@ def test_the_london_formulas_in_one_call(flats):
 def test_what_is_refused(houses, options, message):
     with pytest.raises(slopes.InputError, match=message):
         slopes.descend(F, houses, **options)
+
+
+def test_integers_that_floats_would_round():
+    first, ticks = 1_700_000_000 * 10**9, np.arange(20)
+    for descent in (
+        slopes.descend_arrays(first + ticks, 3.0 * ticks),
+        slopes.descend("y ~ x1", {"x1": first + ticks, "y": 3.0 * ticks}),
+    ):
+        assert descent.original["x1"] == pytest.approx(3)
+        assert descent.scaling["x1"] == pytest.approx((first, ticks.std()))

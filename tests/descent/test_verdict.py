@@ -89,10 +89,9 @@ def test_the_limit_as_printed_is_stable():
 def test_the_sentence_is_true_of_an_exact_line(options, offset):
     x = np.arange(10.0)
     descent = slopes.descend_arrays(x, offset + 3 * x, steps=600, **options)
-    if "loss" not in options:
-        assert descent.verdict == "converged"
-    if near := re.search(r"within (\S+) of", words(descent)):
-        assert descent.trace.cost[descent.converged_at :].max() - descent.minimum <= float(near[1])
+    near = re.search(r"within (\S+) of the true minimum, (\S+),", words(descent))
+    assert descent.trace.cost[descent.converged_at :].max() - float(near[2]) <= float(near[1])
+    assert float(near[2]) < 1e-18
 
 
 def test_a_constant_target_and_a_constant_column():

@@ -109,7 +109,7 @@ def test_a_diverging_run_is_played_by_keyboard_along_its_true_path(page, houses,
     # Each step lies on the line from the start through the minimum, in view or not.
     trail, (start, first) = drawn(page, "path-trail"), descent.trace.parameters[:2]
     (x, y), (dx, dy) = (trail - start).T, first - start
-    assert len(trail) > 40 and (np.abs(x * dy - y * dx) < 0.05 + 0.002 * np.abs(x)).all()
+    assert len(trail) > 30 and (np.abs(x * dy - y * dx) < 0.05 + 0.002 * np.abs(x)).all()
 
     page.keyboard.press("Tab")
     page.keyboard.press("Tab")

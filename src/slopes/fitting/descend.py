@@ -18,6 +18,7 @@ from slopes.data.matrices import (
     as_target,
     check_paired,
     column_names,
+    origins_of,
     rows_from,
 )
 from slopes.data.plot_sample import plot_sample_of
@@ -77,7 +78,8 @@ def descend_matrix(
     check_flag("intercept", intercept)
     check_paired(X, y, weights)
     columns, X = column_names(X), as_inputs(X)
-    design = ArrayDesign(X.shape[1], bool(intercept), columns, origins={})
+    origins = origins_of(X) if intercept and not settings.raw else {}
+    design = ArrayDesign(X.shape[1], bool(intercept), columns, origins)
     if X.shape[0] < 2 or not (design.width or intercept):
         size = f"{counted(X.shape[0], 'row')} and {counted(design.width, 'column')}"
         raise InputError(f"X has {size}; a descent needs 2 rows, and a column or an intercept.")

@@ -11,10 +11,11 @@ from math import inf
 import numpy as np
 from numpy.typing import NDArray
 
+from slopes.compute.arrays import Floats
 from slopes.descent.loop import Rule, Status
 from slopes.descent.point import Point
 from slopes.descent.quadratic import RidgeObjective
-from slopes.descent.recording import History, Plan, record
+from slopes.descent.recording import History, Plan, Recording, record
 from slopes.descent.verdict import judge
 from slopes.errors import InputError
 from slopes.fitting.descent_rules import choose_rule
@@ -28,8 +29,8 @@ _AT_REST = 1e-12
 """A gradient under this share of the one at zero is rounding."""
 _BLOW_UP, _NEAR_OVERFLOW = 1e12, 1e200
 """A run stops once its cost has grown by the first or, if `steps` is given, is the second."""
-_LEAST_AHEAD, _MOST_AHEAD = 200, 2000
-"""A run that ends at the minimum is followed for as long again, within these, to see it stay."""
+_SHORTEST_STAY, _LONGEST_STAY = 200, 2000
+"""A run must stay at the minimum for as many steps as it took to get there, within these limits."""
 
 
 def run_descent(setup: DescentSetup, settings: DescentSettings) -> DescentResult:
@@ -46,10 +47,8 @@ def run_descent(setup: DescentSetup, settings: DescentSettings) -> DescentResult
 
         plain = settings.method == "gd" and limit is not None
         ahead = np.empty(0)
-        there = setup.spectrum.arrival(run.costs[-1:]) is not None
-        if there and run.status is Status.OUT_OF_STEPS and not (plain or _is_students(settings)):
-            further = islice(points, min(max(plan.steps, _LEAST_AHEAD), _MOST_AHEAD))
-            ahead = setup.cost.values(np.array([point.w for point in further]))
+        if run.status is Status.OUT_OF_STEPS and not (plain or settings.has_own_steps):
+            ahead = _costs_ahead(setup, run, points)
         unstable = limit is not None and rate > limit * (1 + 1e-9)
         judgement = judge(run, setup.spectrum, ahead, rate if plain else None, unstable)
         original = in_original_units(setup.design, setup.book, run.history.parameters[-1])
@@ -95,9 +94,12 @@ def _start(setup: DescentSetup, settings: DescentSettings) -> Point:
     return start
 
 
-def _is_students(settings: DescentSettings) -> bool:
-    """A student's rule or schedule is called for the steps asked for, and no others."""
-    return callable(settings.method) or callable(settings.schedule)
+def _costs_ahead(setup: DescentSetup, run: Recording, points: Iterator[Point]) -> Floats:
+    """A run that has only just reached the minimum is followed further, to see whether it stays."""
+    arrival = setup.spectrum.arrival(run.costs)
+    stay = 0 if arrival is None else arrival + min(max(arrival, _SHORTEST_STAY), _LONGEST_STAY)
+    further = [point.w for point in islice(points, max(stay - len(run.costs), 0))]
+    return setup.cost.values(np.reshape(further, (-1, len(setup.best))))
 
 
 def _plan(setup: DescentSetup, settings: DescentSettings, start: Point) -> Plan:
@@ -108,7 +110,7 @@ def _plan(setup: DescentSetup, settings: DescentSettings, start: Point) -> Plan:
         above=max(blown_up, _NEAR_OVERFLOW) if settings.exact else blown_up or inf,
         at_rest=None if settings.exact else partial(_at_rest, setup),
         coasts=settings.method not in ("gd", "cg"),
-        singly=_is_students(settings),
+        singly=settings.has_own_steps,
         every=int(settings.every),
     )
 

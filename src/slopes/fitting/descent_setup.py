@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from slopes.data.matrices import AnyDesign
 from slopes.data.plot_sample import PlotSample
 from slopes.data.provenance import Provenance
 from slopes.descent.quadratic import principal_axes
+from slopes.descent.rules import NonlinearConjugateGradient
 from slopes.descent.verdict import CLOSE, Spectrum
 from slopes.errors import InputError
 from slopes.fitting.build_result import coefficients
@@ -20,18 +22,24 @@ from slopes.formula.design import Design
 from slopes.hessians.dense import DenseData
 from slopes.inference.null_space import NullSpace
 from slopes.losses.penalty import Penalty
+from slopes.losses.protocol import Loss
+from slopes.losses.squared import Squared
 from slopes.losses.taught import as_taught, for_fitting
-from slopes.objectives.textbook import MomentLoss, RowLoss, TextbookCost
+from slopes.objectives.textbook import MomentLoss, RowLoss, StoppingAtZero, TextbookCost
 from slopes.options import Options
 from slopes.results.descent import ArraySample, DescentSetup
 from slopes.results.descent_settings import DescentSettings
 from slopes.rows.line import Line
 from slopes.solvers.choose import solve
+from slopes.solvers.smooth import check_derivatives
 from slopes.solvers.specification import Solution
 from slopes.solvers.textbook import Textbook
 
 MAX_CELLS = 2**26
 """Steps that read the rows need them in memory, scaled. This is 512 MB of them."""
+_CANCELLED, _EXACT = 1e-8, 1e-20
+"""Shares of the target's variance that a line leaves: too little for the moments, and nothing."""
+_SEARCH_STEPS = 200
 
 
 def set_up(
@@ -56,21 +64,30 @@ def set_up(
     centre, unit = float(book.centre[-1]), float(book.scale[-1])
     spread = float(np.sqrt(moments.squares[-1] / moments.weight)) or 1.0
 
-    fitted = replace(options, loss=for_fitting(options.loss, centre, unit, spread))
-    problem = pose(data.rows, design, fitted, provenance, moments)
-    solution = solve(data, problem.spec)
-    best = book.parameters(solution.line)
-    taught = as_taught(options.loss, unit, spread, solution.scale)
-    penalty = _on_parameters(problem.spec.penalty * (gain * taught.share), book)
+    loss = for_fitting(options.loss, centre, unit, spread)
+    problem = pose(data.rows, design, replace(options, loss=loss), provenance, moments)
+    convex = loss is options.loss or _is_convex(
+        book.scaled(data.sample, options.loss), options.loss
+    )
+    spec = problem.spec if convex else replace(problem.spec, loss=Squared())
+    solution = solve(data, spec)
+    best, mean_square = book.parameters(solution.line), _mean_square(data, solution)
+    exact = spec.penalty.absent and mean_square <= _EXACT * spread**2
+    taught = as_taught(options.loss, unit, spread, spread if exact else solution.scale)
+    penalty = _on_parameters(spec.penalty * (gain * taught.share), book)
 
     rows = None
     if not quadratic or "sgd" in settings.methods:
         rows = book.scaled(data.rows if fits_in_memory else data.sample, taught.loss)
     if quadratic:
-        cost, hessian = TextbookCost(_on_moments(data, book, solution), penalty), book.hessian
+        least, hessian, form = gain * mean_square / (2 * unit**2), book.hessian, book.form
+        on_moments = MomentLoss(hessian, form.slope, float(form.height), best, least)
+        cost = TextbookCost(on_moments, penalty)
     else:
         assert rows is not None
-        cost, hessian = TextbookCost(rows, penalty), rows.hessian(curvature_near(rows, best))
+        cost = TextbookCost(rows, penalty)
+        best = best if convex else _lowest_found(cost, [best, _flat_line(data, book)])
+        hessian = rows.hessian(curvature_near(rows, best))
     hessian = hessian + np.diag(penalty.l2)
     return DescentSetup(
         design=design,
@@ -86,8 +103,8 @@ def set_up(
         spectrum=_spectrum(cost, hessian, best, _flat_line(data, book)),
         best=best,
         best_original=in_original_units(design, book, best),
-        certain=solution.converged,
-        null=NullSpace.of(data, problem.spec, solution),
+        certain=convex and solution.converged,
+        null=NullSpace.of(data, spec, solution),
         plot_sample=plot_sample,
         dropped=dict(provenance.dropped),
         account=provenance.account,
@@ -118,14 +135,34 @@ def _on_parameters(penalty: Penalty, book: Textbook) -> Penalty:
     return Penalty(np.append(bias, penalty.l1 * ratio), np.append(bias, penalty.l2 * ratio**2))
 
 
-def _on_moments(data: DenseData, book: Textbook, solution: Solution) -> MomentLoss:
-    if solution.squares is None:
-        mean_square = data.mean_squared_errors([solution.line])[0]
-    else:
-        mean_square = solution.squares / data.moments.weight
-    least = float(book.gain * mean_square / (2 * book.scale[-1] ** 2))
-    form, best = book.form, book.parameters(solution.line)
-    return MomentLoss(book.hessian, form.slope, float(form.height), best, least)
+def _mean_square(data: DenseData, solution: Solution) -> float:
+    """Of the residuals. Where it is so small that the moments cancel, the rows are read."""
+    moments, squares = data.moments, solution.squares
+    if squares is None:
+        squares = data.mean_squared_errors([solution.line])[0] * moments.weight
+        if squares < _CANCELLED * moments.squares[-1]:
+            squares = data.rows.reduce(solution.line.squares)
+    return float(squares / moments.weight)
+
+
+def _is_convex(sample: RowLoss, loss: Loss) -> bool:
+    """Whether a student's loss is, as far as can be seen. A wrong gradient is refused."""
+    y, spread = sample.y, float(sample.y.std()) or 1.0
+    reach = spread * np.geomspace(0.01, 100, 25)
+    with np.errstate(all="ignore"):
+        check_derivatives(for_fitting(loss, 0, 1, spread), y, np.full_like(y, y.mean()))
+        slopes = np.array([loss.gradient(y, y + r) for r in (*-reach[::-1], *reach)])
+        return not (np.diff(slopes, axis=0) < -1e-9 * np.abs(slopes[1:])).any()
+
+
+def _lowest_found(cost: TextbookCost, starts: list[Floats]) -> Floats:
+    """A cost that is not convex may have many minima. This is the lowest that the starts reach."""
+    rule, found = NonlinearConjugateGradient(cost.gradient), list(starts)
+    with np.errstate(all="ignore"):
+        for start in map(cost.at, starts):
+            points = rule.steps(StoppingAtZero(cost, start), start)
+            found += [point.w for point in islice(points, _SEARCH_STEPS)]
+        return found[np.nan_to_num(cost.values(np.array(found)), nan=np.inf).argmin()]
 
 
 def _flat_line(data: DenseData, book: Textbook) -> Floats:
@@ -139,6 +176,8 @@ def _spectrum(cost: TextbookCost, hessian: Floats, best: Floats, flat: Floats) -
     if not len(curvatures):
         raise InputError("The cost is the same for every line, so it has no slope to descend.")
     minimum, at_flat, at_zero = cost.values(np.array([best, flat, 0 * best])).tolist()
+    if abs(minimum) <= (1e-26 if isinstance(cost.loss, MomentLoss) else 1e-15) * abs(at_flat):
+        minimum = 0.0  # The rest is rounding.
     # A share of a minimum that is all but zero is out of reach, so the margin has a floor.
     floor = max(1e-12 * (at_flat - minimum), 1e-20 * (at_zero - minimum))
     return Spectrum(curvatures, directions, minimum, max(CLOSE * abs(minimum), floor) or 1e-12)

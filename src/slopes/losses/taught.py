@@ -44,7 +44,10 @@ class TaughtLoss:
 
 
 def as_taught(loss: Loss, unit: float, spread: float, sigma: float | None) -> TaughtLoss:
-    """The target is divided by `unit`. `spread` and a fit's `sigma` are in its own units."""
+    """The target is divided by `unit`. `spread` and a fit's `sigma` are in its own units.
+
+    Huber's corner is fixed at 1.35 `sigma`.
+    """
     if loss.quadratic:
         return TaughtLoss(loss, 1 / unit**2, "J = (1/2m) Σ residual²", "r")
     match loss:
@@ -110,7 +113,6 @@ class _OnScaledTarget(SmoothLoss):
         return self.own.gradient(self._scaled(y), self._scaled(prediction))
 
     def curvature(self, y: Array, prediction: Array) -> Array:
-        """A loss that is not convex gives a negative one, which the solver refuses."""
         h = _DIFFERENCE * self.spread
         high, low = self.gradient(y, prediction + h), self.gradient(y, prediction - h)
         change = high - low

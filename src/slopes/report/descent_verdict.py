@@ -62,7 +62,9 @@ def verdict_in_words(descent: DescentResult) -> str:
     if descent.verdict is Verdict.DIVERGED:
         return joined(_diverged(descent), limit or "Take smaller steps.")
     if descent.verdict is Verdict.OSCILLATING:
-        return joined(f"Oscillating: {_state(descent)}", _swinging(descent), limit)
+        there = descent.cost - descent.minimum <= descent.setup.spectrum.margin
+        dip = "That is a passing dip, which further steps would leave." if there else ""
+        return joined(f"Oscillating: {_state(descent)}", dip, _swinging(descent), limit)
     return joined(f"Too slow: {_state(descent)}", _outlook(descent), limit)
 
 
@@ -105,11 +107,17 @@ def _converged(descent: DescentResult) -> str:
         below = descent.settings.stop_below
         return f"Converged as far as asked, to under {below:g}: {_state(descent)}"
     assert descent.converged_at is not None
+    if descent.cost < spectrum.minimum - spectrum.margin:  # Only where that was not certain.
+        return (
+            f"Converged: after {counted(descent.converged_at, 'step')} the cost is as low as a "
+            f"search had found, {number(spectrum.minimum, 7)}, and it ends lower still."
+        )
+    until = " to the end of this run" if descent.settings.has_own_steps else ""
     relative = spectrum.margin <= CLOSE * abs(spectrum.minimum)
     near = f"{CLOSE:.2%}" if relative else number(1.01 * spectrum.margin, 3)  # Never rounded down.
     return (
         f"Converged: after {counted(descent.converged_at, 'step')} the cost is within {near} of "
-        f"{_minimum(descent)}, and it stays there."
+        f"{_minimum(descent)}, and it stays there{until}."
     )
 
 
@@ -128,8 +136,6 @@ def _diverged(descent: DescentResult) -> str:
 
 def _swinging(descent: DescentResult) -> str:
     setup, falling = descent.setup, 'lower the rate, or let it fall by schedule "inverse".'
-    if descent.cost - descent.minimum <= setup.spectrum.margin:
-        return "That is a passing dip: further steps would take it away again."
     if descent.rate is None:
         return "Steps jump across the valley."
     if descent.settings.schedule != "constant":
@@ -160,7 +166,7 @@ def _state(descent: DescentResult) -> str:
 
 
 def _minimum(descent: DescentResult) -> str:
-    name = "the true minimum" if descent.setup.certain else "the lowest that a fit could find"
+    name = "the true minimum" if descent.setup.certain else "the lowest found"
     return f"{name}, {number(descent.minimum, 7)}"
 
 

@@ -138,7 +138,9 @@ class DescentResult:
     def scaling(self) -> dict[str, tuple[float, float]]:
         """What was subtracted from each term and the target, and what it was then divided by."""
         design, book = self.setup.design, self.setup.book
-        pairs = zip(book.centre.tolist(), book.scale.tolist(), strict=True)
+        shifts = design.conversion.get(0, {})  # Of columns too large to hold as they came.
+        centres = (float(c - shifts.get(j + 1, 0)) for j, c in enumerate(book.centre.tolist()))
+        pairs = zip(centres, book.scale.tolist(), strict=True)
         return dict(zip((*design.names, design.target), pairs, strict=True))
 
     @property

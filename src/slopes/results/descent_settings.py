@@ -128,6 +128,11 @@ class DescentSettings:
         """Whether the number of steps was given."""
         return self.steps is not None or self.epochs is not None
 
+    @property
+    def has_own_steps(self) -> bool:
+        """Whether the rule or schedule is a student's, and so is never called past the last step."""
+        return callable(self.method) or callable(self.schedule)
+
     def steps_in_epoch(self, rows: int) -> int:
         return ceil(rows / int(self.batch_size)) if self.method == "sgd" else 1
 

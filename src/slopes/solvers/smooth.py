@@ -26,7 +26,7 @@ def fit_smooth(start: Start, spec: Specification) -> Solution:
     stop = Stop(_ROUGH_TOLERANCE if spec.rough else TOLERANCE, _STEPS)
     with np.errstate(all="ignore"):  # A step that overflows is not taken.
         if spec.guess is None:  # Otherwise the fit that gave the guess has checked these rows.
-            _check_derivatives(spec.loss, on_host(start.sample.y), line.predict(start.sample.X))
+            check_derivatives(spec.loss, on_host(start.sample.y), line.predict(start.sample.X))
         first = objective.at(np.append(line.level, line.slopes), _DAMPING)
         if not np.isfinite([first.cost, *first.gradient]).all():
             raise InputError(
@@ -38,7 +38,7 @@ def fit_smooth(start: Start, spec: Specification) -> Solution:
     return solution if start.certifiable else solution.uncertified()
 
 
-def _check_derivatives(loss: Loss, y: Floats, prediction: Floats) -> None:
+def check_derivatives(loss: Loss, y: Floats, prediction: Floats) -> None:
     """A wrong gradient would lead to another line, and a wrong curvature to wrong errors."""
     step = 1e-4 * float(np.median(np.abs(y - prediction)))
     if step <= 1e5 * EPSILON * np.abs(prediction).max():  # The line all but meets the rows.

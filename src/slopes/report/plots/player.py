@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.path import Path
 
 from slopes.compute.arrays import Floats, Indices
 from slopes.errors import printable
@@ -16,14 +17,17 @@ from slopes.fitting.descent_run import run_beside
 from slopes.report.descent_recipe import exactly
 from slopes.report.descent_verdict import verdict_in_words
 from slopes.report.markup import Section
-from slopes.report.plots.canvas import alone, in_svg
+from slopes.report.plots.canvas import alone
 from slopes.report.plots.strokes import Stroke
 from slopes.report.plots.views import CostView, LineView, PathView, View
 from slopes.report.text import number
 from slopes.results.descent import DescentResult
 from slopes.results.descent_settings import has_rate
 
-_FRAMES = 70
+_FRAMES = 60
+_GRAIN = 0.5
+"""In points. A shorter move cannot be seen."""
+_PENS = {int(Path.MOVETO): "M", int(Path.LINETO): "L"}
 _SHARES = 0.015, 0.1, 0.4, 0.9, 0.99, 1.05
 """Of the largest stable rate."""
 _AFFORDABLE, _PYTHON = 2e9, 2e4
@@ -107,12 +111,12 @@ def _frames(run: DescentResult, own: bool, drawn: Sequence[tuple[View, Axes]]) -
 
 
 def _path(axes: Axes, stroke: Stroke, points: Floats) -> str:
-    """As SVG. A point that is where the last one was is left out."""
-    known = np.isfinite(points).all(axis=1)
-    starts = ~np.append(False, known)[:-1][known]
-    commands, last = [], None
-    for start, place in zip(starts.tolist(), in_svg(axes, points[known]), strict=True):
-        if place != last:
-            commands.append(f"M{place}h0" if stroke.dotted else f"{'M' if start else 'L'}{place}")
-        last = place
-    return "".join(commands)
+    """As SVG, without the points that change nothing which can be seen."""
+    placed = axes.transData.transform(points) * [1, -1] + [0, axes.figure.bbox.height]
+    if stroke.dotted:
+        return "".join(f"M{x:.1f},{y:.1f}h0" for x, y in placed.tolist())
+    moves = np.diff(np.round(placed / _GRAIN), axis=0, prepend=np.nan) != 0
+    seen = moves.any(axis=1) | (np.arange(len(placed)) == len(placed) - 1)
+    line = Path(placed[seen]).cleaned(remove_nans=True, simplify=True)
+    pairs = zip(np.asarray(line.codes).tolist(), np.asarray(line.vertices).tolist(), strict=True)
+    return "".join(f"{_PENS[code]}{x:.1f},{y:.1f}" for code, (x, y) in pairs if code in _PENS)

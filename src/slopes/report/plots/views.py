@@ -48,7 +48,8 @@ def sample_of(setup: DescentSetup) -> Sample:
     rows, design = setup.plot_sample, setup.design
     if isinstance(rows, ArraySample):
         assert not isinstance(design, Design)
-        return replace(of_arrays(design, rows.X, rows.y), total=setup.count)
+        shifted = replace(design, origins={})  # The sample is less its origins already.
+        return replace(of_arrays(shifted, rows.X, rows.y), total=setup.count)
     assert isinstance(design, Design)
     return of_plot_sample(design, rows)
 
