@@ -38,7 +38,7 @@ curve = slopes.descend("price ~ poly(area, 2)", HOUSES, rate=0.9, start=[0, -2, 
 curve.supxlabel("price ~ poly(area, 2), on the 600 made-up houses of slopes.houses()", fontsize=10)
 save(curve, "picture.png", dpi=100)
 
-run = from_afar(0.1, 50)
+run = from_afar(0.1, 60)
 save(side_by_side(("The rows", "scatter", run), ("The cost", "surface", run)), "tutorial/bowl.png")
 save(run.plot(), "tutorial/run.png")
 

@@ -1,6 +1,4 @@
-import os
 import re
-import shutil
 
 import numpy as np
 import pytest
@@ -8,36 +6,9 @@ from numpy.testing import assert_allclose
 
 import slopes
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 MOVING = ("cost-trail", "cost-head", "path-trail", "path-head", "line")
 TEXT_DROP = 3.6
 """How far the baseline of a tick's text lies under the tick."""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    stop = pytest.fail if os.environ.get("SLOPES_FULL_TESTS") else pytest.skip
-    if not (chromium := shutil.which("chromium")):
-        stop("there is no chromium on PATH")
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        stop("Playwright is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    """A phone-sized tab, in which any error, or any request beyond the file, fails the test."""
-    page, errors, requests = browser.new_page(viewport={"width": 375, "height": 800}), [], []
-    page.on("console", lambda message: errors.append(message.text))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("request", lambda request: requests.append(request.url))
-    yield page
-    assert [url for url in requests if not url.startswith("data:")] == [page.url]
-    assert errors == []
-    page.close()
 
 
 def strokes(page):
@@ -148,6 +119,25 @@ def test_each_method_of_a_race_is_played_by_keyboard(page, houses, tmp_path):
         distances = np.linalg.norm(gaps, axis=2)
         assert max(distances.min(axis=0).max(), distances.min(axis=1).max()) < 0.01
         page.get_by_role("combobox", name="Method").press("ArrowDown")
+
+
+def test_the_player_follows_dark_mode(page, houses, tmp_path):
+    page.emulate_media(color_scheme="dark")
+    show(page, slopes.descend("price ~ area", houses, steps=5), tmp_path)
+    ground, ink = (
+        np.mean(
+            [
+                *map(
+                    int,
+                    re.findall(
+                        r"\d+", page.locator(where).evaluate(f"e => getComputedStyle(e).{what}")
+                    ),
+                )
+            ]
+        )
+        for where, what in ((".controls", "backgroundColor"), ("#step-shown", "color"))
+    )
+    assert ground < 64 and ink > 192
 
 
 def test_a_real_notebook_shows_the_pictures_and_two_players(browser, tmp_path):

@@ -124,3 +124,9 @@ def test_several_formulas_have_a_page(houses, tmp_path):
         "true minimum" in page
         and "slopes.descend(['price ~ area', 'log(price) ~ area + district'], data)" in page
     )
+
+
+def test_many_rows_with_a_category():
+    descent = slopes.descend("price ~ area + district", slopes.houses(300), steps=3)
+    assert len(stroke(descent.plot("line").axes[0], "line")) == 3 * 100
+    assert len(descent.plot("scatter").axes) == 2

@@ -60,6 +60,8 @@ class Custom(SmoothLoss):
 
     def _call(self, method: str, y: Array, prediction: Array) -> Array:
         """The caller's code gets NumPy arrays of its own, wherever the rows are."""
+        if self.methods is None:
+            raise InputError(f"A model file does not hold the code of {self.title}. Fit it again.")
         own_y, own_prediction = np.array(on_host(y)), np.array(on_host(prediction))
         values = getattr(self.methods, method)(own_y, own_prediction)
         constant = method == "curvature" and isinstance(values, int | float)

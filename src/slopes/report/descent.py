@@ -49,7 +49,7 @@ def summarise_descent(descent: DescentResult) -> str:
         wrapped(*equations),
         wrapped(*explanation(descent)),
         *(table.lines() for table in _contests(descent)),
-        wrapped(*_about_race(descent)),
+        wrapped(*_winner(descent), *_other_recipes(descent)),
     )
 
 
@@ -69,8 +69,9 @@ def descent_digest(descent: DescentResult) -> Digest:
         rows=rows_line(setup.count, setup.dropped, setup.account.skipped),
         sentences=[
             *explanation(descent),
+            *_winner(descent),
             *recipe(descent),
-            *_about_race(descent),
+            *_other_recipes(descent),
             *setup.account.notes,
         ],
         tables=[
@@ -171,12 +172,15 @@ def _standing(run: DescentResult) -> dict[str, str]:
     }
 
 
-def _about_race(descent: DescentResult) -> Iterator[str]:
-    if descent.race:
-        yield race_in_words(descent.race)
+def _winner(descent: DescentResult) -> list[str]:
+    return [race_in_words(descent.race)] if descent.race else []
+
+
+def _other_recipes(descent: DescentResult) -> Iterator[str]:
+    """The rules and constants of the other runs, where their tables do not give them."""
     for run in descent.race[1:]:
         numbers = f" Constants: {constants(run)}." if run.constants else ""
-        yield f"For {run.method}: {update(run)}{numbers}"
+        yield update(run, f"Each step of {run.method}") + numbers
     if descent.ladder and "half_life" in descent.constants and not descent.settings.half_life:
         lives = ", ".join(exactly(run.constants["half_life"]) for run in descent.ladder)
         yield f"Down the ladder, half_life is {lives}."

@@ -76,11 +76,11 @@ def exactly(value: float) -> str:
     return repr(value if isinstance(value, int) else float(value)).removesuffix(".0")
 
 
-def update(descent: DescentResult) -> str:
+def update(descent: DescentResult, title: str = "Each step") -> str:
     settings, setup = descent.settings, descent.setup
     if callable(settings.method):
-        return f"Each step: w ← what {descent.method} returns for (w, gradient).{_corner(setup)}"
-    text = f"Each step: {_UPDATES[settings.method]}"
+        return f"{title}: w ← what {descent.method} returns for (w, gradient).{_corner(setup)}"
+    text = f"{title}: {_UPDATES[settings.method]}"
     if settings.method == "cg":
         beta = "|gradient|²" if setup.quadratic else "max(gradient · (gradient − g), 0)"
         return f"{text}{beta} / |g|².{_corner(setup)}"

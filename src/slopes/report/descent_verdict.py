@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from math import floor, log10
+from math import floor, inf, log10
 
 import numpy as np
 
@@ -88,17 +88,21 @@ def race_in_words(race: Sequence[DescentResult]) -> str:
     names = " and ".join(run.method for run in winners)
     outcome = "won" if len(winners) == 1 else "tied"
     sentences = [f"The race: {names} {outcome}, in {counted(min(arrivals), 'step')}."]
+    plain = min((_arrival(run) for run in race if run.method == "gd"), default=min(arrivals))
     if min(arrivals):
-        sentences += [f"{_shape(setup)}.", *(_STRENGTHS.get(run.method, "") for run in winners)]
+        quick = (run for run in race if _arrival(run) == min(arrivals) or _arrival(run) < plain)
+        sentences += [f"{_shape(setup)}.", *(_STRENGTHS.get(run.method, "") for run in quick)]
     for run in race:
-        if run.converged_at != min(arrivals) and _overshoots_everywhere(run):
+        if _arrival(run) > plain and _overshoots_everywhere(run):
             kept = number(run.constants["momentum"])
-            sentences.append(
-                f"A momentum of {kept} is too much for this bowl, and swings past the minimum."
-            )
+            sentences.append(f"With a momentum of {kept}, steps swing past the minimum and back.")
     if len({run.rate for run in race} - {None}) > 1:
         sentences.append("Each has a rate of its own; give one to compare them at the same.")
     return joined(*sentences)
+
+
+def _arrival(run: DescentResult) -> float:
+    return inf if run.converged_at is None else run.converged_at
 
 
 def _converged(descent: DescentResult) -> str:

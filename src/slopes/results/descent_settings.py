@@ -130,7 +130,7 @@ class DescentSettings:
 
     @property
     def has_own_steps(self) -> bool:
-        """Whether the rule or schedule is a student's, and so is never called past the last step."""
+        """Whether the rule or schedule is a student's, and so is not called past the end."""
         return callable(self.method) or callable(self.schedule)
 
     def steps_in_epoch(self, rows: int) -> int:

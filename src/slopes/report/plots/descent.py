@@ -27,7 +27,7 @@ from slopes.results.descent import DescentResult, DescentsResult
 
 PictureName: TypeAlias = Literal["scatter", "cost", "path", "surface", "line", "ladder", "race"]
 _VIEWS = {"cost": CostView, "path": PathView, "line": LineView}
-_MAX_CURVES = 8
+_MAX_CURVES, _MAX_SCATTERS = 8, 6
 
 
 def descent_figure(
@@ -108,9 +108,10 @@ def _scatter_figure(descent: DescentResult, axes: Axes | None) -> Figure:
     sample = sample_of(descent.setup)
     panels = [
         Panel("The rows", "", lambda axes, x=x: _scatter(axes, sample, x))  # type: ignore[misc]
-        for x in sample.inputs
+        for x in sample.inputs[:_MAX_SCATTERS]
     ]
-    return _placed(panels, sample.note, "scatter", axes)
+    note = joined(sample.note, first_of(len(panels), sample.input_count, "input"))
+    return _placed(panels, note, "scatter", axes)
 
 
 def _scatter(axes: Axes, sample: Sample, x: Variable, colour: str = style.BLUE) -> None:

@@ -65,10 +65,12 @@ def player_section(descent: DescentResult) -> Section:
 
 def frames_of(run: DescentResult, drawn: Sequence[tuple[View, Axes]], count: int) -> Indices:
     """Places in the trace: dense at first, and until the run settles or leaves the picture."""
-    (cost, cost_axes), (path, path_axes), _ = drawn
+    (cost, cost_axes), (path, path_axes), (line, line_axes) = drawn
     seen = np.flatnonzero(cost.shows(cost_axes, run.trace) | path.shows(path_axes, run.trace))
     size = len(run.trace.step)
-    end = min(seen.max(initial=0) + 2, size)
+    end = seen.max(initial=0) + 1
+    lingers = np.flatnonzero(line.shows(line_axes, run.trace[end : end + count // 2]))
+    end = min(end + lingers.max(initial=-1) + 2, size)
     if run.converged_at is not None:
         end = min(end, np.searchsorted(run.trace.step, max(2 * run.converged_at, count // 2)) + 1)
     places = np.arange(end) if end <= count else np.geomspace(1, end, count).round() - 1

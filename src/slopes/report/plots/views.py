@@ -16,7 +16,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from slopes.compute.arrays import Floats
+from slopes.compute.arrays import Floats, Indices
 from slopes.descent.recording import History
 from slopes.descent.verdict import Verdict
 from slopes.formula.design import Design
@@ -72,6 +72,11 @@ class View(ABC):
     def shows(self, axes: Axes, steps: History) -> NDArray[np.bool_]:
         """Which steps are in the picture."""
 
+    @property
+    def _room(self) -> float:
+        """Where other runs will be played, a diverging one should stay in view for some steps."""
+        return 1.6 if self.others else 1.2
+
     def _draw_run(self, axes: Axes) -> None:
         """In a colour of its own, and with a name, if the axes hold other runs."""
         descent, strokes = self.descent, self.strokes(axes, self.descent, self.descent.trace)
@@ -112,7 +117,9 @@ class CostView(View):
         least, last = spectrum.minimum, max(run.steps for run in (self.descent, *self.others))
         low, floor = max(abs(least), spectrum.margin), min(2 * least, 0)
         start = max(costs[0] - floor, low)
-        high = floor + max(1.5 * start, min(1.1 * (float(costs.max()) - floor), 30 * start))
+        high = floor + max(
+            self._room**2 * start, min(1.1 * (float(costs.max()) - floor), 30 * start)
+        )
         if earlier := [line for line in axes.lines if line.get_gid() == "cost-trail"]:
             high = max(high, axes.get_ylim()[1])
             last = max(last, *(int(np.max(line.get_xdata())) for line in earlier))
@@ -221,7 +228,7 @@ class PathView(View):
                 reach < 0.05 * reach.max()
             )  # An axis that the path hardly moves along needs room.
             reach = np.where(still, np.maximum(reach, np.minimum(ring, reach.max())), reach)
-        return np.where(reach > 1e-12, 1.2 * reach, 1)
+        return np.where(reach > 1e-12, self._room * reach, 1)
 
     def _draw(self, axes: Axes) -> None:
         (grid, costs), least, names = self.grid(), self.descent.minimum, self.plane[2]
@@ -274,8 +281,8 @@ class LineView(View):
         return Panel("The predictions", caption, self._draw)
 
     @property
-    def _rows(self) -> slice:
-        return slice(None, None, ceil(len(self.sample.y) / _MOVING_DOTS))
+    def _rows(self) -> Indices:
+        return np.arange(0, len(self.sample.y), ceil(len(self.sample.y) / _MOVING_DOTS))
 
     @cached_property
     def _inputs(self) -> Matrix:
@@ -300,7 +307,7 @@ class LineView(View):
 
     def shows(self, axes: Axes, steps: History) -> NDArray[np.bool_]:
         """Those at which a fair part of the line is."""
-        return np.array([in_view(axes, self.points(w)).mean() > 0.1 for w in steps.parameters])
+        return np.array([in_view(axes, self.points(w)).mean() for w in steps.parameters]) > 0.1
 
     def _draw(self, axes: Axes) -> None:
         target, x = self.sample.target, self.sample.inputs[0]
