@@ -104,7 +104,7 @@ def test_each_method_of_a_race_is_played_by_keyboard(page, houses, tmp_path):
     methods = ["gd", "momentum", "cg"]
     descent = slopes.descend("price ~ area", houses, 0.2, 30, [-1, 2], method=methods)
     show(page, descent, tmp_path)
-    assert "cg won, in 1 step" in page.inner_text("header")
+    assert "cg won, in 1 step" in page.inner_text("body")
     for run in descent.race:
         assert f"{run.method}, your run" in page.inner_text("#rate-shown")
         assert page.inner_text("#verdict").lower().startswith(run.verdict)

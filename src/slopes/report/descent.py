@@ -22,6 +22,7 @@ from slopes.report.descent_verdict import explanation, race_in_words, steps_need
 from slopes.report.digest import Digest
 from slopes.report.table import ReportTable
 from slopes.report.text import (
+    WIDTH,
     account_lines,
     equation,
     first_of,
@@ -33,8 +34,9 @@ from slopes.report.text import (
 )
 from slopes.results.descent import DescentResult, DescentSetup, DescentsResult
 
-_LOG_COLUMNS = 5
-"""So many derivatives fit across a screen."""
+_FEW_PARAMETERS = 2
+_STEP_AND_COST, _NUMBER = 24, 12
+"""The characters that those two columns of the log take, and those that any other needs."""
 
 
 def summarise_descent(descent: DescentResult) -> str:
@@ -143,10 +145,11 @@ def _log(descent: DescentResult) -> Iterator[ReportTable]:
     log, names = logged(descent), [shortened(name, 24) for name in descent.setup.names[:MAX_TERMS]]
     symbol = cost_formula(descent)[0]
     heads, values = [f"∂{symbol}/∂{name}" for name in names], log.gradient[:, : len(names)]
-    if 2 * len(names) <= _LOG_COLUMNS:
+    if len(names) <= _FEW_PARAMETERS:
         heads, values = names + heads, np.hstack([log.parameters, values])
-    for first in range(0, len(heads), _LOG_COLUMNS):
-        part = slice(first, first + _LOG_COLUMNS)
+    across = (WIDTH - _STEP_AND_COST) // (max(_NUMBER, *map(len, heads)) + 2)
+    for first in range(0, len(heads), across):
+        part = slice(first, first + across)
         rows = [
             [f"{step:,}", number(cost, 8), *(number(value, 6) for value in own[part])]
             for step, cost, own in zip(log.step, log.cost, values, strict=True)
