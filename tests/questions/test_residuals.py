@@ -183,3 +183,23 @@ def test_aic_under_robust_losses_is_that_of_their_densities(rows):
     area = quad(lambda r: np.exp(-huber(1.35, r / model.scale)), -np.inf, np.inf)[0]
     logs = -huber(1.35, (rows.y - model.predict(rows)) / model.scale) - np.log(area)
     assert model.aic == approx(6 - 2 * logs.sum())
+
+
+class LogCosh:
+    def value(self, y, prediction):
+        return np.log(np.cosh(y - prediction))
+
+    def gradient(self, y, prediction):
+        return np.tanh(prediction - y)
+
+    def curvature(self, y, prediction):
+        return 1 / np.cosh(prediction - y) ** 2
+
+
+def test_a_file_lacks_the_code_for_cooks_distance_under_a_loss_of_one_s_own(rows, tmp_path):
+    model = slopes.fit("y ~ x", rows, loss=LogCosh())
+    assert model.aic is None and model.diagnostics(rows)["cooks"].null_count() == 0
+    model.save(tmp_path / "model.json")
+    with pytest.warns(SlopesWarning, match="No Cook's distance"):
+        found = slopes.load(tmp_path / "model.json").diagnostics(rows)
+    assert found["cooks"].null_count() == 400 and found["leverage"].sum() == approx(2)
