@@ -22,7 +22,7 @@ def close(ours, theirs, rtol=1e-8):
 def test_it_is_that_of_statsmodels_before_and_after_saving(houses, tmp_path, kind, weighted):
     houses["w"] = 1 / houses.area if weighted else 1.0
     names = {"HC3": "robust", "HC1": "hc1", "nonrobust": "classical"}
-    options = {"errors": names[kind]} if kind in names else {"cluster": "age"}
+    options = {"errors": names[kind]} if kind in names else {"cluster": "age", "errors": "hc1"}
     more = {} if kind in names else {"cov_kwds": {"groups": houses.age.astype(int)}}
     peer = smf.wls(FORMULA, houses, weights=houses.w).fit(cov_type=kind, **more)
     expected = peer.cov_params().loc[THEIR_ORDER, THEIR_ORDER].to_numpy()

@@ -23,8 +23,8 @@ def test_everything_equals_statsmodels(kind, weighted, rows):
     extra = {"cov_kwds": {"groups": table.age}} if kind == "cluster" else {}
     peer = sm.WLS(table.price, X, table.w).fit(cov_type=kind, use_t=True, **extra)
 
-    errors = {"errors": {"HC3": "robust", "HC1": "hc1"}.get(kind, "classical")}
-    named, given = ({"cluster": "age"}, {"cluster": table.age}) if extra else (errors, errors)
+    errors = {"errors": {"HC3": "hc3", "nonrobust": "classical"}.get(kind, "hc1")}
+    named, given = (errors | {"cluster": c} if extra else errors for c in ("age", table.age))
     weights = table.w if weighted else None
     for model in (
         slopes.fit("price ~ district * area", table, weights="w" if weighted else None, **named),

@@ -42,7 +42,9 @@ def delta_method(model, effect, rows):
         return effect(replace(model, predictor=replace(model.predictor, line=there)), rows)
 
     direction = [(moved(1e-3 * d) - moved(-1e-3 * d)) / 2e-3 for d in covariance.root.T]
-    return np.sqrt(covariance.variances(np.array([direction]))).item()
+    shift = 1e-4 * np.eye(len(covariance.root))[0]
+    of_smear = (moved(shift) - moved(-shift)) / 2e-4 * model.predictor.smear_error
+    return np.sqrt(covariance.variances(np.array([direction])) + of_smear**2).item()
 
 
 def by_term(frame):

@@ -44,7 +44,17 @@ def test_a_mean_interval_is_undone_as_the_prediction_is(rows):
     model = slopes.fit("I(-log(y)) ~ x", rows)
     factor = model.predict(rows) / np.exp(logged.predict(rows))
     expected = factor * np.exp(logged.interval(rows, kind="mean"))
-    assert np.array(model.interval(rows, kind="mean")) == approx(expected)
+    assert np.array(model.interval(rows, kind="mean")) == approx(expected, rel=0.002)
+
+
+def test_a_mean_interval_allows_for_the_doubt_in_undoing_a_log():
+    random, covered = np.random.default_rng(0), []
+    for _ in range(400):
+        x = random.normal(size=300)
+        model = slopes.fit("log(y) ~ x", {"x": x, "y": np.exp(x / 2 + random.normal(size=300))})
+        lower, upper = model.interval({"x": [0]}, 0.95, kind="mean")
+        covered.append(lower[0] < np.exp(0.5) < upper[0])
+    assert 0.92 < np.mean(covered) < 0.98
 
 
 def test_mean_intervals_of_arrays_and_groups(rows):

@@ -63,9 +63,10 @@ def test_no_test_changes_with_the_baseline(rows, options):
     assert list(one.coef) != list(other.coef)
     for text in ["x:g[a] = x:g[b]", "x:g[a] = x:g[b] = x:g[c d]", "x + x:g[b] = 0.3", "x:g"]:
         assert one.test(text).f == approx(other.test(text).f, rel=1e-6)
+        assert one.test(text).p == approx(other.test(text).p, rel=1e-4, abs=0)
     assert one.anova()["f"].to_numpy() == approx(other.anova()["f"].to_numpy(), rel=1e-6)
-    if options:
-        assert one.anova()["p"].to_numpy() == approx(other.anova()["p"].to_numpy(), rel=1e-4)
+    assert one.overall_test == approx(other.overall_test, rel=1e-4, abs=0)
+    assert one.anova()["p"].to_numpy() == approx(other.anova()["p"].to_numpy(), rel=1e-4)
 
 
 def test_classical_anova_is_that_of_type_two(rows):

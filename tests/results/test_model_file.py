@@ -42,7 +42,7 @@ def test_a_model_of_arrays_round_trips(houses, tmp_path):
 
 def test_the_file_does_not_grow_with_the_rows(tmp_path):
     slopes.fit("price ~ .", slopes.houses(100_000)).save(tmp_path / "m.json")
-    assert (tmp_path / "m.json").stat().st_size < 6000
+    assert (tmp_path / "m.json").stat().st_size < 8000
 
 
 @pytest.mark.parametrize(

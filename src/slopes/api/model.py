@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model(Questions, Displayed):
-    """A fitted line, how sure it is, and all that predicting needs. It holds no rows.
+    """A fitted line, how sure it is, and all that predicting needs. Saved, it holds no rows.
 
     `fit` and `fit_arrays` give one. `coef`, `stderr`, `tvalue` and `pvalue` are dicts by term.
 
@@ -88,11 +88,21 @@ class Model(Questions, Displayed):
 
     @overload
     def interval(  # type: ignore[overload-overlap]
-        self, data: DaskFrame, level: float = 0.9, *, kind: IntervalKind = "new"
+        self,
+        data: DaskFrame,
+        level: float = 0.9,
+        *,
+        kind: IntervalKind = "new",
+        weights: object = None,
     ) -> tuple[Floats | DaskArray, Floats | DaskArray]: ...
     @overload
     def interval(  # type: ignore[overload-overlap]
-        self, data: ForeignArray, level: float = 0.9, *, kind: IntervalKind = "new"
+        self,
+        data: ForeignArray,
+        level: float = 0.9,
+        *,
+        kind: IntervalKind = "new",
+        weights: object = None,
     ) -> tuple[ForeignArray, ForeignArray]: ...
     @overload
     def interval(
@@ -101,6 +111,7 @@ class Model(Questions, Displayed):
         level: float = 0.9,
         *,
         kind: IntervalKind = "new",
+        weights: object = None,
         missing: Markers = None,
         sheet: str | int | None = None,
         decimal: DecimalMark | None = None,
@@ -114,6 +125,7 @@ class Model(Questions, Displayed):
         level: float = 0.9,
         *,
         kind: IntervalKind = "new",
+        weights: object = None,
         missing: Markers = None,
         sheet: str | int | None = None,
         decimal: DecimalMark | None = None,
@@ -127,6 +139,8 @@ class Model(Questions, Displayed):
             level: The probability that the bounds hold the observation.
             kind: "mean" bounds the prediction itself, by the fit's standard errors, and not a
                 "new" observation.
+            weights: Those of the rows of X, on the scale of the fit's. The bounds of a weighted fit
+                follow them. A table gives them in its own column, if it has the fit's.
             missing, sheet, decimal, dates, encoding: How to read a table, as in `fit`.
 
         Example:
@@ -137,7 +151,7 @@ class Model(Questions, Displayed):
             array([ True,  True])
         """
         options = for_new_rows(self.options, missing, sheet, decimal, dates, encoding)
-        bounded = forecast(with_intervals(self, kind), data, level, options)
+        bounded = forecast(with_intervals(self, kind), data, level, options, weights)
         return bounded.lower, bounded.upper
 
     @refusing_unknown_options
@@ -157,8 +171,8 @@ class Model(Questions, Displayed):
     ) -> Model:
         """A new model, with the coefficients of a fit to the earlier rows and these together.
 
-        It needs squared loss. Robust errors and calibrated intervals need every row, so the new
-        model has classical ones, and says so.
+        It needs squared loss. Robust errors need every row, so the new model has classical ones,
+        and says so. If the rows share their noise, by cluster or in time, it has none.
 
         Args:
             data: The new rows: a table, or X for a model that was fitted to arrays.

@@ -18,7 +18,7 @@ from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
 from slopes.results.notes import Notes
 from slopes.results.prediction import check_level
-from slopes.results.prediction_tables import fields_read, forecast_batch
+from slopes.results.prediction_tables import fields_read, forecast_batch, weight_field
 from slopes.tables import write_predictions
 
 
@@ -43,7 +43,7 @@ def predict_file(
         table_of(file, options, [field.name for field in fields], predicting=True) as table,
         _opened(output) as out,
     ):
-        write_predictions(table, fields, predicted, out)
+        write_predictions(table, [*fields, *weight_field(result, level, table)], predicted, out)
         out.flush()
     notes.skipped += table.findings.passed_over
     for message in notes.messages():

@@ -103,8 +103,14 @@ def pick(array: Array, rows: slice | Indices) -> Array:
 
 def runs_of(codes: Indices) -> list[Indices]:
     """For each distinct code, the rows that have it."""
-    order = np.argsort(codes, kind="stable")
+    order = order_of(codes)
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(codes) else []
+
+
+def order_of(codes: Indices) -> Indices:
+    """The rows by their codes, which are −1 or more. Those of one code keep their order."""
+    smallest = np.min_scalar_type(-1 - codes.max(initial=0))  # NumPy sorts small types by radix.
+    return np.argsort(codes.astype(smallest), kind="stable")
 
 
 def lower_quantile(values: Floats, share: float) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.compute.arrays import Array, Floats, Indices, is_foreign, on_host
-from slopes.data.matrices import ArrayDesign, column_names
+from slopes.data.matrices import AnyDesign, column_names
 from slopes.data.times import MOST_TRIED
 from slopes.errors import InputError
 from slopes.hessians.data import Data
@@ -40,7 +40,7 @@ def given_keys(cluster: Any, time: Any, weights: Any, count: int) -> tuple[Keys,
         clusters = Clusters(name, number)
         keys, values[clusters.key] = replace(keys, clusters=(*keys.clusters, clusters)), codes
     if time is not None:
-        keys = replace(keys, times=(TimeColumn("time"),))
+        keys = replace(keys, time=TimeColumn("time"))
         values[keys.times[0].key] = _as_times(_one_a_row(time, "time", count))
     return keys, values
 
@@ -98,7 +98,7 @@ def _as_times(values: NDArray[Any]) -> Floats:
     return times
 
 
-def with_possible_times(data: Data, design: ArrayDesign) -> tuple[Data, Keys]:
+def with_possible_times(data: Data, design: AnyDesign) -> tuple[Data, Keys]:
     """The columns of X that may be evenly spaced, and the data with those among its keys."""
     count = int(data.moments.count)
     if count < FEWEST_TIMES:
@@ -110,7 +110,7 @@ def with_possible_times(data: Data, design: ArrayDesign) -> tuple[Data, Keys]:
         return data, Keys()
     times = tuple(TimeColumn(design.names[j], guessed=True) for j in even)
     rows = data.rows.map(partial(_with_times, times, even))
-    return replace(data, rows=rows), Keys(times=times)
+    return replace(data, rows=rows), Keys(possible_times=times)
 
 
 def _filled_columns(block: Block) -> tuple[Indices, Floats]:

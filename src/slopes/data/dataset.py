@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from slopes.compute.policy import Reuse
 from slopes.data.account import conventions_of, provenance_of
 from slopes.data.devices import gpu, on_device
 from slopes.data.early_moments import EarlyMoments
-from slopes.data.encoding import as_read, numbered, rows_of
+from slopes.data.encoding import KeyReaders, as_read, numbered, rows_of
 from slopes.data.knots import knots_of
 from slopes.data.provenance import Provenance
 from slopes.data.row_spec import FILTERED, ColumnStats, RowSpec
@@ -37,6 +37,9 @@ from slopes.rows.block import Rows
 from slopes.rows.keys import GROUP, NO_KEYS, Clusters, Keys, TimeColumn
 from slopes.rows.source import Store
 from slopes.tables import Table, expand, open_table
+
+_COLUMNS_SEARCHED = 200
+"""For a date to name in a warning."""
 
 
 def table_of(
@@ -89,22 +92,25 @@ class Dataset:
         spec, stats = self.row_spec, self.stats
         clusters = tuple(Clusters(label(s), len(stats.levels[s])) for s in spec.clusters)
         if spec.time:
-            return Keys(clusters, (TimeColumn(spec.time.name),))
+            return Keys(clusters, TimeColumn(spec.time.name))
         if clusters or self.options.errors != "robust":
             return Keys(clusters)
-        return Keys(times=possible_times(spec.inputs, self.store, stats.used))
+        return Keys(possible_times=possible_times(spec.inputs, self.store, stats.used))
 
     def rows(self, design: Design, keys: Keys = NO_KEYS, grouped: bool = False) -> Rows:
         """Their blocks carry these `keys`, and each row's group if they are `grouped`."""
+        readers = self.key_readers(keys, grouped)
+        rows = ready_for_passes(rows_of(self.store, design, self.reuse, readers), len(design.dense))
+        return on_device(rows, self.options.device)
+
+    def key_readers(self, keys: Keys, grouped: bool = False) -> KeyReaders:
         sources = {GROUP: self.row_spec.by} if grouped and self.row_spec.by else {}
         sources |= {clusters.key: backticked(clusters.name) for clusters in keys.clusters}
         readers: dict[str, Any] = {
             key: partial(numbered, source, Coder(in_order(self.stats.levels[source])))
             for key, source in sources.items()
         }
-        readers |= {time.key: partial(as_read, backticked(time.name)) for time in keys.times}
-        rows = ready_for_passes(rows_of(self.store, design, self.reuse, readers), len(design.dense))
-        return on_device(rows, self.options.device)
+        return readers | {time.key: partial(as_read, backticked(time.name)) for time in keys.times}
 
     def gathered(self, design: Design) -> Moments | None:
         """The moments, if the first pass was able to gather them."""
@@ -155,7 +161,16 @@ def open_dataset(
         conventions = conventions_of(findings, stats, options.conventions)
         options = replace(options, conventions=conventions)
         provenance = provenance_of(findings, stats, row_spec)
+        provenance = replace(provenance, date_column=partial(_date_column, table))
         yield Dataset(store, stats, row_spec, options, reuse, provenance, early)
+
+
+def _date_column(table: Table) -> str | None:
+    for name in table.names[:_COLUMNS_SEARCHED]:
+        with suppress(InputError):  # A column that the fit does not use may be unreadable.
+            if table.field(name).kind == "date":
+                return name
+    return None
 
 
 def _may_gather_early(formulas: Sequence[Formula], table: Table, options: Options) -> bool:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from slopes.columns import Account
+
+
+def _none() -> None:
+    return None
 
 
 @dataclass(frozen=True)
@@ -17,3 +21,5 @@ class Provenance:
     account: Account = field(default_factory=Account)
     has_codes: bool = False
     """Whether a column seems to mark its missing values by a number such as -999."""
+    date_column: Callable[[], str | None] = _none
+    """Finds the table's first column of dates, while the table is open."""

@@ -17,11 +17,11 @@ from slopes.data.matrices import ArrayDesign, column_names
 from slopes.data.provenance import Provenance
 from slopes.errors import InputError, listed
 from slopes.estimators.inputs import Inputs, checked_for_prediction
+from slopes.fitting.arrays import with_times
 from slopes.fitting.build_result import coefficients
 from slopes.fitting.pipeline import fit_problem
 from slopes.fitting.problem import Problem
 from slopes.hessians.data import Data
-from slopes.inference.standard_errors import errors_for
 from slopes.losses.squared import Squared
 from slopes.options import Options
 from slopes.report.summary import summarise
@@ -124,7 +124,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
                 data.rows.width, self.fit_intercept, column_names(X), inputs.origins, name
             )
             problem = Problem(data, spec, design, options, options.strength, Provenance())
-            fitted = fit_problem(problem, errors_for(options.errors))
+            fitted = fit_problem(with_times(problem))
             shift = sum(origin * own.slopes[j] for j, origin in inputs.origins.items())
             _check_same_rows(data, replace(own, level=own.level + shift), fitted.solution.line)
             texts.append(summarise(_beside_own(fitted.result, own, data)))

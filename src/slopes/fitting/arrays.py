@@ -7,7 +7,7 @@ from typing import Any
 
 from slopes.checks import check_flag
 from slopes.compute.arrays import on_host
-from slopes.data.array_keys import given_keys
+from slopes.data.array_keys import given_keys, with_possible_times
 from slopes.data.devices import on_device
 from slopes.data.matrices import (
     ArrayDesign,
@@ -22,10 +22,11 @@ from slopes.data.matrices import (
 from slopes.data.provenance import Provenance
 from slopes.errors import InputError, counted
 from slopes.fitting.pipeline import fit_problem
-from slopes.fitting.problem import pose
-from slopes.inference.standard_errors import errors_for
+from slopes.fitting.problem import Problem, pose
+from slopes.inference.standard_errors import check_clusters
 from slopes.options import Options, cluster_of
 from slopes.results.fit import FitResult
+from slopes.rows.keys import NO_KEYS
 
 
 def fit_matrix(
@@ -45,5 +46,13 @@ def fit_matrix(
     if X.shape[0] - weightless < 2:
         raise InputError(f"X has {counted(X.shape[0] - weightless, 'usable row')}; a fit needs 2.")
     provenance = Provenance({"had a weight of zero": weightless} if weightless else {})
-    errors = errors_for(options.errors, keys, design.width)
-    return fit_problem(pose(rows, design, options, provenance), errors).result
+    check_clusters(keys, design.width)
+    return fit_problem(with_times(pose(rows, design, options, provenance, keys=keys))).result
+
+
+def with_times(problem: Problem) -> Problem:
+    """The same problem, knowing which columns of X may be time, where that is to be found out."""
+    if problem.options.errors != "robust" or problem.keys != NO_KEYS:
+        return problem
+    data, keys = with_possible_times(problem.data, problem.design)
+    return replace(problem, data=data, keys=keys) if keys.times else problem

@@ -12,22 +12,24 @@ from numpy.typing import NDArray
 from slopes.compute.arrays import Floats, Indices
 from slopes.data.dataset import Dataset
 from slopes.data.provenance import Provenance
+from slopes.fitting.batched_time import with_time
 from slopes.fitting.group_results import FromRows, FromSums, GroupSetting
 from slopes.formula.design import Design
 from slopes.hessians.data import check_finite
 from slopes.hessians.dense import DenseData
-from slopes.inference.covariance import Covariance, reported
-from slopes.inference.diagnostics import curved_columns
-from slopes.inference.findings import levels_make_constant
+from slopes.inference.covariance import reported
+from slopes.inference.diagnostics import curved_columns, is_exact
+from slopes.inference.findings import Estimands, levels_make_constant
 from slopes.inference.grouped import GroupedFit
 from slopes.inference.residual_pass import ResidualPass
-from slopes.inference.standard_errors import Bread, errors_for
+from slopes.inference.sandwich import Bread
+from slopes.inference.standard_errors import of_independent_rows
 from slopes.moments.grouped import for_groups, grouped_moments
 from slopes.moments.moments import Moments
-from slopes.options import Options
 from slopes.results.fit import FitResult
 from slopes.results.groups import Figures
-from slopes.rows.block import Block
+from slopes.rows.block import Block, collect
+from slopes.rows.keys import Keys
 from slopes.rows.source import SAMPLE_ROWS, Held, Source
 from slopes.solvers.grouped import GroupSolutions, may_span_constant, solve_groups
 
@@ -36,15 +38,23 @@ _MOST_SUMS = 2**23
 """Of all the groups' moments together."""
 _KEPT_CELLS = 2**26
 """Rows that are in memory anyway are kept, up to so many numbers, for the groups' own results."""
-_SAMPLE_ROWS_IN_ALL = 500_000
-"""Of other rows, about so many residuals are kept."""
+_SAMPLE_NUMBERS = 2**22
+"""Of other rows, a sample of about so many numbers is kept, with its residuals."""
+_FEWEST_SAMPLED = 40
 
 
-def can_batch(options: Options, design: Design, groups: int) -> bool:
-    special = options.penalty or options.cluster or options.device == "cuda"
+def can_batch(dataset: Dataset, design: Design, groups: int, keys: Keys) -> bool:
+    options = dataset.options
+    if keys.times and not _keeps_rows(dataset, design):  # Each group's rows must be put in order.
+        return False
+    special = options.penalty or options.cluster or options.time or options.device == "cuda"
     plain = options.loss.quadratic and options.method == "auto" and not special
     narrow = 0 < design.width <= _MOST_COLUMNS and groups * (design.width + 2) ** 2 <= _MOST_SUMS
     return plain and narrow and not design.knots  # Each group places knots of its own.
+
+
+def _keeps_rows(dataset: Dataset, design: Design) -> bool:
+    return isinstance(dataset.store, Held) and dataset.stats.used * design.width <= _KEPT_CELLS
 
 
 @dataclass(frozen=True)
@@ -61,10 +71,9 @@ class BatchedFit:
     result: Callable[[int], FitResult]
 
     @classmethod
-    def of(cls, dataset: Dataset, design: Design, count: int) -> BatchedFit:
-        options, errors = dataset.options, errors_for(dataset.options.errors)
-        rows = for_groups(dataset.rows(design, grouped=True), count)
-        keep = isinstance(rows.store, Held) and dataset.stats.used * rows.width <= _KEPT_CELLS
+    def of(cls, dataset: Dataset, design: Design, count: int, keys: Keys) -> BatchedFit:
+        options, keep = dataset.options, _keeps_rows(dataset, design)
+        rows = for_groups(dataset.rows(design, keys, grouped=True), count)
         moments, blocks = rows.reduce(partial(_moments_and_rows, count, keep))
         check_finite(rows, moments.squares)
         if keep:
@@ -76,25 +85,43 @@ class BatchedFit:
         # Cook's distance is the shift over this, and a row is named once that passes 1.
         typical_shift = parameters * 2 * solved.run.point.cost / freedom
         fit = _grouped_fit(solved, moments, design.intercept, None if keep else typical_shift / 2)
-        sums = rows.reduce(ResidualPass(fit, errors, 0.0 if keep else _shares(moments.count)))
+        errors = of_independent_rows(options.errors, moments.count)
         with np.errstate(all="ignore"):  # The groups that are not sound have no figures.
+            estimands = Estimands.of(design, fit.anchor, fit.root)
+            errors = errors if keep else errors.along(estimands.directions)
+            shares = 0.0 if keep else _shares(moments.count, design, options.weights is not None)
+            sums = rows.reduce(ResidualPass(fit, errors, shares))
             bread = Bread(fit, moments.count, freedom, sums.squares / freedom)
-            covariance = Covariance.of(fit.root, errors.covariance(sums.meat, bread))
+            sandwich = errors.covariance(sums.meat, bread)
+            covariance, sound = estimands.covariance(sandwich), solved.sound & (sums.alone == 0)
+            if keys.times:
+                covariance, unserved = with_time(covariance, collect(rows), fit, keys.times)
+                sound &= ~unserved & ~is_exact(sums.squares, moments)
             stderr = covariance.stderr(design, fit.anchor)
         fitted = np.column_stack([fit.level, fit.slopes])[..., None]
         estimates = reported(design, fit.anchor, fitted)[..., 0]
 
-        sound = solved.sound & (sums.alone == 0)
         if not (design.intercept or levels_make_constant(design)):
             sound &= ~may_span_constant(moments)  # Such a group has its R² about the mean.
-        shared = GroupSetting(design, options, Provenance(has_codes=dataset.provenance.has_codes))
+        shared = GroupSetting(
+            design, options, Provenance(has_codes=dataset.provenance.has_codes), keys
+        )
         result: Callable[[int], FitResult]
         if keep:
             result = FromRows(shared, rows, moments)
         else:
             curved = curved_columns(rows, moments, fit, design.dense)
             nothing = Source[Block](Held([]), rows.width, rows.grain)
-            result = FromSums(shared, DenseData(nothing, moments), solved, sums, covariance, curved)
+            result = FromSums(
+                shared,
+                DenseData(nothing, moments),
+                solved,
+                sums,
+                estimands,
+                errors.kind,
+                sandwich,
+                curved,
+            )
         return cls(design, moments, sound, sums.squares, estimates, stderr, result)
 
     def figures(self, names: tuple[str, ...]) -> Figures:
@@ -134,10 +161,9 @@ def _grouped_fit(
     return GroupedFit(anchor, level, solved.run.point.w, root, notable_shift)
 
 
-def _shares(counts: Indices) -> Floats:
-    """Of each group's residuals to keep. If all would be too many, small groups go without."""
-    wanted = np.minimum(counts, SAMPLE_ROWS)
-    if wanted.sum() > _SAMPLE_ROWS_IN_ALL:
-        each = max(_SAMPLE_ROWS_IN_ALL // len(counts), 500)
-        wanted = np.where(counts >= 1000, np.minimum(wanted, each), 0)
-    return wanted / counts
+def _shares(counts: Indices, design: Design, weighted: bool) -> Floats:
+    """Of each group's rows to keep. Too few would show nothing, except of the weights."""
+    room = _SAMPLE_NUMBERS / (design.width + 4)
+    wanted = np.maximum(room / len(counts), room * counts / counts.sum())
+    wanted[wanted < np.minimum(counts, _FEWEST_SAMPLED)] = _FEWEST_SAMPLED if weighted else 0
+    return np.minimum(wanted, SAMPLE_ROWS) / counts

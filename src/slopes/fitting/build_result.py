@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from slopes.compute.arrays import Floats
+from slopes.compute.deferred import Deferred
 from slopes.data.matrices import AnyDesign
 from slopes.errors import InputError
 from slopes.fitting.problem import Problem
 from slopes.formula.baselines import against_baselines, baseline_columns
 from slopes.formula.design import Design
 from slopes.inference.advice import advise
+from slopes.inference.calibrate import calibrate
 from slopes.inference.findings import Inference, holds_constant
 from slopes.inference.identify import Identification
-from slopes.inference.intervals import Calibration, calibrate
+from slopes.inference.intervals import Calibration
 from slopes.results.fit import FitResult, Outcome, Quality
-from slopes.results.predictor import Predictor, smearing
+from slopes.results.predictor import Predictor, smearing, smearing_error
 from slopes.rows.line import Line
 from slopes.solvers.specification import Solution
 
@@ -40,17 +43,22 @@ def build_result(
     if uncertainty and uncertainty.covariance:
         uncertainty = replace(uncertainty, covariance=uncertainty.covariance.rescaled(average))
     quality = _quality(problem, inference)
+    basis = inference.basis if inference.trials is None or inference.trials.widens else None
+    smear = smearing(design, inference.sample, quality.rmse) if options.loss.smeared else 0.0
     predictor = Predictor(
         line=replace(solution.line, low=None),
-        root=None if inference.basis is None else inference.basis.root * average,
-        calibration=_calibration(design, inference, count, quality.rmse),
-        smear=smearing(design, inference.sample, quality.rmse) if options.loss.smeared else 0.0,
+        root=None if basis is None else basis.root * average,
+        calibrating=_calibration(design, inference, count, quality.rmse),
+        smear=smear,
         row_space=found.row_space,
+        smear_error=smearing_error(design, inference.sample, smear),
     )
 
     moments = data.lasting_moments if options.loss.quadratic else None
     provenance = problem.provenance
-    advice = advise(design, options, data, solution, inference, found, provenance.has_codes)
+    advice = advise(
+        design, options, data, solution, inference, found, provenance, problem.keys.clusters
+    )
     result = FitResult(
         design=design,
         options=options.lasting,
@@ -69,6 +77,8 @@ def build_result(
         skipped=dict(provenance.account.skipped),
         notes=provenance.account.notes,
         validation=problem.validation,
+        clusters=problem.keys.clusters,
+        serial=inference.serial,
     )
     return result.without_estimates(found.unidentified)
 
@@ -86,21 +96,24 @@ def _quality(problem: Problem, inference: Inference) -> Quality:
         rmse=float(np.sqrt(inference.squares / moments.weight)),
         heldout_rmse=None if inference.heldout is None else float(np.sqrt(inference.heldout)),
         implied_constant=centred and not problem.design.intercept,
+        heldout_by=inference.heldout_by,
+        mean_log_weight=float(inference.mean_log_weight),
     )
 
 
 def _calibration(
     design: AnyDesign, inference: Inference, count: int, rmse: float
-) -> Calibration | None:
-    """From the residuals if there are enough to go by, and otherwise the textbook's."""
-    sample, freedom = inference.sample, count - inference.parameters
-    enough = min(count / 2, 20 if inference.basis else 2)
-    if sample is not None and len(sample.informative) >= enough:
-        positive = isinstance(design, Design) and design.ranges[design.formula.target][0] >= 0
-        left = len(sample) if inference.basis is None else min(freedom, len(sample))
-        return calibrate(sample, float(max(left, 1)), positive)
+) -> Deferred[Calibration] | None:
+    """From the trials if there are enough to go by, and otherwise the textbook's.
+
+    Most fits are never asked for an interval, so the work waits until one is.
+    """
+    trials, freedom = inference.trials, float(count - inference.parameters)
+    deviation = rmse * float(np.sqrt(count / max(freedom, 1)))
+    if trials is not None and len(trials) >= (2 if trials.draws else min(count / 2, 20)):
+        return Deferred(partial(calibrate, trials, design, freedom, deviation))
     if freedom >= 1 and inference.basis:
-        return Calibration.textbook(rmse * float(np.sqrt(count / freedom)), float(freedom))
+        return Deferred.of(Calibration.textbook(deviation, freedom))
     return None
 
 

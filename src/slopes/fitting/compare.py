@@ -11,37 +11,32 @@ import numpy as np
 
 from slopes.checks import check_range
 from slopes.columns import Place
-from slopes.compute.arrays import Floats
+from slopes.compute.arrays import Floats, Indices
 from slopes.data.dataset import Dataset, open_dataset
-from slopes.data.encoding import encode
+from slopes.data.encoding import KeyReaders, encode
 from slopes.data.plot_sample import plot_sample_of
 from slopes.data.row_spec import Prepared
 from slopes.errors import InputError, quoted
-from slopes.fitting.pipeline import fit_problem
+from slopes.fitting.pipeline import Fitted, fit_problem, serial_in
 from slopes.fitting.problem import Problem, cross_validate
 from slopes.formula.arithmetic import own_quantity, undo
 from slopes.formula.design import Design
 from slopes.formula.expression import tree, written
-from slopes.hessians.data import Data
 from slopes.hessians.kinds import read, require_dense
-from slopes.inference.leverage import Basis
-from slopes.inference.null_space import NullSpace, RowSpace
-from slopes.inference.residual_pass import ALONE
-from slopes.inference.standard_errors import Classical
+from slopes.inference.heldout import Trained, predicted_by_fold
+from slopes.inference.residuals import ALONE
+from slopes.inference.standard_errors import check_clusters
 from slopes.losses.protocol import Loss
 from slopes.moments.gather import moments_of
 from slopes.moments.moments import Moments
 from slopes.options import Options
 from slopes.results.comparison import Candidate, ComparisonResult
-from slopes.results.fit import FitResult
 from slopes.results.predictor import own_units
 from slopes.rows.block import Block
-from slopes.rows.line import Line
+from slopes.rows.keys import Keys, TimeColumn
 from slopes.rows.matrix import Dense
-from slopes.rows.source import Source, grain_for
-from slopes.selection.folds import fold_of, split
-from slopes.solvers.choose import solve
-from slopes.solvers.specification import Specification
+from slopes.rows.source import Source, grain_for, merge_all
+from slopes.selection.folds import BY_ROWS, FOLDS, Folding, moments_by_fold, split
 
 MAX_FOLDS = 100
 
@@ -49,13 +44,12 @@ MAX_FOLDS = 100
 def compare_formulas(
     formulas: Sequence[str], data: object, folds: int | Literal["loo"], options: Options
 ) -> ComparisonResult:
-    options = replace(options, errors="classical")
     if isinstance(formulas, str) or not len(formulas):
         raise InputError("Give the formulas to compare as a list.")
     if folds != "loo":
         check_range('folds, unless it is "loo",', folds, 2, MAX_FOLDS, closed=True)
         folds = int(folds)
-    elif not options.loss.quadratic or options.lasso_share:
+    elif not options.cluster and (not options.loss.quadratic or options.lasso_share):
         raise InputError(
             "Leaving out each row needs squared loss and no lasso. Give a number of folds."
         )
@@ -65,122 +59,167 @@ def compare_formulas(
             raise InputError(
                 f"The formulas predict both {quoted(targets[0])} and {quoted(other)}. Choose one."
             )
-        entrants = [_enter(dataset, k, folds) for k in range(len(formulas))]
-        parts: Source[Prepared] = Source(dataset.store, 0, grain_for(len(dataset.row_spec.fields)))
-        scores = parts.reduce(partial(_score, entrants, options.loss))
-        stats = dataset.stats
-        candidates = _judge(entrants, scores)
-        folds = folds if isinstance(folds, str) else min(folds, stats.used)
-        dropped, plot_sample = dict(stats.dropped), plot_sample_of(dataset)
+        keys = dataset.keys()
+        check_clusters(keys, 1)
+        contest = _Contest.of(dataset, keys, folds)
+        if folds != "loo" and (time := contest.time_left_in_noise()):
+            contest = _Contest.of(dataset, Keys(time=time), folds)
+        folding, stats = contest.folding, dataset.stats
         return ComparisonResult(
-            candidates, targets[0], folds, stats.used, dropped, dataset.account, plot_sample
+            contest.candidates,
+            targets[0],
+            "loo" if folding is None else min(folding.count, stats.used),
+            stats.used,
+            dict(stats.dropped),
+            dataset.account,
+            plot_sample_of(dataset),
+            "rows" if folding is None else folding.by,
+            None if folding is None else folding.column,
         )
 
 
 @dataclass(frozen=True)
-class _Trained:
-    """The fit without one fold."""
-
-    line: Line
-    row_space: RowSpace | None
-    mean: float
-    """Of the target. Nothing better is known of a row that is off the others' space."""
+class _Contest:
+    folding: Folding | None
+    """None leaves out each row in turn."""
+    entrants: list[_Entrant]
+    candidates: tuple[Candidate, ...]
 
     @classmethod
-    def on(cls, data: Data, spec: Specification) -> _Trained:
-        solution = solve(data, spec)
-        null = NullSpace.of(data, spec, solution)
-        return cls(solution.line, null.row_space() if null else None, float(data.moments.mean[-1]))
+    def of(cls, dataset: Dataset, keys: Keys, folds: int | Literal["loo"]) -> _Contest:
+        folding = _folding(dataset, keys, folds)
+        count = len(dataset.row_spec.formulas)
+        entrants = [_enter(dataset, k, keys, folding) for k in range(count)]
+        parts: Source[Prepared] = Source(dataset.store, 0, grain_for(len(dataset.row_spec.fields)))
+        readers, loss = dataset.key_readers(keys), dataset.options.loss
+        scores = parts.reduce(partial(_score, entrants, loss, folding, readers))
+        return cls(folding, entrants, _judge(entrants, scores, folding))
+
+    def time_left_in_noise(self) -> TimeColumn | None:
+        """An input along which even the best formula's residuals run on.
+
+        A formula that is too simple leaves such residuals in any data, so it does not count.
+        """
+        excesses = [candidate.excess for candidate in self.candidates]
+        best = self.entrants[int(np.argmin(excesses))]
+        if not best.problem.keys.possible_times:
+            return None
+        found = serial_in(best.problem, best.problem.data, best.fitted.solution)
+        return found[0].column if found and found[1].stretches else None
+
+
+def _folding(dataset: Dataset, keys: Keys, folds: int | Literal["loo"]) -> Folding | None:
+    if folds != "loo":
+        return Folding.of(dataset.rows(dataset.design(), keys), keys, folds)
+    if keys.time or (keys.clusters and keys.clusters[0].count > MAX_FOLDS):
+        raise InputError(
+            f'"loo" takes no time, and at most {MAX_FOLDS} clusters. Give a number of folds.'
+        )
+    return Folding(MAX_FOLDS, keys.clusters[0]) if keys.clusters else None
 
 
 @dataclass(frozen=True)
 class _Entrant:
-    model: FitResult
+    problem: Problem
     design: Design
-    parameters: float
-    cost: float
-    basis: Basis | None
-    folds: list[_Trained]
-    """With none, each row is held out through its leverage."""
+    fitted: Fitted
+    trained: dict[int, Trained]
+    """The fit without each fold."""
 
-    def predictions(self, part: Prepared) -> tuple[Floats, Floats, Floats]:
+    def predictions(self, part: Prepared, folds: Indices | None) -> tuple[Floats, Floats, Floats]:
         """The target, the fit to all the rows, and the fit without the row, in the own units."""
-        block, predictor = encode(self.design, {}, part), self.model.predictor
-        fitted = predictor.line.predict(block.X)
-        if self.folds:
-            heldout = self._by_folds(block)
+        block, predictor = encode(self.design, {}, part), self.fitted.result.predictor
+        fitted, basis = predictor.line.predict(block.X), self.fitted.inference.basis
+        if folds is not None:
+            heldout = predicted_by_fold(self.trained, folds, block)[0]
         else:
-            assert self.basis is not None and self.model.moments is not None
-            leverage = block.weighted(self.basis.leverage(block.X))
+            assert basis is not None
+            leverage = block.weighted(basis.leverage(block.X))
             heldout = block.y - (block.y - fitted) / (1 - leverage)
             # Without a row that has a coefficient to itself, nothing better than the mean is known.
-            heldout[leverage > 1 - ALONE] = self.model.moments.mean[-1]
+            heldout[leverage > 1 - ALONE] = self.problem.data.moments.mean[-1]
         smeared = (own_units(self.design, values, predictor.smear) for values in (fitted, heldout))
         return undo(tree(self.design.formula.target), block.y), *smeared  # type: ignore[return-value]
 
-    def _by_folds(self, block: Block) -> Floats:
-        anchor, lines = self.model.predictor.line.anchor, [fold.line for fold in self.folds]
-        levels = np.array([line.level + (anchor - line.anchor) @ line.slopes for line in lines])
-        fold = fold_of(block.positions, len(lines))
-        every = block.X.times(np.array([line.slopes for line in lines]).T, anchor)
-        heldout = every.ravel().take(np.arange(len(fold)) * len(lines) + fold) + levels.take(fold)
-        for k, trained in enumerate(self.folds):
-            if trained.row_space is not None:
-                rows = np.flatnonzero(fold == k)
-                heldout[rows[trained.row_space.outside(block.X[rows])]] = trained.mean
-        return heldout
 
-
-def _enter(dataset: Dataset, number: int, folds: int | Literal["loo"]) -> _Entrant:
+def _enter(dataset: Dataset, number: int, keys: Keys, folding: Folding | None) -> _Entrant:
     options = dataset.options
     design = dataset.design(number, raw_powers=options.penalty is not None)
-    rows, strength = dataset.rows(design), options.strength
-    if folds == "loo":
+    rows, strength = dataset.rows(design, keys), options.strength
+    if folding is None:
         too_wide = "There are too many columns to leave out each row. Give a number of folds."
         require_dense(design.width, too_wide)
+    usual = replace(folding or BY_ROWS, most=FOLDS)
     if options.cross_validated:
-        strength = cross_validate(rows, design, options)[1].best
-    data, parts = (read(rows), {}) if folds == "loo" else split(rows, folds)
+        strength = cross_validate(rows, design, options, usual)[1].best
+    if usual.by == "folds":  # Independent rows need no second pass.
+        options = replace(options, errors="classical")
+    data, parts = (read(rows), {}) if folding is None else split(rows, folding)
     problem = Problem.of(data, design, options, strength, dataset.provenance)
-    fitted = fit_problem(problem, Classical())
-    whole, inference = _Trained(fitted.solution.line, None, 0.0), fitted.inference
-    trained = [
-        _Trained.on(parts[k].train, problem.spec) if k in parts else whole
-        for k in range(0 if folds == "loo" else folds)
-    ]
-    cost = float(inference.squares / (2 * data.moments.squares[-1] or 1))
-    return _Entrant(fitted.result, design, inference.parameters, cost, inference.basis, trained)
+    problem = replace(problem, keys=keys, folding=usual)
+    trained = {k: Trained.on(fold.train, problem.spec) for k, fold in parts.items()}
+    return _Entrant(problem, design, fit_problem(problem), trained)
 
 
-def _score(entrants: list[_Entrant], loss: Loss, part: Prepared) -> Moments:
-    """The moments of each row's training square, held-out square and held-out loss, by formula."""
+def _score(
+    entrants: list[_Entrant],
+    loss: Loss,
+    folding: Folding | None,
+    readers: KeyReaders,
+    part: Prepared,
+) -> tuple[Moments | None, ...]:
+    """The moments of each row's training square, held-out square and held-out loss, by formula.
+
+    Where a fold's rows may share their noise, each fold has its own.
+    """
     scores = np.empty((3, len(entrants), len(part)))
+    keys = {key: read(part) for key, read in readers.items()}
+    X, place = Dense(scores.reshape(-1, len(part)).T), Place(part.positions)
+    block = Block(X, np.empty(len(part)), part.weights, part.positions, place, keys, part.compiled)
+    folds = None if folding is None else folding.folds_of(block)
     for k, entrant in enumerate(entrants):
-        y, fitted, heldout = entrant.predictions(part)
+        y, fitted, heldout = entrant.predictions(part, folds)
         scores[:, k] = (y - fitted) ** 2, (y - heldout) ** 2, loss.error(y, heldout)
-    X = Dense(scores.reshape(-1, len(part)).T)
-    return moments_of(
-        Block(X, y, part.weights, part.positions, Place(part.positions), {}, part.compiled)
-    )
+    block = replace(block, y=y)
+    if folding is None or folding.by == "folds":
+        return (moments_of(block),)
+    return moments_by_fold(moments_of, folding, block)
 
 
-def _judge(entrants: list[_Entrant], scores: Moments) -> tuple[Candidate, ...]:
-    training, heldout, losses = np.nan_to_num(scores.mean[:-1].reshape(3, -1), nan=np.inf)
-    covariance = scores.cross / scores.weight / (scores.count - 1)  # Of the means.
-    count, best = len(entrants), int(losses.argmin())
-    own = covariance[2 * count : -1, 2 * count : -1]
+def _held_out(scores: tuple[Moments | None, ...], folding: Folding | None) -> tuple[Floats, Floats]:
+    """The mean scores of the rows that were held out, and the covariance of those means."""
+    if folding is None or folding.by == "folds":
+        every = merge_all(scores)
+        return every.mean, every.cross / every.weight / (every.count - 1)
+    folds = [own for k, own in enumerate(scores) if own is not None and k in folding.tested]
+    every = merge_all(folds)
+    pulls = np.array([(own.mean - every.mean) * own.weight / every.weight for own in folds])
+    return every.mean, pulls.T @ pulls * len(folds) / max(len(folds) - 1, 1)
+
+
+def _judge(
+    entrants: list[_Entrant], scores: tuple[Moments | None, ...], folding: Folding | None
+) -> tuple[Candidate, ...]:
+    every, count = merge_all(scores), len(entrants)
     with np.errstate(all="ignore"):
+        means, covariance = _held_out(scores, folding)
+        training = np.nan_to_num(every.mean[:count], nan=np.inf)
+        heldout, losses = np.nan_to_num(means[count:-1].reshape(2, -1), nan=np.inf)
+        best, own = int(losses.argmin()), covariance[2 * count : -1, 2 * count : -1]
         paired = np.sqrt(np.maximum(own.diagonal() - 2 * own[best] + own[best, best], 0))
         stderr = np.sqrt(covariance.diagonal()[count : 2 * count] / np.maximum(4 * heldout, 1e-300))
-    variance = scores.squares[-1] / scores.weight or 1.0
-    excess = losses - losses[best]
+    variance = every.squares[-1] / every.weight or 1.0
+    excess, parameters = losses - losses[best], [e.fitted.inference.parameters for e in entrants]
     near = [k for k in range(count) if k == best or excess[k] <= paired[k] + 1e-20 * variance]
-    chosen = min(near, key=lambda k: (round(entrants[k].parameters, 6), excess[k]))
+    chosen = min(near, key=lambda k: (round(parameters[k], 6), excess[k]))
     return tuple(
         Candidate(
             formula=entrant.design.formula.text,
-            parameters=entrant.parameters,
-            cost=entrant.cost,
+            parameters=parameters[k],
+            cost=float(
+                entrant.fitted.inference.squares
+                / (2 * entrant.problem.data.moments.squares[-1] or 1)
+            ),
             training_rmse=float(np.sqrt(training[k])),
             heldout_rmse=float(np.sqrt(heldout[k])),
             heldout_stderr=float(stderr[k]),
@@ -188,7 +227,7 @@ def _judge(entrants: list[_Entrant], scores: Moments) -> tuple[Candidate, ...]:
             excess=float(excess[k]),
             excess_stderr=float(paired[k]),
             chosen=k == chosen,
-            model=entrant.model,
+            model=entrant.fitted.result,
         )
         for k, entrant in enumerate(entrants)
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from slopes.data.dataset import Dataset, open_dataset
 from slopes.fitting.pipeline import fit_problem
 from slopes.fitting.problem import pose
-from slopes.inference.standard_errors import errors_for
+from slopes.inference.standard_errors import check_clusters
 from slopes.options import Options
 from slopes.results.fit import FitResult
 
@@ -13,6 +13,7 @@ from slopes.results.fit import FitResult
 def fit_table(formula: str, data: object, options: Options) -> FitResult:
     one_pass = options.loss.quadratic and not options.cross_validated
     one_pass &= options.errors == "classical" or options.penalty is not None
+    one_pass &= not options.cluster and options.time is None
     with open_dataset([formula], data, options, one_pass=one_pass) as dataset:
         return fit_dataset(dataset)
 
@@ -21,6 +22,6 @@ def fit_dataset(dataset: Dataset) -> FitResult:
     options = dataset.options
     design = dataset.design(raw_powers=options.penalty is not None)  # The penalty is on raw powers.
     keys = dataset.keys()
-    rows, errors = dataset.rows(design, keys), errors_for(options.errors, keys, design.width)
-    problem = pose(rows, design, options, dataset.provenance, dataset.gathered(design))
-    return fit_problem(problem, errors).result
+    check_clusters(keys, design.width)
+    rows, gathered = dataset.rows(design, keys), dataset.gathered(design)
+    return fit_problem(pose(rows, design, options, dataset.provenance, gathered, keys)).result

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from slopes.compute.arrays import Indices
+from slopes.compute.arrays import Indices, order_of
 from slopes.data.provenance import Provenance
 from slopes.fitting.build_result import build_result
 from slopes.fitting.pipeline import fit_problem
@@ -15,16 +15,18 @@ from slopes.fitting.problem import Problem
 from slopes.formula.design import Design
 from slopes.hessians.data import Data
 from slopes.hessians.dense import DenseData
-from slopes.inference.covariance import Covariance
-from slopes.inference.findings import Inference, uncertainty_of
+from slopes.inference.calibrate import Trials
+from slopes.inference.findings import Estimands, Inference
 from slopes.inference.identify import Identification
 from slopes.inference.leverage import Basis
-from slopes.inference.residual_pass import Residuals, ResidualSums
-from slopes.inference.standard_errors import errors_for
+from slopes.inference.residual_pass import ResidualSums
+from slopes.inference.residuals import Residuals
+from slopes.inference.sandwich import Sandwich
 from slopes.moments.moments import Moments
 from slopes.options import Options
 from slopes.results.fit import FitResult
 from slopes.rows.block import Block, Rows, collect
+from slopes.rows.keys import FEWEST_TIMES, Keys
 from slopes.rows.source import Held, renumbered
 from slopes.solvers.grouped import GroupSolutions
 
@@ -36,17 +38,18 @@ class GroupSetting:
     design: Design
     options: Options
     provenance: Provenance
+    keys: Keys
 
     def problem(self, data: Data) -> Problem:
-        return Problem.of(data, self.design, self.options, None, self.provenance)
+        problem = Problem.of(data, self.design, self.options, None, self.provenance)
+        return replace(problem, keys=self.keys) if data.moments.count >= FEWEST_TIMES else problem
 
 
 class _RowsByGroup:
     """Finds a group's rows among some whose groups are given."""
 
     def __init__(self, groups: Indices, count: int) -> None:
-        # The smallest type lets NumPy sort by radix.
-        self._order = np.argsort(groups.astype(np.min_scalar_type(count)), kind="stable")
+        self._order = order_of(groups)
         self._starts = np.append(0, np.cumsum(np.bincount(groups, minlength=count)))
 
     def __getitem__(self, group: int) -> Indices:
@@ -77,7 +80,7 @@ class FromRows:
             least = min(float(part.y.min()) for part in parts)
             ranges = design.ranges | {target: (least, design.ranges[target][1])}
             problem = replace(problem, design=replace(design, ranges=ranges))
-        return fit_problem(problem, errors_for(self.setting.options.errors)).result
+        return fit_problem(problem).result
 
 
 @dataclass(frozen=True)
@@ -88,29 +91,36 @@ class FromSums:
     data: DenseData
     solved: GroupSolutions
     sums: ResidualSums
-    covariance: Covariance
+    estimands: Estimands
+    kind: str
+    """Of the standard errors."""
+    sandwich: Sandwich
     curved: Indices
     """For each group, the column against which its residuals bend, or -1."""
 
     @cached_property
     def _samples(self) -> tuple[Residuals, _RowsByGroup]:
         groups = np.concatenate(self.sums.sample_groups)
-        return Residuals.joined(self.sums.sample), _RowsByGroup(groups, len(self.curved))
+        return Residuals.joined(self.sums.with_inputs), _RowsByGroup(groups, len(self.curved))
 
     def __call__(self, group: int) -> FitResult:
-        design, errors = self.setting.design, errors_for(self.setting.options.errors)
+        design, every = self.setting.design, self.sandwich
         data = DenseData(self.data.rows, self.data.moments[group], whole=False)
         solution = self.solved.solution(group, data, design.intercept)
         line, parameters = solution.line, design.width + int(design.intercept)
-        covariance, freedom = self.covariance[group], data.moments.count - parameters
-        samples, index = self._samples
+        own_freedom = None if every.own_freedom is None else every.own_freedom[group]
+        sandwich = Sandwich(every.whitened[group], every.freedom[group], own_freedom)
+        estimands, (samples, index) = self.estimands[group], self._samples
+        sample = samples[index[group]]
         inference = Inference(
             squares=float(self.sums.squares[group]),
             parameters=parameters,
-            basis=Basis(line.anchor, covariance.root),
-            uncertainty=uncertainty_of(covariance, errors, freedom, design, data, line),
+            basis=Basis(line.anchor, estimands.root),
+            uncertainty=estimands.uncertainty(self.kind, sandwich, data, line),
             heldout=float(self.sums.heldout_squares[group] / data.moments.weight),
-            sample=samples[index[group]],
+            sample=sample,
+            trials=Trials([sample]),
+            mean_log_weight=self.sums.mean_log_weight(self.data.moments.count)[group],
             influence=self.sums.influence.get(group),
             curved=int(self.curved[group]) if self.curved[group] >= 0 else None,
         )

@@ -15,6 +15,7 @@ from slopes.data.dataset import Dataset, open_dataset
 from slopes.data.early_moments import EarlyMoments
 from slopes.data.provenance import Provenance
 from slopes.data.row_spec import ColumnStats, Prepared, stats_of
+from slopes.data.times import possible_times
 from slopes.errors import InputError, counted, quoted
 from slopes.fitting.batched import BatchedFit, can_batch
 from slopes.fitting.fit import fit_dataset
@@ -23,6 +24,7 @@ from slopes.formula.expression import label
 from slopes.options import Options
 from slopes.results.fit import FitResult
 from slopes.results.groups import Figures, GroupResults, against_common_baselines
+from slopes.rows.keys import FEWEST_TIMES, NO_KEYS, Keys
 from slopes.rows.source import Held, Source, renumbered
 
 HELD_CELLS = 2**24
@@ -33,9 +35,9 @@ def fit_by_group(formula: str, data: object, by: str, options: Options) -> Group
         raise InputError("by must be a column's name, as text.")
     with open_dataset([formula], data, options, by=by) as dataset:
         names, design = dataset.groups(), dataset.design()
-        batch = None
-        if can_batch(dataset.options, design, len(names)):
-            batch = BatchedFit.of(dataset, design, len(names))
+        batch, keys = None, _possible_times(dataset, names)
+        if can_batch(dataset, design, len(names), keys):
+            batch = BatchedFit.of(dataset, design, len(names), keys)
         counts = batch.moments.count if batch else _counts(dataset, names)
         batched = batch.sound if batch else np.zeros(len(names), dtype=np.bool_)
         # A penalty lets any two rows be fitted. Otherwise one row must be left over to judge by.
@@ -67,6 +69,28 @@ def fit_by_group(formula: str, data: object, by: str, options: Options) -> Group
     return GroupResults(
         column, fitted, skipped, dropped, dataset.account, tuple(figures), make, models
     )
+
+
+def _possible_times(dataset: Dataset, names: tuple[str, ...]) -> Keys:
+    """The inputs that may be time within the first, the middle or the last group."""
+    options, inputs = dataset.options, dataset.row_spec.inputs
+    if options.errors != "robust" or options.cluster or options.time:
+        return NO_KEYS
+    probed = tuple(dict.fromkeys([names[0], names[len(names) // 2], names[-1]]))
+    rows: Source[Prepared] = Source(dataset.store, 0, 2**24)
+    found = set(
+        possible_times([f for f in inputs if f.kind == "date"], dataset.store, FEWEST_TIMES)
+    )
+    for parts in rows.reduce(partial(_rows_of, _by(dataset), probed)):
+        found.update(possible_times(inputs, Held(renumbered(parts)), sum(map(len, parts))))
+    places = {field.name: k for k, field in enumerate(inputs)}
+    return Keys(possible_times=tuple(sorted(found, key=lambda t: (t.guessed, places[t.name]))))
+
+
+def _rows_of(by: str, names: tuple[str, ...], part: Prepared) -> tuple[list[Prepared], ...]:
+    labels = part.labels[by]
+    codes = (labels.levels.index(name) if name in labels.levels else -1 for name in names)
+    return tuple([part[np.flatnonzero(labels.codes == code)]] for code in codes)
 
 
 def _result_by_name(

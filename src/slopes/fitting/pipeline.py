@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from slopes.fitting.build_result import build_result
-from slopes.fitting.problem import Problem
+from slopes.fitting.problem import Problem, pose
+from slopes.hessians.data import Data
+from slopes.inference.clustered import NeweyWest
+from slopes.inference.diagnostics import is_exact
 from slopes.inference.findings import Inference
 from slopes.inference.identify import solve_identified
-from slopes.inference.infer import infer
-from slopes.inference.standard_errors import Errors
+from slopes.inference.infer import derivatives_at, infer, sum_of_squares
+from slopes.inference.serial import Serial, serial_along
+from slopes.inference.standard_errors import errors_for
+from slopes.losses.squared import OF_SQUARES
 from slopes.results.fit import FitResult
+from slopes.rows.keys import Keys
+from slopes.rows.timeline import Timeline
+from slopes.selection.folds import Folding
 from slopes.solvers.specification import Solution
 
 
@@ -23,11 +32,44 @@ class Fitted:
     inference: Inference
 
 
-def fit_problem(problem: Problem, errors: Errors) -> Fitted:
+def fit_problem(problem: Problem) -> Fitted:
     """Descend, leaving out what the rows cannot identify; infer; and build the result."""
     # The data that was `used` has zeros in the columns that were left out.
     used, solution, identification = solve_identified(problem.data, problem.spec, problem.design)
+    design, options, keys = problem.design, problem.options, problem.keys
+    folding, clusters, serial = problem.folding, keys.clusters, None
     with used.limit_blas():
-        inference = infer(used, problem.spec, solution, problem.design, errors)
-        result = build_result(problem, solution, inference, identification)
+        if options.errors == "robust" and (found := serial_in(problem, used, solution)):
+            timeline, serial = found
+            if serial.stretches and problem.validation and keys.time is None:
+                # The strength was chosen on folds that had their neighbours in time to go by.
+                keys = Keys(time=timeline.column)
+                return fit_problem(
+                    pose(problem.data.rows, design, options, problem.provenance, keys=keys)
+                )
+            if serial.stretches:
+                folding, clusters = Folding(timeline=timeline), (*clusters, serial.clusters)
+                used = replace(used, rows=used.rows.map(partial(serial.keyed, timeline)))
+        errors = errors_for(options, used.rows, used.moments.count, clusters, keys)
+        if isinstance(errors, NeweyWest):
+            problem = replace(problem, options=replace(options, lags=errors.lags))
+        streaks = options.errors == "robust" and not clusters and keys.time is None
+        inference = infer(used, problem.spec, solution, design, errors, folding, streaks)
+        result = build_result(problem, solution, replace(inference, serial=serial), identification)
     return Fitted(result, solution, inference)
+
+
+def serial_in(problem: Problem, data: Data, solution: Solution) -> tuple[Timeline, Serial] | None:
+    """Along the first time in which the noise runs on, or else the first that is a time at all."""
+    line, first = solution.line, None
+    if not problem.keys.times or is_exact(sum_of_squares(data, solution), data.moments):
+        return None
+    derivatives = derivatives_at(data, problem.spec, solution) or OF_SQUARES
+    for column in problem.keys.times:
+        timeline = problem.folding.timeline or Timeline.of(data.rows, column)
+        if not column.guessed or timeline.is_even(data.moments.count):
+            serial = serial_along(timeline, data.rows, line, derivatives)
+            if serial.stretches:
+                return timeline, serial
+            first = first or (timeline, serial)
+    return first

@@ -15,12 +15,11 @@ from slopes.losses.penalty import Penalty
 from slopes.moments.moments import Moments
 from slopes.options import Options
 from slopes.rows.block import Rows
-from slopes.selection.folds import split
+from slopes.rows.keys import NO_KEYS, Keys
+from slopes.selection.folds import BY_ROWS, Folding, split
 from slopes.selection.strengths import Validation, validate
 from slopes.solvers.choose import strengths_to_try
 from slopes.solvers.specification import Specification
-
-FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,9 @@ class Problem:
     strength: float | None
     """The penalty's, as given or as cross-validated."""
     provenance: Provenance
+    keys: Keys = NO_KEYS
+    """Those that the rows' blocks carry."""
+    folding: Folding = BY_ROWS
     validation: Validation | None = None
     """How the strength was chosen, if it was."""
 
@@ -55,18 +57,24 @@ def pose(
     options: Options,
     provenance: Provenance,
     gathered: Moments | None = None,
+    keys: Keys = NO_KEYS,
 ) -> Problem:
     """Gather the moments, unless reading the table did, and choose the strength if need be."""
-    if not options.cross_validated:
-        return Problem.of(read(rows, gathered), design, options, options.strength, provenance)
-    data, validation = cross_validate(rows, design, options)
-    problem = Problem.of(data, design, options, validation.best, provenance)
-    return replace(problem, validation=validation)
+    folding, strength, validation = Folding.of(rows, keys), options.strength, None
+    if options.cross_validated:
+        data, validation = cross_validate(rows, design, options, folding)
+        strength = validation.best
+    else:
+        data = read(rows, gathered)
+    spec = specification(data, design, options, strength or 0.0)
+    return Problem(data, spec, design, options, strength, provenance, keys, folding, validation)
 
 
-def cross_validate(rows: Rows, design: AnyDesign, options: Options) -> tuple[Data, Validation]:
+def cross_validate(
+    rows: Rows, design: AnyDesign, options: Options, folding: Folding
+) -> tuple[Data, Validation]:
     """The rows with their moments, and the held-out error at each strength."""
-    data, folds = split(rows, FOLDS)
+    data, folds = split(rows, folding)
     spec = replace(specification(data, design, options, 1.0), method="auto")
     strengths = strengths_to_try(data, spec, options.lasso_share)
     return data, validate(folds.values(), spec, strengths)

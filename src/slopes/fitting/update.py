@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from math import isfinite
+from math import isfinite, log
 from typing import Any
 
 from slopes.columns import Account
+from slopes.compute.deferred import Deferred
 from slopes.data.dataset import open_dataset
 from slopes.data.matrices import AnyDesign, as_target, check_paired, rows_from
 from slopes.data.provenance import Provenance
@@ -16,22 +17,30 @@ from slopes.data.row_spec import ColumnStats
 from slopes.errors import InputError
 from slopes.fitting.pipeline import fit_problem
 from slopes.fitting.problem import Problem
+from slopes.fitting.updated_intervals import updated_calibration
 from slopes.formula.design import Design
 from slopes.hessians.data import Data
 from slopes.hessians.kinds import as_dense, read, require_dense
-from slopes.inference.standard_errors import Classical
+from slopes.inference.calibrate import Trials
+from slopes.inference.independent import Classical
+from slopes.inference.residual_pass import ResidualPass
+from slopes.inference.residuals import rows_with_inputs
+from slopes.inference.whitened import SingleFit
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.moments import Moments
 from slopes.options import Options
 from slopes.results.fit import FitResult
 
 _UPDATED = (
-    "After an update the standard errors and intervals are classical: they take the noise to be "
-    "alike in every row. For robust ones, fit all the rows afresh."
+    "After an update the standard errors are classical: they take the noise to be alike in every "
+    "row of the same weight. For robust ones, fit all the rows afresh."
+)
+_UPDATED_DEPENDENT = (
+    "After an update there are no standard errors: these rows share their noise, by cluster or in "
+    "time, and allowing for that needs them all. Fit all the rows afresh."
 )
 _UPDATED_PENALTY = (
-    "After an update the strength is the earlier one, and the intervals take the noise to be alike "
-    "in every row. To choose both again, fit all the rows afresh."
+    "After an update the strength is the earlier one. To choose it again, fit all the rows afresh."
 )
 
 
@@ -72,7 +81,7 @@ def _refit(
     data = as_dense(added, "An update takes").after(old)
     options = replace(model.options.for_independent_rows, errors="classical", method="auto")
     problem = Problem.of(data, design, options, model.strength, _in_all(model, provenance))
-    fitted = fit_problem(problem, Classical())
+    fitted = fit_problem(problem)
     solution = fitted.solution
     redundant = solution.whitening.redundant if solution.whitening else {}
     known = {name for name, value in model.coef.items() if isfinite(value)}
@@ -82,7 +91,49 @@ def _refit(
             "The terms are so alike that an update would lose digits without the earlier rows. "
             "Fit all the rows afresh, or subtract a round number from any column far from zero."
         )
-    return fitted.result
+    result = fitted.result
+    if model.dependent:
+        # It keeps the options and findings that say so, for the next update.
+        result = replace(
+            result,
+            options=model.options,
+            uncertainty=None,
+            clusters=model.clusters,
+            serial=model.serial,
+        )
+    if fitted.inference.basis is None:
+        return result
+    fit = SingleFit(solution.line, fitted.inference.basis)
+    return _with_residuals(model, result, added, fit)
+
+
+def _with_residuals(
+    earlier: FitResult, result: FitResult, added: Data, fit: SingleFit
+) -> FitResult:
+    """The result, with what a sample of the added rows shows beside the earlier model."""
+    assert earlier.moments is not None and result.moments is not None
+    old, new = earlier.moments, added.moments
+    weighted = old.weight != old.count or new.weight != new.count or bool(earlier.options.weights)
+    trials, quality = Trials([]), result.quality
+    if weighted or new.count > old.count or not earlier.rmse:
+        sample = added.rows.sample(rows_with_inputs(len(result.design.dense)))
+        sums = sample.reduce(ResidualPass(fit, Classical()))
+        trials, sampled = Trials(sums.with_inputs), sum(map(len, sums.sample))
+        log_weights = (sums.log_weights or 0.0) * new.count / sampled
+        log_weights += old.count * (earlier.quality.mean_log_weight + log(old.weight / old.count))
+        mean = log_weights / result.rows_used - log(result.moments.weight / result.rows_used)
+        quality = replace(quality, mean_log_weight=float(mean))
+    calibration = updated_calibration(earlier, result, trials, weighted)
+    calibrating = None if calibration is None else Deferred.of(calibration)
+    return replace(
+        result, quality=quality, predictor=replace(result.predictor, calibrating=calibrating)
+    )
+
+
+def _after_update(model: FitResult) -> str:
+    if model.options.penalty:
+        return _UPDATED_PENALTY
+    return _UPDATED_DEPENDENT if model.dependent else _UPDATED
 
 
 def _in_all(model: FitResult, added: Provenance) -> Provenance:
@@ -90,6 +141,6 @@ def _in_all(model: FitResult, added: Provenance) -> Provenance:
     account = Account(
         dict(Counter(model.skipped) + Counter(added.account.skipped)),
         tuple(dict.fromkeys(model.notes + added.account.notes)),
-        (*added.account.warnings, _UPDATED_PENALTY if model.options.penalty else _UPDATED),
+        (*added.account.warnings, _after_update(model)),
     )
     return Provenance(Counter(model.dropped) + Counter(added.dropped), account, added.has_codes)

@@ -7,18 +7,30 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from slopes.data.matrices import AnyDesign
+from slopes.data.provenance import Provenance
 from slopes.descent.loop import Status
 from slopes.errors import counted, listed, quoted
 from slopes.formula.design import Design
 from slopes.formula.expression import Name, label, tree, written
+from slopes.formula.terms import MAX_SPLINE_COLUMNS, Factor
 from slopes.hessians.data import Data
+from slopes.inference.covariance import reported
 from slopes.inference.diagnostics import is_exact, near_duplicates, spread_ratio
 from slopes.inference.findings import Inference
 from slopes.inference.identify import Identification
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.margins import AnyMoments
 from slopes.options import Options
+from slopes.rows.keys import Clusters
 from slopes.solvers.specification import Solution
+
+_FEW_BEYOND = (
+    "too few rows lie beyond the line to show how sure it is. "
+    "Use more rows, or a quantile nearer 0.5."
+)
+_SURE_T = 3
+_STREAK = 0.15
+"""A correlation from row to row that can make a standard error a seventh too small."""
 
 
 def advise(
@@ -28,17 +40,20 @@ def advise(
     solution: Solution,
     inference: Inference,
     found: Identification,
-    has_codes: bool,
+    provenance: Provenance,
+    clusters: tuple[Clusters, ...],
 ) -> tuple[str, ...]:
     return (
         *_on_descent(options, solution),
         *_on_rank(design, options, data.moments, inference),
         *on_unidentified(design, found),
         *_on_dropped(design, found),
+        *_on_lacking_errors(design, options, inference, found, clusters),
+        *_on_streaks(data.moments, inference, provenance),
         *_on_width(design, options, inference),
         *_on_rows(design, options, data.moments, inference),
         # A code such as -999 bends the residuals, and no polynomial is the cure for that.
-        *(() if has_codes else _on_curvature(design, inference)),
+        *(() if provenance.has_codes else _on_curvature(design, inference)),
         *_on_columns(design, options, data, solution, inference),
     )
 
@@ -71,7 +86,11 @@ def _on_rank(
             f"{counted(moments.count, 'row')} the fit passes through every row, and says nothing "
             "of new ones. Use fewer terms, or a penalty."
         )
-    if inference.tied:
+    share = options.loss.share_below or 0.5
+    beyond = min(share, 1 - share) * moments.count
+    if inference.tied and share != 0.5 and beyond < 3 * inference.parameters:
+        yield f"There are no standard errors: {_FEW_BEYOND}"
+    elif inference.tied:
         yield (
             f"Many values of {quoted(design.target)} lie exactly on the fit, so this loss can give "
             "no standard errors. With few rows or many ties, use squared loss."
@@ -130,6 +149,53 @@ def _terms_of(design: AnyDesign, columns: Iterable[int]) -> list[str]:
     return [":".join(factor.name for factor in span.term) for span in spans]
 
 
+def _on_lacking_errors(
+    design: AnyDesign,
+    options: Options,
+    inference: Inference,
+    found: Identification,
+    clusters: tuple[Clusters, ...],
+) -> Iterator[str]:
+    sure, serial = inference.uncertainty, inference.serial
+    if sure is None or sure.covariance is None:
+        return
+    lacking = sure.covariance.terms[np.isnan(sure.stderr[sure.covariance.terms])].tolist()
+    unreported = {*found.unidentified, *(j + 1 for j in found.dropped)}
+    unreported |= set() if design.intercept else {0}
+    names = [design.names[k - 1] if k else "Intercept" for k in lacking if k not in unreported]
+    if not names:
+        return
+    lack = "has no standard error" if len(names) == 1 else "have no standard errors"
+    has = f"{listed(names, 3)} {lack}"
+    units = [f"cluster of {quoted(way.name)}" for way in clusters]
+    units += [f"stretch of {quoted(serial.time)}"] if serial and serial.stretches else []
+    if not units or (sure.covariance.lost is None and options.loss.share_below not in (None, 0.5)):
+        yield f"{has}: {_FEW_BEYOND}"
+    else:
+        yield (
+            f"{has}: without one {' or '.join(units)} there would be no estimate, so nothing can "
+            "tell an effect from that one's own noise."
+        )
+
+
+def _on_streaks(moments: AnyMoments, inference: Inference, provenance: Provenance) -> Iterator[str]:
+    sample, streak = inference.sample, inference.streak
+    if streak < max(_STREAK, 3.5 / np.sqrt(moments.count)) or inference.curved is not None:
+        return
+    assert sample is not None
+    steps = np.diff(sample.fitted + sample.residual)
+    rounding = 1e-9 * np.abs(steps).max()
+    in_order_of_target = steps.min() >= -rounding or steps.max() <= rounding
+    if not in_order_of_target and not is_exact(inference.squares, moments):
+        date = provenance.date_column()
+        time = f"time={quoted(date)}" if date else "time= with the column that orders them"
+        yield (
+            f"The residuals run in streaks down the rows (correlation {streak:.2f}), so the "
+            f"standard errors are too small. If the rows are in order of time, pass {time}. If "
+            "they come in groups, pass cluster=."
+        )
+
+
 def _on_width(design: AnyDesign, options: Options, inference: Inference) -> Iterator[str]:
     if inference.basis is None and not options.penalty:
         yield (
@@ -174,10 +240,29 @@ def _on_curvature(design: AnyDesign, inference: Inference) -> Iterator[str]:
             term = next(
                 s.term for s in design.spans if s.start == inference.curved and not s.levels
             )
-            lone = [t[0].power or 0 for t in design.formula.terms if t[0].source == term[0].source]
-            remedy = f"Try poly({term[0].source}, {max(lone) + 1})."
+            remedy = _more_bends(design, term[0])
         column = quoted(design.names[inference.curved])
         yield f"{quoted(design.target)} curves against {column}. {remedy}"
+
+
+def _more_bends(design: Design, factor: Factor) -> str:
+    """A square is the first thing to try. Past that a spline bends better, and stays tame."""
+    source, terms = factor.source, design.formula.terms
+    if factor.spline:
+        return f"Try spline({source}, {min(2 * factor.spline, MAX_SPLINE_COLUMNS)})."
+    degree = max(term[0].power or 0 for term in terms if term[0].source == source)
+    if degree == 1:
+        return f"Try poly({source}, 2), or spline({source}, 4)."
+    return f"Try spline({source}, {degree + 2}) in place of its powers."
+
+
+def _is_sure(design: AnyDesign, solution: Solution, inference: Inference, column: int) -> bool:
+    """Whether a column's coefficient is plainly not zero, however like another the column is."""
+    if inference.uncertainty is None:
+        return False
+    line = solution.line
+    estimates = reported(design, line.anchor, np.append(line.level, line.slopes)[:, None])
+    return bool(abs(estimates[column + 1, 0]) > _SURE_T * inference.uncertainty.stderr[column + 1])
 
 
 def _on_columns(
@@ -187,11 +272,13 @@ def _on_columns(
         alike = np.flatnonzero(solution.whitening.inflation > 100)
         if len(alike) > 1 and (pair := near_duplicates(data, alike, design.families)):
             first, second = (quoted(design.names[j]) for j in pair[:2])
-            yield (
-                f"{first} and {second} are nearly the same (correlation {pair[2]:.4f}), so their "
-                "effects cannot be told apart. Keep one."
-            )
-    if inference.alone and inference.uncertainty:
+            if not all(_is_sure(design, solution, inference, j) for j in pair[:2]):
+                yield (
+                    f"{first} and {second} are nearly the same (correlation {pair[2]:.4f}), so "
+                    "their effects cannot be told apart. Keep one."
+                )
+    sure = inference.uncertainty
+    if inference.alone and sure and not (sure.covariance and sure.covariance.clusters):
         single = []
         if isinstance(design, Design):
             share = data.moments.mean[:-1] * data.moments.count

@@ -10,7 +10,7 @@ import numpy as np
 from slopes.compute.arrays import Floats, Indices, on_host
 from slopes.hessians.data import Data
 from slopes.inference.grouped import GroupedFit
-from slopes.inference.residual_pass import Residuals
+from slopes.inference.residuals import Residuals
 from slopes.moments.margins import AnyMoments
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows
@@ -21,6 +21,7 @@ _MOST_TRIED = 64
 """So many numeric columns are tried for a curve."""
 _GROUP_SAMPLE_ROWS = 3000
 """So many of a group's rows show a curve's share of the residual to within a percent."""
+_TIED = 1e-6
 
 
 def spread_ratio(sample: Residuals) -> float | None:
@@ -29,9 +30,11 @@ def spread_ratio(sample: Residuals) -> float | None:
     if third < 15:
         return None
     order = np.argpartition(sample.fitted, [third, -third])
-    low, high = (sample.residual[rows] for rows in (order[:third], order[-third:]))
+    residual = sample.residual * (1 if sample.weights is None else np.sqrt(sample.weights))
+    low, high = (residual[rows] for rows in (order[:third], order[-third:]))
     narrow, wide = (np.median(np.abs(part - np.median(part))) for part in (low, high))
-    if narrow > 0 and wide > narrow * max(1.8, np.exp(5.5 / np.sqrt(third))):
+    # Where most of the lowest rows lie on the line, as many zeros do, their spread is rounding.
+    if _TIED * wide < narrow < wide / max(1.8, np.exp(5.5 / np.sqrt(third))):
         return float(wide / narrow)
     return None
 

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slopes.compute.arrays import Floats
+from slopes.compute.arrays import Floats, Indices
 from slopes.data.matrices import AnyDesign
 from slopes.formula.design import Design
 from slopes.hessians.data import Data
-from slopes.inference.covariance import Covariance, Uncertainty
+from slopes.inference.calibrate import Trials
+from slopes.inference.contrasts import Rebased, rebased_slopes, with_rebased
+from slopes.inference.covariance import Covariance, reported_directions
+from slopes.inference.heldout import Refitted
 from slopes.inference.leverage import Basis
-from slopes.inference.residual_pass import Residuals
-from slopes.inference.standard_errors import Errors
+from slopes.inference.residuals import Residuals
+from slopes.inference.sandwich import Sandwich
+from slopes.inference.serial import Serial
+from slopes.inference.uncertainty import Uncertainty
 from slopes.inference.whitened import Influence
-from slopes.moments.whiten import factor
 from slopes.rows.line import Line
+from slopes.selection.folds import HeldOutBy
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,17 @@ class Inference:
     uncertainty: Uncertainty | None = None
     heldout: float | None = None
     """The mean squared error on rows left out of the fit."""
+    heldout_by: HeldOutBy = "rows"
     sample: Residuals | None = None
+    trials: Trials | None = None
+    """What prediction intervals are calibrated on."""
+    mean_log_weight: float = 0.0
+    """Of the weights, scaled to average 1."""
+    streak: float = 0.0
+    """The scores' correlation from one row to the next, if it was looked for."""
+    serial: Serial | None = None
+    cluster_leverage: float = np.inf
+    """The most that any one cluster has, if that is known."""
     influence: Influence | None = None
     alone: int = 0
     """How many rows have a coefficient to themselves."""
@@ -38,6 +53,13 @@ class Inference:
     """The column against which the residuals bend."""
     tied: bool = False
     """Whether a robust fit passes through so many rows that it can have no standard errors."""
+
+    def after(self, refits: Refitted | None, widens: bool = True) -> Inference:
+        """With the held-out error and the trials of these, if there are any."""
+        if refits is None:
+            return self
+        trials = Trials(refits.sample, refits.draws, widens)
+        return replace(self, heldout=refits.mean_square, heldout_by=refits.by, trials=trials)
 
 
 def holds_constant(design: AnyDesign, data: Data) -> bool:
@@ -53,32 +75,66 @@ def levels_make_constant(design: AnyDesign) -> bool:
     return any(design.has_every_level(span) for span in categorical)
 
 
-def uncertainty_of(
-    covariance: Covariance,
-    errors: Errors,
-    freedom: float,
-    design: AnyDesign,
-    data: Data,
-    line: Line,
-) -> Uncertainty:
-    """The standard errors and, if every slope has one, the test that they are all zero."""
-    stderr, f, tested = covariance.stderr(design, line.anchor), None, 0
-    if len(covariance.terms) == design.width + 1:
-        f, tested = _overall_test(covariance, design, data, line.slopes)
-    return Uncertainty(errors.kind, stderr, errors.freedom(freedom), f, tested, covariance)
+@dataclass(frozen=True)
+class Estimands:
+    """The coefficients that are to have standard errors, and the sums of them that are kept."""
+
+    design: AnyDesign
+    terms: Indices
+    root: Floats
+    """As in `Covariance`."""
+    sums: list[Rebased]
+    directions: Floats
+    """Of each coefficient, and then of each sum."""
+
+    @classmethod
+    def of(
+        cls, design: AnyDesign, anchor: Floats, root: Floats, terms: Indices | None = None
+    ) -> Estimands:
+        """Sums are kept where there is one fit, and every term has an error."""
+        sums = rebased_slopes(design) if terms is None and root.ndim == 2 else []
+        terms = np.arange(design.width + 1) if terms is None else terms
+        directions = with_rebased(reported_directions(design, anchor, root, terms), sums)
+        return cls(design, terms, root, sums, directions)
+
+    def __getitem__(self, group: int) -> Estimands:
+        return replace(self, root=self.root[group], directions=self.directions[group])
+
+    def covariance(self, sandwich: Sandwich) -> Covariance:
+        whitened = (sandwich.whitened + sandwich.whitened.mT) / 2
+        return Covariance(
+            self.terms, self.root, whitened, sandwich.bias, sandwich.lost, sandwich.clusters
+        )
+
+    def uncertainty(self, kind: str, sandwich: Sandwich, data: Data, line: Line) -> Uncertainty:
+        """The standard errors and, if every slope has one, the test that they are all zero."""
+        covariance, freedom = self.covariance(sandwich), float(sandwich.freedom)
+        stderr, own, of_sums = covariance.stderr(self.design, line.anchor), None, {}
+        if sandwich.own_freedom is not None:
+            # A term that was dropped has no direction, and takes no freedom from any other.
+            found = np.where(self.directions.any(axis=1), sandwich.own_freedom, freedom)
+            own = np.full(len(stderr), np.nan)
+            own[self.terms], summed = found[: len(self.terms)], found[len(self.terms) :]
+            stderr[np.isnan(own)] = np.nan
+            of_sums = {p: k for p, k in zip(self.sums, summed.tolist(), strict=True) if k >= 1}
+        f, tested = None, 0
+        if not np.isnan(stderr[1:]).any():
+            f, tested = _overall_test(covariance, self.design, data, line.slopes)
+        return Uncertainty(kind, stderr, freedom, f, tested, covariance, own, of_sums)
 
 
 def _overall_test(
     covariance: Covariance, design: AnyDesign, data: Data, slopes: Floats
 ) -> tuple[float | None, int]:
     """Wald's F against a flat fit, or None where it has no value; and how many slopes it tests."""
-    root, among = covariance.root[1:, 1:], covariance.whitened[1:, 1:]
-    whitened = data.quadratic_form(design.intercept).hessian.dot(slopes) @ root
+    root, others = covariance.root[1:, 1:], None
     if not design.intercept and holds_constant(design, data):
         constant = data.moments.mean[:-1] @ root
         others = np.linalg.qr(constant[:, None], mode="complete")[0][:, 1:]
-        whitened, among = whitened @ others, others.T @ among @ others
-    inverse, tested = factor(among), len(whitened)
-    if not tested or among.diagonal().min() <= 0 or not 0 < inverse.inflation.max() < 1e12:
-        return None, tested
-    return float(inverse.norm(whitened) ** 2 / tested), tested
+
+    def project(matrix: Floats) -> Floats:
+        return matrix[1:] if others is None else others.T @ matrix[1:]
+
+    fitted = root.any(axis=1)
+    gaps = project(np.append(0, np.linalg.solve(root[fitted], slopes[fitted])))
+    return covariance.wald_within(project, gaps) if len(gaps) else None, len(gaps)

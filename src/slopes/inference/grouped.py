@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from slopes.compute.arrays import Floats, Indices
 from slopes.inference.whitened import Influence
 from slopes.moments.grouped import grouped_leverage, grouped_products
+from slopes.moments.keyed import summing
 from slopes.rows.block import Block
 
 
@@ -43,6 +45,16 @@ class GroupedFit:
 
     def total(self, block: Block, values: Floats | None) -> Floats | Indices:
         return np.bincount(block.group_codes, values, len(self.level))
+
+    def totals(self, block: Block, factors: Floats, values: Floats) -> Floats:
+        return summing(block.group_codes, len(self.level), factors) @ values
+
+    def squares_along(self, block: Block, directions: Floats) -> Iterator[Floats]:
+        groups = block.group_codes
+        U = block.X.minus() - self.anchor.take(groups, axis=0)
+        for loadings in np.moveaxis(self.root @ directions.mT, -1, 0):
+            own = loadings.take(groups, axis=0)
+            yield block.weighted((own[:, 0] + np.vecdot(U, own[:, 1:])) ** 2)[:, None]
 
     def most_influential(self, block: Block, shift: Floats) -> Influences:
         if self.notable_shift is None:

@@ -9,45 +9,80 @@ import numpy as np
 from slopes.compute.arrays import on_host
 from slopes.data.matrices import AnyDesign
 from slopes.hessians.data import Data
-from slopes.inference.covariance import Covariance
+from slopes.inference.calibrate import Trials
 from slopes.inference.diagnostics import curved_column, is_exact
-from slopes.inference.findings import Inference, uncertainty_of
+from slopes.inference.findings import Estimands, Inference
+from slopes.inference.heldout import nested_columns, refitted
+from slopes.inference.independent import Classical
 from slopes.inference.leverage import Basis
-from slopes.inference.residual_pass import ResidualPass, Residuals, ResidualSums
-from slopes.inference.standard_errors import Bread, Classical, Errors
+from slopes.inference.residual_pass import ResidualPass, ResidualSums
+from slopes.inference.residuals import Residuals, rows_with_inputs
+from slopes.inference.sandwich import Bread, Errors
 from slopes.inference.whitened import SingleFit
 from slopes.inference.without_leverage import infer_without_leverage
-from slopes.losses.protocol import SampleFit
-from slopes.moments.whiten import Whitening
+from slopes.losses.protocol import Derivatives, SampleFit
+from slopes.losses.squared import OF_SQUARES
+from slopes.moments.whiten import Whitening, factor
 from slopes.objectives.exact import WithLevel
-from slopes.rows.block import collect
+from slopes.rows.block import Block, collect
 from slopes.rows.source import SAMPLE_ROWS
+from slopes.selection.folds import BY_ROWS, FOLDS, Folding
 from slopes.solvers.specification import Solution, Specification
 from slopes.solvers.squares import FEW_ROWS
 
 _CANCELLED = 1e-7
 """A sum of squares under this share of the sums that cancel to give it has lost its digits."""
+_FELT = 0.003
+"""With less leverage, a row's among the few that curve is not worth another pass."""
+_LITTLE_LEVERAGE = 0.02
+"""A cluster with less is hardly harder to predict without it than its rows are, one by one."""
+_MOST_REFITS = 50
+"""So many clusters are each held out in turn, where a refit is only a merge of small moments."""
+_FEW_COLUMNS = 64
 
 
 def infer(
-    data: Data, spec: Specification, solution: Solution, design: AnyDesign, errors: Errors
+    data: Data,
+    spec: Specification,
+    solution: Solution,
+    design: AnyDesign,
+    errors: Errors,
+    folding: Folding,
+    streaks: bool,
 ) -> Inference:
-    moments, line, squares = data.moments, solution.line, _sum_of_squares(data, solution)
+    """`streaks` asks whether the residuals run in streaks down the rows."""
+    moments, squares = data.moments, sum_of_squares(data, solution)
     if spec.penalty.absent:
         whitened = _accurate_whitening(data, spec, solution)
     else:
         whitened = _penalised_whitening(data, spec, solution, squares)
     if whitened is None:
-        return infer_without_leverage(data, spec, solution, design, errors, squares)
+        inference = infer_without_leverage(data, spec, solution, design, errors, squares)
+    else:
+        whitening, slopes_fitted = whitened
+        line = solution.line
+        root = WithLevel.of(whitening, moments, line.anchor, spec.intercept).root(whitening)
+        fit = SingleFit(line, Basis(line.anchor, root), rebase=whitening.from_rows)
+        inference = Inference(squares, int(spec.intercept) + slopes_fitted, fit.basis)
+        if moments.count - inference.parameters >= 1e-6:
+            inference = _with_errors(inference, data, spec, solution, design, errors, fit, streaks)
+    return _with_refits(inference, data, spec, solution, design, folding)
 
-    whitening, slopes_fitted = whitened
-    root = WithLevel.of(whitening, moments, line.anchor, spec.intercept).root(whitening)
-    fit = SingleFit(line, Basis(line.anchor, root), rebase=whitening.from_rows)
-    inference = Inference(squares, int(spec.intercept) + slopes_fitted, fit.basis)
+
+def _with_errors(
+    inference: Inference,
+    data: Data,
+    spec: Specification,
+    solution: Solution,
+    design: AnyDesign,
+    errors: Errors,
+    fit: SingleFit,
+    streaks: bool,
+) -> Inference:
+    moments, line = data.moments, solution.line
     freedom = moments.count - inference.parameters
-    if freedom < 1e-6:
-        return inference
-
+    estimands = Estimands.of(design, line.anchor, fit.basis.root)
+    errors = errors.along(estimands.directions)
     full = _full_pass(data, spec, solution, fit, errors)
     # A penalty biases the coefficients, so they get no standard errors.
     for_errors = full if spec.penalty.absent else None
@@ -57,25 +92,71 @@ def infer(
         pull = full.strongest_pull if full else None
         planned = for_errors or ResidualPass(fit, Classical(), strongest_pull=pull)
         if planned.derivatives.curvature is None:
-            planned = replace(planned, dispersion=squares / freedom)
-        inference, sums = _after_pass(inference, planned, data, solution, fit.rebase)
+            planned = replace(planned, dispersion=inference.squares / freedom)
+        planned = replace(planned, streaks=streaks and for_errors is not None)
+        inference, sums = _after_pass(inference, planned, data, solution, design, fit.rebase)
     if for_errors is None:
         return replace(inference, tied=spec.penalty.absent)
 
-    bread = Bread(fit, moments.count, freedom, inference.squares / freedom)
-    if sums and sums.curvature is not None:
-        curvature = fit.whitened(sums.curvature)
-        bread = replace(bread, dispersion=for_errors.dispersion, curvature=curvature)
+    rows = (data.rows.densely_cut() if fit.rebase else data.rows).map(fit.as_read)
+    bread = Bread(fit, moments.count, freedom, inference.squares / freedom, rows=rows)
     meat = sums.meat if sums else None
-    covariance = Covariance.of(root, errors.covariance(meat, bread))
-    curved = None
-    if data.whole and not is_exact(squares, moments):
-        curved = curved_column(data.sample, moments, line, design.dense)
-    uncertainty = uncertainty_of(covariance, errors, freedom, design, data, line)
-    return replace(inference, uncertainty=uncertainty, curved=curved)
+    if sums and sums.curvature is not None:
+        curvature, informative = fit.whitened(sums.curvature), for_errors.derivatives.informative
+        bread = replace(
+            bread, dispersion=for_errors.dispersion, curvature=curvature, informative=informative
+        )
+        if errors.needs_leverage and max(sums.most_leverage) > _FELT * informative:
+            curved = Basis(fit.anchor, fit.root @ factor(curvature).root)
+            again = replace(for_errors, keep=0, curved=curved)
+            meat = (data.rows.densely_cut() if fit.rebase else data.rows).reduce(again).meat
+    sandwich = errors.covariance(meat, bread)
+    bent = None
+    if data.whole and not is_exact(inference.squares, moments):
+        bent = curved_column(data.sample, moments, line, design.dense)
+    return replace(
+        inference,
+        uncertainty=estimands.uncertainty(errors.kind, sandwich, data, line),
+        curved=bent,
+        cluster_leverage=sandwich.cluster_leverage,
+    )
 
 
-def _sum_of_squares(data: Data, solution: Solution) -> float:
+def _with_refits(
+    inference: Inference,
+    data: Data,
+    spec: Specification,
+    solution: Solution,
+    design: AnyDesign,
+    folding: Folding,
+) -> Inference:
+    """The held-out error from folds, wherever leaving out one row at a time would mislead."""
+    count, numeric = data.moments.count, len(design.dense)
+    if not data.whole or (spec.penalty.absent and inference.basis and inference.heldout is None):
+        return inference
+    # A penalised fit that nearly interpolates moves, without a row, further than its leverage says.
+    crowded = inference.parameters > count / 4 or (
+        spec.penalty.l1.any() and design.width > count / 2
+    )
+    by_leverage = inference.basis is not None and (spec.penalty.absent or not crowded)
+    if not spec.loss.quadratic:
+        spec = replace(spec, guess=solution.line)
+    if way := folding.clusters:
+        # A fit with an effect for each cluster can predict no other cluster.
+        has_own_effects = 2 * nested_columns(data.rows, (way,)) >= way.count - 1
+        if has_own_effects or inference.cluster_leverage < _LITTLE_LEVERAGE:
+            folding = BY_ROWS
+        elif spec.loss.quadratic and spec.penalty.smooth and design.width <= _FEW_COLUMNS:
+            folding = replace(folding, most=_MOST_REFITS) if way.count <= _MOST_REFITS else folding
+    refits = None if folding.by == "folds" else refitted(data, spec, folding, numeric)
+    if refits is None and not by_leverage:
+        if count < 2 * FOLDS and inference.basis is None:
+            return inference
+        refits = refitted(data, spec, BY_ROWS, numeric)
+    return inference.after(refits, widens=by_leverage)
+
+
+def sum_of_squares(data: Data, solution: Solution) -> float:
     if solution.squares is not None:
         return solution.squares
     line, moments = solution.line, data.moments
@@ -113,6 +194,18 @@ def _penalised_whitening(
     return Whitening(root, np.zeros(len(root))), root.shape[1] - shrunk
 
 
+def derivatives_at(data: Data, spec: Specification, solution: Solution) -> Derivatives | None:
+    """Those that the standard errors need. None if the loss can give none for this fit."""
+    if spec.loss.quadratic:
+        return OF_SQUARES
+    return spec.loss.derivatives(_sample_fit(collect(data.sample), data, solution))
+
+
+def _sample_fit(sample: Block, data: Data, solution: Solution) -> SampleFit:
+    residual = solution.line.residual(sample)
+    return SampleFit(on_host(sample.y), residual, data.moments.count, solution.scale)
+
+
 def _full_pass(
     data: Data, spec: Specification, solution: Solution, fit: SingleFit, errors: Errors
 ) -> ResidualPass | None:
@@ -120,8 +213,8 @@ def _full_pass(
     if spec.loss.quadratic:
         return ResidualPass(fit, errors)
     sample = collect(data.sample)
-    y, residual = on_host(sample.y), solution.line.residual(sample)
-    derivatives = spec.loss.derivatives(SampleFit(y, residual, data.moments.count, solution.scale))
+    lying = _sample_fit(sample, data, solution)
+    y, residual, derivatives = lying.y, lying.residual, spec.loss.derivatives(lying)
     if derivatives is None:
         return None
     score, pull = derivatives.score(y, residual), None
@@ -135,14 +228,22 @@ def _full_pass(
 
 
 def _after_pass(
-    inference: Inference, planned: ResidualPass, data: Data, solution: Solution, densely: bool
+    inference: Inference,
+    planned: ResidualPass,
+    data: Data,
+    solution: Solution,
+    design: AnyDesign,
+    densely: bool,
 ) -> tuple[Inference, ResidualSums]:
     moments, squares = data.moments, inference.squares
     every_row = planned.errors.every_row or planned.derivatives.curvature is not None
     rows = data.rows if every_row else data.sample
     grain = max(rows.grain, 2 * rows.width, planned.errors.least_slice)
     rows = rows.densely_cut() if densely else rows.cut(grain)
-    sums = rows.reduce(replace(planned, keep=SAMPLE_ROWS / moments.count if every_row else 1))
+    keep = SAMPLE_ROWS / moments.count if every_row else 1
+    whole_rows = rows_with_inputs(len(design.dense))
+    thinner = whole_rows / moments.count if whole_rows < min(moments.count, SAMPLE_ROWS) else None
+    sums = rows.reduce(replace(planned, keep=keep, keep_inputs=thinner))
 
     if every_row and solution.squares is None:
         squares = sums.squares
@@ -150,11 +251,15 @@ def _after_pass(
     heldout = sums.heldout_squares / informative if informative > 0 else None
     if heldout and not every_row:  # Scale from the sample's residuals to all the rows'.
         heldout *= squares / moments.weight / (sums.squares / sums.weight)
+    sample = Residuals.joined(sums.sample)
     found = replace(
         inference,
         squares=squares,
         heldout=heldout,
-        sample=Residuals.joined(sums.sample),
+        sample=sample,
+        trials=Trials(sums.with_inputs),
+        mean_log_weight=sums.mean_log_weight(moments.count if every_row else len(sample)),
+        streak=0.0 if sums.streak is None else float(sums.streak[0] / (sums.streak[1] or 1)),
         influence=sums.influence,
         alone=int(sums.alone),
     )

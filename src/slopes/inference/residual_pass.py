@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from slopes.compute.arrays import Array, Floats, Indices, namespace, on_host, pick, widened
-from slopes.inference.standard_errors import Errors, Scores
+from slopes.compute.arrays import Array, Floats, Indices, namespace, widened
+from slopes.inference.leverage import Basis
+from slopes.inference.residuals import ALONE, Residuals
+from slopes.inference.sandwich import Errors, Scores
 from slopes.inference.whitened import WhitenedFit
 from slopes.losses.protocol import Derivatives
 from slopes.losses.squared import OF_SQUARES
@@ -16,37 +18,8 @@ from slopes.rows.block import Block
 from slopes.rows.keys import GROUP
 from slopes.rows.source import merge, sampled, scatter
 
-ALONE = 1e-9
-"""A row with leverage this close to 1 fits itself, so its residual says nothing."""
-
-
-@dataclass(frozen=True)
-class Residuals:
-    """How the fit did on a sample of the rows. It holds none of their inputs."""
-
-    fitted: Floats
-    residual: Floats
-    leverage: Floats
-
-    @classmethod
-    def joined(cls, parts: list[Residuals]) -> Residuals:
-        if len(parts) == 1:
-            return parts[0]
-        return cls(
-            np.concatenate([part.fitted for part in parts]),
-            np.concatenate([part.residual for part in parts]),
-            np.concatenate([part.leverage for part in parts]),
-        )
-
-    def __getitem__(self, rows: Array) -> Residuals:
-        return Residuals(self.fitted[rows], self.residual[rows], self.leverage[rows])
-
-    def __len__(self) -> int:
-        return len(self.fitted)
-
-    @property
-    def informative(self) -> Residuals:
-        return self[self.leverage < 1 - ALONE]
+_MOST_FELT = 0.95
+"""A fit can bend round a row that alone curves, but other rows would soon take its place."""
 
 
 @dataclass(frozen=True)
@@ -60,11 +33,22 @@ class ResidualSums:
     alone: Any
     """How many rows fit themselves. They are not held out."""
     alone_weight: Any
+    most_leverage: list[float]
     influence: Any
     meat: Any
     curvature: Any
+    log_weights: Any
+    streak: Floats | None
+    """The sum of each score times the next row's, and of their squares."""
     sample: list[Residuals]
+    with_inputs: list[Residuals]
     sample_groups: list[Indices]
+
+    def mean_log_weight(self, count: Any) -> Any:
+        """Of the weights of the `count` rows, scaled to average 1."""
+        if self.log_weights is None:
+            return 0.0 * count
+        return self.log_weights / count - np.log(self.weight / count)
 
     def __add__(self, other: ResidualSums) -> ResidualSums:
         return ResidualSums(*map(merge, vars(self).values(), vars(other).values()))
@@ -78,16 +62,23 @@ class ResidualPass:
     errors: Errors
     keep: float | Floats = 1.0
     """The share of the rows whose residuals are kept, or that of each group."""
+    keep_inputs: float | None = None
+    """The share whose inputs are kept too. None is all of those."""
+    streaks: bool = False
+    """Whether to see if the scores run in streaks down the rows."""
     derivatives: Derivatives = OF_SQUARES
     dispersion: float = 0.0
     strongest_pull: float | None = None
     """If the loss's gradient is bounded, the residual that pulls as hard under squared loss."""
+    curved: Basis | None = None
+    """It whitens the loss's Hessian. Where few rows curve, each has more leverage in that."""
 
-    def __call__(self, block: Block) -> ResidualSums:
-        fit, (block, residual, leverage) = self.fit, self.fit.read(block)
+    def __call__(self, given: Block) -> ResidualSums:
+        fit, (block, residual, leverage) = self.fit, self.fit.read(given)
         xp, y, inflation = namespace(residual), widened(block.y), 1 / (1 - leverage)
         alone, alone_count, alone_weight = None, 0.0, 0.0
-        if not float(xp.max(leverage)) <= 1 - ALONE:
+        most_leverage = float(xp.max(leverage))
+        if not most_leverage <= 1 - ALONE:
             alone = leverage > 1 - ALONE
             inflation, ones = xp.where(alone, 0.0, inflation), xp.astype(alone, xp.float64)
             alone_count = fit.total(block, ones)
@@ -97,31 +88,45 @@ class ResidualPass:
         if self.derivatives.curvature is not None:
             own = self.derivatives.curvature(y, residual, leverage)
             curvature = fit.products(block, block.weighted(own))
+            if self.curved is not None:
+                felt = block.weighted(own) * self.curved.leverage(block.X)
+                score = score * xp.clip((1 - leverage) / (1 - xp.clip(felt, max=_MOST_FELT)), min=1)
         squares = block.weighted(residual * residual)
         heldout = squares * inflation**2
         if (limit := self.strongest_pull) is not None:
             moved = xp.clip(residual, -limit, limit) * (inflation - 1)
             heldout = block.weighted(xp.where(inflation > 0, residual + moved, 0.0) ** 2)
-        kept = self._kept(block)
-        target, left, pull = (on_host(pick(values, kept)) for values in (y, residual, leverage))
+        weights = None if block.weights is None else widened(block.weights)
+        kept, thinner = _kept(block, self.keep), self.keep_inputs
+        sample = with_inputs = Residuals.of(given, residual, leverage, kept, thinner is None)
+        if thinner is not None:
+            with_inputs = Residuals.of(given, residual, leverage, _kept(block, thinner), True)
+        scores = Scores(block, score, leverage, inflation, alone, self.dispersion)
         return ResidualSums(
-            weight=fit.total(block, None if block.weights is None else widened(block.weights)),
+            weight=fit.total(block, weights),
             squares=fit.total(block, squares),
             heldout_squares=fit.total(block, heldout),
             alone=alone_count,
             alone_weight=alone_weight,
+            most_leverage=[most_leverage],
             influence=fit.most_influential(block, heldout * leverage),
-            meat=self.errors.accumulate(
-                Scores(block, score, inflation, alone, self.dispersion), fit
-            ),
+            meat=self.errors.accumulate(scores, fit),
             curvature=curvature,
-            sample=[Residuals(target - left, left, pull)],
+            log_weights=None if weights is None else fit.total(block, xp.log(weights)),
+            streak=_streak(score) if self.streaks else None,
+            sample=[sample],
+            with_inputs=[with_inputs],
             sample_groups=[block.group_codes[kept]] if GROUP in block.keys else [],
         )
 
-    def _kept(self, block: Block) -> slice | Indices:
-        if isinstance(self.keep, np.ndarray):
-            return np.flatnonzero(scatter(block.positions) < self.keep.take(block.group_codes))
-        if not self.keep:
-            return slice(0, 0)
-        return sampled(block.positions, self.keep) if self.keep < 1 else slice(None)
+
+def _kept(block: Block, share: float | Floats) -> slice | Indices:
+    if isinstance(share, np.ndarray):
+        return np.flatnonzero(scatter(block.positions) < share.take(block.group_codes))
+    if not share:
+        return slice(0, 0)
+    return sampled(block.positions, share) if share < 1 else slice(None)
+
+
+def _streak(score: Array) -> Floats:
+    return np.array([float(score[1:] @ score[:-1]), float(score @ score)])

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
-from slopes.compute.arrays import Array, Floats, namespace
+from slopes.compute.arrays import Array, Floats, namespace, on_host
 from slopes.inference.leverage import Basis
 from slopes.moments.gather import moments_of
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block
 from slopes.rows.line import Line
+from slopes.rows.source import SLICE_CELLS
 
 
 class WhitenedFit(Protocol):
@@ -31,6 +33,12 @@ class WhitenedFit(Protocol):
 
     def total(self, block: Block, values: Array | None) -> Any:
         """The plain sum of a value over the rows. None counts them."""
+
+    def totals(self, block: Block, factors: Floats, values: Floats) -> Floats:
+        """The sum of each column of `values` over the rows, each row times its factor."""
+
+    def squares_along(self, block: Block, directions: Floats) -> Iterator[Floats]:
+        """weight (direction · z)² for the whitened rows z, a few directions' columns at a time."""
 
     def most_influential(self, block: Block, shift: Array) -> Any:
         """The row with the largest shift, in a form that merges with `+`."""
@@ -57,8 +65,7 @@ class Influence:
 @dataclass(frozen=True)
 class SingleFit:
     line: Line
-    basis: Basis | None = None
-    """None leaves the columns as they are, and takes every leverage as 0."""
+    basis: Basis
     rebase: bool = False
     """Whether to whiten the rows before multiplying them, as ill-conditioned ones need."""
 
@@ -72,20 +79,31 @@ class SingleFit:
 
     @cached_property
     def _of_blocks(self) -> Basis:
-        if self.basis is None:
-            return Basis(self.line.anchor, np.eye(len(self.line.anchor) + 1))
         return self.basis.plain if self.rebase else self.basis
 
     def read(self, block: Block) -> tuple[Block, Array, Array]:
         residual = self.line.residual(block)
-        if self.basis is None:
-            return block, residual, namespace(residual).zeros_like(residual)
-        if self.rebase:
-            block = replace(block, X=self.basis.rebased(block.X))
+        block = self.as_read(block)
         return block, residual, block.weighted(self._of_blocks.leverage(block.X))
+
+    def as_read(self, block: Block) -> Block:
+        """The block in the variables that `root` whitens."""
+        return replace(block, X=self.basis.rebased(block.X)) if self.rebase else block
 
     def total(self, block: Block, values: Array | None) -> float:
         return len(block) if values is None else float(namespace(values).sum(values))
+
+    def totals(self, block: Block, factors: Floats, values: Floats) -> Floats:
+        return factors @ values
+
+    def squares_along(self, block: Block, directions: Floats) -> Iterator[Floats]:
+        step = max(SLICE_CELLS // len(block), 1)
+        for start in range(0, len(directions), step):
+            loadings = self.root @ directions[start : start + step].T
+            squares = on_host(block.X.times(loadings[1:], self.anchor))
+            squares += loadings[0]
+            squares *= squares
+            yield squares if block.weights is None else squares * on_host(block.weights)[:, None]
 
     def most_influential(self, block: Block, shift: Array) -> Influence:
         worst = int(namespace(shift).argmax(shift))

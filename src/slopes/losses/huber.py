@@ -10,6 +10,8 @@ from slopes.compute.arrays import Array, namespace
 from slopes.losses.corners import RobustLoss, RoundedCorner, never_flat, resolution_of
 from slopes.losses.protocol import Derivatives, SampleFit
 
+_WITHIN_EDGE = 0.75
+"""Only the rows near the line show the curvature, and they are about this share of all."""
 _FALL_OFF = 64
 """Past the edge the curvature falls by this power, so that rounding cannot switch a row off."""
 
@@ -71,8 +73,9 @@ class Huber(RobustLoss):
         if edge <= resolution_of(fit):
             return None
         peak = 2 / fit.scale
-        return never_flat(
+        derivatives = never_flat(
             lambda y, r: -fitted.gradient(r, 0.0),
             lambda y, r: peak * (edge / namespace(r).clip(abs(r), min=edge)) ** _FALL_OFF,
             peak,
         )
+        return replace(derivatives, informative=_WITHIN_EDGE)

@@ -51,6 +51,8 @@ class Derivatives:
     """Minus the gradient, from the target and the residual."""
     curvature: Callable[[Array, Array, Array], Array] | None
     """From the target, the residual and the leverage. None is 1 in every row."""
+    informative: float = 1.0
+    """The share of the rows' degrees of freedom that is left, if few show how sure the fit is."""
 
 
 class Loss(PointwiseLoss, Protocol):

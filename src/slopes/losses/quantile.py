@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import log
 from statistics import NormalDist
 from typing import ClassVar
@@ -11,6 +11,9 @@ from slopes.checks import check_range
 from slopes.compute.arrays import Array, namespace
 from slopes.losses.corners import RobustLoss, RoundedCorner, kernel_width, never_flat, resolution_of
 from slopes.losses.protocol import Derivatives, SampleFit
+
+_TAIL_POWER = 1.25
+"""Only the rows in a tail show its density. With this power, simulated intervals cover."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +75,10 @@ class Quantile(RobustLoss):
         if width <= on_line:
             return None
         peak = NormalDist().pdf(0) / width
-        return never_flat(
+        derivatives = never_flat(
             lambda y, r: -self.gradient(r, -on_line),
             lambda y, r: peak * namespace(r).exp(-((r / width) ** 2) / 2),
             peak,
         )
+        balance = 4 * self.quantile * (1 - self.quantile)
+        return replace(derivatives, informative=balance**_TAIL_POWER)

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from slopes.compute.arrays import Floats
 from slopes.inference.covariance import Covariance
-from slopes.inference.distributions import t_pvalue, t_quantile
+from slopes.inference.distributions import t_pvalue, t_quantiles
+from slopes.inference.freedom import Freedoms
 from slopes.results.fit import FitResult
 
 Contrasts: TypeAlias = Any
@@ -36,14 +37,20 @@ class Estimates:
     stderr: Floats
     freedom: Floats
 
+    @classmethod
+    def along(
+        cls, directions: Floats, values: Floats, covariance: Covariance, freedoms: Freedoms
+    ) -> Estimates:
+        freedom, stderr = freedoms.along(directions), np.sqrt(covariance.variances(directions))
+        return cls(values, np.where(np.isnan(freedom), np.nan, stderr), freedom)
+
     @property
     def p(self) -> Floats:
         with np.errstate(all="ignore"):
             return t_pvalue(self.freedom, self.value / self.stderr)
 
     def bounds(self, level: float) -> tuple[Floats, Floats]:
-        freedoms, which = np.unique(self.freedom, return_inverse=True)  # A quantile is slow.
-        margin = t_quantile(freedoms, (1 + level) / 2)[which] * self.stderr
+        margin = t_quantiles(self.freedom, (1 + level) / 2) * self.stderr
         return self.value - margin, self.value + margin
 
 
@@ -62,10 +69,16 @@ def estimated(model: FitResult, values: Floats, contrasts: Contrasts) -> Estimat
     sure = model.uncertainty
     if sure is not None and sure.covariance is not None:
         known = np.flatnonzero(covered(model, contrasts))
-        own = contrasts[known]
-        stderr[known] = np.sqrt(sure.covariance.variances(directions_of(model, own)))
-        freedom[known] = sure.freedom_of(from_intercept(model, own.toarray()))
-    return Estimates(values, np.where(np.isnan(freedom), np.nan, stderr), freedom)
+        directions = directions_of(model, contrasts[known])
+        own = Estimates.along(directions, values[known], sure.covariance, freedoms_of(model))
+        stderr[known], freedom[known] = own.stderr, own.freedom
+    of_smear = contrasts[:, [0]].toarray()[:, 0] * model.predictor.smear_error
+    return Estimates(values, np.hypot(stderr, of_smear), freedom)
+
+
+def freedoms_of(model: FitResult) -> Freedoms:
+    assert model.uncertainty is not None
+    return model.uncertainty.freedoms(model.design, model.predictor.line.anchor)
 
 
 def covered(model: FitResult, contrasts: Contrasts) -> NDArray[np.bool_]:
@@ -84,14 +97,6 @@ def directions_of(model: FitResult, contrasts: Contrasts) -> Floats:
     """Those of `covered` contrasts, in whitened variables."""
     covariance = covariance_of(model)
     return contrasts[:, covariance.terms] @ covariance.root
-
-
-def from_intercept(model: FitResult, contrasts: Floats) -> Floats:
-    """The same contrasts over the intercept and the slopes, which degrees of freedom go by."""
-    restated = contrasts.copy()
-    restated[:, 1:] += contrasts[:, :1] * model.predictor.line.anchor
-    restated[:, 0] *= model.design.intercept
-    return restated
 
 
 def without_estimate(model: FitResult) -> NDArray[np.bool_]:

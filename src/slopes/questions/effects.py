@@ -37,10 +37,10 @@ from slopes.questions.moves import EffectKind, Move, Steps
 from slopes.questions.plan import EffectPlan
 from slopes.questions.reading import Predicted, Reading, predicted
 from slopes.questions.tally import EffectSums
-from slopes.questions.terms import table_design
 from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
 from slopes.results.notes import Notes
+from slopes.results.prediction_tables import table_design
 from slopes.rows.source import merge
 
 MAX_GROUPS = 10_000

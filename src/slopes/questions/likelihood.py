@@ -32,7 +32,9 @@ def log_likelihood_of(model: FitResult) -> float | None:
     loss = model.options.loss
     cost = model.rmse**2 / 2 if loss.quadratic else float(model.history[-1])
     per_row = loss.log_likelihood(cost, model.scale) if cost > 0 else None
-    return None if per_row is None else model.rows_used * per_row
+    if per_row is None:
+        return None
+    return model.rows_used * (per_row + model.quality.mean_log_weight / 2)
 
 
 def aic_of(model: FitResult) -> float | None:

@@ -9,10 +9,10 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from slopes.checks import check_choice
-from slopes.compute.arrays import beside, on_host
+from slopes.compute.arrays import Floats, beside, on_host
 from slopes.data.matrices import AnyDesign
 from slopes.errors import InputError, listed
-from slopes.inference.covariance import Uncertainty
+from slopes.inference.uncertainty import Uncertainty
 from slopes.questions.contrasts import TOO_WIDE, Estimates, covariance_of, has_whole_covariance
 from slopes.results.fit import FitResult
 from slopes.results.forecast import Forecast
@@ -64,7 +64,13 @@ class _MeanPredictor(Predictor):
 
     uncertainty: Uncertainty | None = field(default=None, kw_only=True)
 
-    def forecast(self, design: AnyDesign, X: Matrix, level: float | None = None) -> Forecast:
+    def forecast(
+        self,
+        design: AnyDesign,
+        X: Matrix,
+        level: float | None = None,
+        weights: Floats | None = None,
+    ) -> Forecast:
         prediction = super().forecast(design, X).prediction
         if level is None or self.uncertainty is None:
             return Forecast(prediction)
@@ -77,11 +83,11 @@ class _MeanPredictor(Predictor):
     def _estimates(self, design: AnyDesign, X: Matrix, sure: Uncertainty) -> Estimates:
         assert sure.covariance is not None
         root, (count, width) = sure.covariance.root, X.shape
-        variances, freedom = np.empty((2, count))
-        for start in range(0, count, step := grain_for(width)):
+        fitted, freedoms = on_host(self.line.predict(X)), sure.freedoms(design, self.line.anchor)
+        stderr, freedom = np.empty((2, count))
+        for start in range(0, count, step := grain_for(width + len(sure.rebased_freedom))):
             rows = slice(start, min(start + step, count))
             directions = on_host(X[rows].times(root[1:], self.line.anchor)) + root[0]
-            variances[rows] = sure.covariance.variances(directions)
-            contrasts = np.insert(on_host(X[rows].minus()), 0, design.intercept, axis=1)
-            freedom[rows] = sure.freedom_of(contrasts)
-        return Estimates(on_host(self.line.predict(X)), np.sqrt(variances), freedom)
+            own = Estimates.along(directions, fitted[rows], sure.covariance, freedoms)
+            stderr[rows], freedom[rows] = own.stderr, own.freedom
+        return Estimates(fitted, np.hypot(stderr, self.smear_error), freedom)

@@ -17,9 +17,9 @@ from slopes.questions.link import InverseLink
 from slopes.questions.moves import Levels, Move, Slope, Steps
 from slopes.questions.reading import Predicted
 from slopes.questions.tally import EffectSums, Tally
-from slopes.questions.terms import table_design
 from slopes.questions.variables import Scenario, Setting, Variables, compared_in
 from slopes.results.fit import FitResult
+from slopes.results.prediction_tables import table_design
 from slopes.rows.source import Held, grain_for
 
 _FEW_LEVELS = 100

@@ -17,7 +17,7 @@ from slopes.formula.design import Design
 from slopes.formula.expression import Node, tree, written
 from slopes.formula.quantities import quantities, values_of
 from slopes.inference.leverage import Basis
-from slopes.inference.residual_pass import ALONE
+from slopes.inference.residuals import ALONE
 from slopes.losses.protocol import SampleFit
 from slopes.options import Options
 from slopes.questions.likelihood import parameters_of, sigma_of

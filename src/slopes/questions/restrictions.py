@@ -15,8 +15,9 @@ from slopes.errors import InputError, listed, near_match, quoted
 from slopes.formula.design import Design
 from slopes.formula.expression import label
 from slopes.formula.tokens import MAX_LENGTH, MAX_NESTING
-from slopes.questions.terms import formula_terms, table_design
+from slopes.questions.terms import formula_terms
 from slopes.results.fit import FitResult
+from slopes.results.prediction_tables import table_design
 
 Sum: TypeAlias = dict[int, Fraction]
 """A multiple of each coefficient, counting the intercept as 0. None of them is zero."""

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from slopes.formula.design import Design, Span
 from slopes.formula.terms import Factor
-from slopes.results.fit import FitResult
 
 
 @dataclass(frozen=True)
@@ -18,11 +17,6 @@ class WrittenTerm:
     """What it is the interaction of. A term lies within another that has all its parts."""
     places: list[int]
     """Those of its coefficients, counting the intercept as 0."""
-
-
-def table_design(model: FitResult) -> Design:
-    """The model's design or, if it was fitted to arrays, that of a table of their columns."""
-    return model.design if isinstance(model.design, Design) else model.design.as_formula
 
 
 def formula_terms(design: Design) -> list[WrittenTerm]:

@@ -27,12 +27,13 @@ from slopes.questions.contrasts import (
     covered,
     directions_of,
     estimable,
-    from_intercept,
+    freedoms_of,
     without_estimate,
 )
 from slopes.questions.restrictions import CONSTANT, Restriction, Sum, added, parse_restrictions
-from slopes.questions.terms import formula_terms, table_design
+from slopes.questions.terms import formula_terms
 from slopes.results.fit import FitResult
+from slopes.results.prediction_tables import table_design
 
 _UNIDENTIFIED = "the rows do not identify it"
 
@@ -103,8 +104,6 @@ class _Hypothesis:
     directions: Floats
     gaps: Floats
     """How far the fit is from each."""
-    contrasts: Floats
-    """The same hypothesis, over the intercept and the slopes."""
 
     def mixed(self, multiples: Floats) -> _Hypothesis:
         return _Hypothesis(*(multiples @ part for part in vars(self).values()))
@@ -118,13 +117,10 @@ class _Hypothesis:
         return self.mixed(np.linalg.solve(triangle, rest).T)
 
     def estimates(self, model: FitResult) -> Estimates:
-        assert model.uncertainty is not None
-        stderr = np.sqrt(covariance_of(model).variances(self.directions))
-        return Estimates(self.gaps, stderr, model.uncertainty.freedom_of(self.contrasts))
+        return Estimates.along(self.directions, self.gaps, covariance_of(model), freedoms_of(model))
 
     def f_and_p(self, model: FitResult) -> tuple[float, float]:
         """NaN where there is no such test."""
-        assert model.uncertainty is not None
         if len(self.gaps) == 1:
             one = self.estimates(model)
             if not one.stderr.item() > 0:
@@ -132,7 +128,7 @@ class _Hypothesis:
             t = one.value.item() / one.stderr.item()
             return t * t, one.p.item()
         f = covariance_of(model).wald(self.directions, self.gaps) if len(self.gaps) else None
-        return (nan, nan) if f is None else (f, model.uncertainty.joint_pvalue(self.contrasts, f))
+        return (nan, nan) if f is None else (f, freedoms_of(model).joint_pvalue(self.directions, f))
 
 
 @dataclass(frozen=True)
@@ -191,7 +187,6 @@ class _ExactFit:
         """Without those that follow from the ones before."""
         rows: dict[int, Sum] = {}
         order: dict[int, int] = {}
-        independent = []
         for each in restrictions:
             row = self.restated(each.sum)
             while pivots := [k for k in row if k in rows]:
@@ -200,12 +195,11 @@ class _ExactFit:
             if places := row.keys() - {CONSTANT}:
                 pivot = max((abs(row[k]) * Fraction(self.sizes.item(k)), k) for k in places)[1]
                 rows[pivot], order[pivot] = row, len(order)
-                independent.append(each.sum)
             elif row:
                 raise InputError(f"{quoted(each.text)} contradicts itself or another restriction.")
         directions = directions_of(self.model, self.matrix(list(rows.values())))
         gaps = np.array([self._gap(row) for row in rows.values()])
-        return _Hypothesis(directions, gaps, self.matrix(independent).toarray())
+        return _Hypothesis(directions, gaps)
 
     def all_zero(self, places: list[int]) -> _Hypothesis:
         """As much as the rows identify of the claim that these coefficients are zero."""
@@ -224,8 +218,7 @@ class _ExactFit:
             contrasts = np.zeros((len(agreed), len(self.values)))
             contrasts[:, columns + 1] = agreed * null.units[columns]
         directions = directions_of(self.model, csr_array(contrasts))
-        gaps = contrasts @ self.values
-        return _Hypothesis(directions, gaps, from_intercept(self.model, contrasts))
+        return _Hypothesis(directions, contrasts @ self.values)
 
     @cached_property
     def _null_space(self) -> NullSpace | None:

@@ -60,8 +60,14 @@ def _numbered(k: int, candidate: Candidate) -> str:
 
 
 def _held_out(comparison: ComparisonResult) -> str:
-    part = "row" if comparison.folds == "loo" else f"of {comparison.folds} folds"
-    return f"Each {part} is held out in turn."
+    folds, column = comparison.folds, comparison.column
+    if comparison.heldout_by == "time":
+        return (
+            f"{column} is cut into {folds} stretches, and each in the later half is predicted from "
+            "the earlier ones."
+        )
+    whole = f", of whole clusters of {column}," if column else ""
+    return f"Each {'row' if folds == 'loo' else f'of {folds} folds'}{whole} is held out in turn."
 
 
 def _findings(comparison: ComparisonResult) -> Iterator[str]:

@@ -10,8 +10,8 @@ from slopes.formula.design import distinct
 from slopes.formula.expression import label
 from slopes.questions.frames import coefficient_columns
 from slopes.questions.likelihood import aic_of, log_likelihood_of, parameters_of, sigma_of
-from slopes.questions.terms import table_design
 from slopes.results.fit import FitResult
+from slopes.results.prediction_tables import table_design
 
 _IN_WORDS = {
     "_": " ", "&": " and ", "%": " percent ", "#": " no. ", "$": " dollar ", "~": "-",
@@ -76,10 +76,10 @@ def paper_labels(model: FitResult) -> dict[str, str]:
 def _kind_of_errors(model: FitResult) -> str | None:
     if model.uncertainty is None:
         return None
-    cluster = model.options.cluster
-    if not cluster:
+    names = [way.name for way in model.clusters]
+    names += [model.serial.clusters.name] if model.serial and model.serial.stretches else []
+    if not names:
         return model.uncertainty.kind
-    names = [cluster] if isinstance(cluster, str) else cluster
     return "by: " + "+".join(_in_words(_inert(name)) for name in names)
 
 

@@ -9,11 +9,11 @@ from slopes.formula.arithmetic import own_quantity
 from slopes.formula.expression import tree, written
 from slopes.questions.effects import Effect
 from slopes.questions.likelihood import aic_of, sigma_of
-from slopes.questions.terms import table_design
 from slopes.questions.wald import TermTest, WaldTest
 from slopes.report.table import ReportTable
 from slopes.report.text import joined, number, probability, wrapped
 from slopes.results.fit import FitResult
+from slopes.results.prediction_tables import table_design
 
 _NAME_WIDTH = 48
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from slopes.columns import Account
 from slopes.data.plot_sample import PlotSample
 from slopes.results.fit import FitResult
+from slopes.selection.folds import HeldOutBy
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,10 @@ class Candidate:
     excess: float
     """How far the mean held-out loss is above the best one's."""
     excess_stderr: float
-    """The standard error of that, paired row by row."""
+    """The standard error of that, paired row by row; or with clusters or time, fold by fold."""
     chosen: bool
     model: FitResult
-    """The fit to all the rows, with classical errors."""
+    """The fit to all the rows. If they are independent, its errors are classical."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +45,9 @@ class ComparisonResult:
     dropped: dict[str, int]
     account: Account
     plot_sample: PlotSample
+    heldout_by: HeldOutBy
+    column: str | None
+    """The name of the clusters or the time that the folds go by."""
 
     @property
     def chosen(self) -> Candidate:

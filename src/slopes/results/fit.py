@@ -13,11 +13,14 @@ from slopes.compute.arrays import Floats
 from slopes.data.matrices import AnyDesign
 from slopes.descent.loop import Status
 from slopes.errors import InputError
-from slopes.inference.covariance import Uncertainty
-from slopes.inference.distributions import f_pvalue, t_pvalue, t_quantile
+from slopes.inference.distributions import t_pvalue, t_quantile
+from slopes.inference.serial import Serial
+from slopes.inference.uncertainty import Uncertainty
 from slopes.moments.moments import Moments
 from slopes.options import Options
 from slopes.results.predictor import Predictor
+from slopes.rows.keys import Clusters
+from slopes.selection.folds import HeldOutBy
 from slopes.selection.strengths import Validation
 
 MAX_COVARIANCE_TERMS = 2**14
@@ -34,6 +37,9 @@ class Quality:
     heldout_rmse: float | None
     implied_constant: bool = False
     """Whether, with no intercept, the columns add up to one, so that R² is about the mean."""
+    heldout_by: HeldOutBy = "rows"
+    mean_log_weight: float = 0.0
+    """Of the weights, scaled to average 1. A likelihood has this term."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,10 @@ class Outcome:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FitResult:
-    """A fitted line, how sure it is, and all that predicting needs. It holds no rows."""
+    """A fitted line, how sure it is, and all that predicting needs.
+
+    It holds a sample of the rows only until it is first asked for an interval, saved or copied.
+    """
 
     design: AnyDesign
     options: Options
@@ -78,6 +87,15 @@ class FitResult:
     """How the table was read."""
     validation: Validation | None = None
     """The held-out error at each strength that was tried."""
+    clusters: tuple[Clusters, ...] = ()
+    serial: Serial | None = None
+    """What the residuals showed along a time, if the default errors had one to look along."""
+
+    @property
+    def dependent(self) -> bool:
+        """Whether the rows were said, or found, to share their noise: by cluster, or in time."""
+        by_lags = self.options.errors == "newey-west"
+        return bool(self.clusters or by_lags or (self.serial and self.serial.stretches))
 
     def without_estimates(self, unidentified: Sequence[int]) -> FitResult:
         """This model with NaN for some of its `estimates`. Its predictions are the same."""
@@ -121,6 +139,12 @@ class FitResult:
         return self._where_known(self.uncertainty.stderr) if self.uncertainty else {}
 
     @property
+    def freedom(self) -> dict[str, float]:
+        """The degrees of freedom of each t. They are few where few rows or clusters carry it."""
+        sure = self.uncertainty
+        return self._where_known(sure.each_freedom + 0 * sure.stderr) if sure else {}
+
+    @property
     def tvalue(self) -> dict[str, float]:
         """Each coefficient over its standard error."""
         if self.uncertainty is None:
@@ -136,7 +160,7 @@ class FitResult:
         if self.uncertainty is None:
             return {}
         t = self.tvalue
-        p = t_pvalue(self.uncertainty.freedom, list(t.values()))
+        p = t_pvalue(list(map(self.freedom.__getitem__, t)), list(t.values()))
         return dict(zip(t, p.tolist(), strict=True))
 
     def confint(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
@@ -144,8 +168,9 @@ class FitResult:
         check_range("level", level, 0, 1)
         if self.uncertainty is None:
             return {}
-        coef, t = self.coef, float(t_quantile(self.uncertainty.freedom, (1 + level) / 2))
-        return {name: (coef[name] - t * e, coef[name] + t * e) for name, e in self.stderr.items()}
+        t = t_quantile(self.uncertainty.each_freedom, (1 + level) / 2)
+        coef, margins = self.coef, self._where_known(t * self.uncertainty.stderr)
+        return {name: (coef[name] - m, coef[name] + m) for name, m in margins.items()}
 
     def covariance(self) -> Floats:
         """The covariance matrix of the coefficients, in the order of `coef`.
@@ -188,9 +213,8 @@ class FitResult:
     def overall_test(self) -> tuple[float, float] | None:
         """F and its p-value, for the claim that every slope is zero."""
         sure = self.uncertainty
-        if sure is None or sure.f is None:
-            return None
-        return sure.f, f_pvalue(sure.tested, sure.freedom, sure.f)
+        p = None if sure is None else sure.overall_pvalue(self.design, self.predictor.line.anchor)
+        return None if sure is None or sure.f is None or p is None else (sure.f, p)
 
     @property
     def r2(self) -> float:
@@ -209,7 +233,7 @@ class FitResult:
 
     @property
     def heldout_rmse(self) -> float | None:
-        """The RMSE with each row left out of the fit in turn."""
+        """The RMSE on rows that the fit has not seen: new ones, new clusters or later times."""
         return self.quality.heldout_rmse
 
     @property

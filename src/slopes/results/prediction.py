@@ -17,12 +17,21 @@ if TYPE_CHECKING:
 
 
 def forecast(
-    result: OneLine | GroupResults, data: object, level: float | None, options: Options
+    result: OneLine | GroupResults,
+    data: object,
+    level: float | None,
+    options: Options,
+    weights: object = None,
 ) -> Forecast:
-    """Each row's prediction, with bounds if there is a `level`. `options` say how to read."""
+    """Each row's prediction, with bounds if there is a `level`. `options` say how to read.
+
+    `weights` are those of the rows of an array. A table has its own.
+    """
     check_level(result, level)
     if isinstance(result, OneLine) and isinstance(result.design, ArrayDesign):
-        return forecast_matrix(result.design, result.predictor, data, level)
+        return forecast_matrix(result.design, result.predictor, data, level, weights)
+    if weights is not None:
+        raise InputError("This model was fitted to a table. Give the weights as its column.")
     from slopes.results.prediction_tables import forecast_table
 
     return forecast_table(result, data, level, options)
@@ -33,5 +42,5 @@ def check_level(result: OneLine | GroupResults, level: float | None) -> None:
     if level is None:
         return
     check_range("The interval's level", level, 0, 1)
-    if isinstance(result, OneLine) and result.predictor.calibration is None:
+    if isinstance(result, OneLine) and result.predictor.calibrating is None:
         raise InputError("This fit passes through every row, so it can give no interval.")

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.columns import Place
-from slopes.compute.arrays import Floats, beside, is_foreign, library, namespace, on_host
-from slopes.data.matrices import ArrayDesign, as_matrix
+from slopes.compute.arrays import Floats, beside, is_dask, is_foreign, library, namespace, on_host
+from slopes.data.matrices import ArrayDesign, as_array, as_matrix
+from slopes.data.row_spec import check_weights
 from slopes.errors import InputError
 from slopes.results.forecast import Forecast, in_slices
 from slopes.results.notes import UNIDENTIFIED, Notes
@@ -23,17 +24,23 @@ _DEVICE_GRAINS = 64
 
 
 def forecast_matrix(
-    design: ArrayDesign, predictor: Predictor, data: object, level: float | None = None
+    design: ArrayDesign,
+    predictor: Predictor,
+    data: object,
+    level: float | None = None,
+    weights: object = None,
 ) -> Forecast:
     """The results are of the caller's kind of array, on the caller's device."""
     X = design.aligned(data)
+    known = None if weights is None else _checked(weights, X.shape[0])
     if library(X) == "dask":
-        return _lazily(design, predictor, X, level)
+        return _lazily(design, predictor, X, level, known)
     matrix = as_matrix(X, design.origins)
     count, width = matrix.shape
 
     def work(rows: slice) -> Forecast:
-        return predictor.forecast(design, matrix[rows], level)
+        own = None if known is None else known[rows]
+        return predictor.forecast(design, matrix[rows], level, own)
 
     if isinstance(matrix, Dense) and is_foreign(matrix.values):
         step = _DEVICE_GRAINS * grain_for(width)
@@ -50,11 +57,23 @@ def forecast_matrix(
     return forecast
 
 
-def _lazily(design: ArrayDesign, predictor: Predictor, X: Any, level: float | None) -> Forecast:
+def _checked(weights: object, count: int) -> Floats:
+    values = as_array(weights, "weights")
+    values = on_host(values.compute() if is_dask(values) else values)
+    if values.shape != (count,):
+        raise InputError(f"X has {count} rows, but weights has the shape {values.shape}.")
+    check_weights(np.where(np.isnan(values), 1, values), Place(range(count)))
+    return values
+
+
+def _lazily(
+    design: ArrayDesign, predictor: Predictor, X: Any, level: float | None, weights: Floats | None
+) -> Forecast:
     """Dask arrays, each chunk of which is predicted when it is computed."""
 
-    def column(name: str, chunk: Floats) -> Floats:
-        return forecast_matrix(design, predictor, chunk, level).columns[name]
+    def column(name: str, chunk: Floats, block_info: Any = None) -> Floats:
+        own = None if weights is None else weights[slice(*block_info[0]["array-location"][0])]
+        return forecast_matrix(design, predictor, chunk, level, own).columns[name]
 
     names = Forecast.blank(0, bounded=level is not None).columns
     whole_rows = X.rechunk({1: -1})

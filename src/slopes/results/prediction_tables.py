@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 from slopes.columns import Batch, Column, Field, Labels
 from slopes.compute.arrays import Floats, Indices, is_dask, runs_of
 from slopes.data.dataset import table_of
-from slopes.data.row_spec import gaps
-from slopes.errors import quoted
+from slopes.data.row_spec import check_weights, gaps
+from slopes.errors import InputError, quoted
 from slopes.formula.design import Coder, Design
 from slopes.formula.expression import label
 from slopes.formula.quantities import category_field, labels_of, quantities
 from slopes.options import Options
-from slopes.results.fit import OneLine
+from slopes.results.fit import FitResult, OneLine
 from slopes.results.forecast import Forecast, in_slices
 from slopes.results.notes import UNIDENTIFIED, Notes
 from slopes.rows.matrix import Matrix
+from slopes.tables import Table
 
 if TYPE_CHECKING:
     from slopes.results.groups import GroupResults
@@ -34,7 +35,7 @@ def forecast_table(
     pieces = (part.compute() for part in data.partitions) if is_dask(data) else [data]
     for piece in pieces:
         with table_of(piece, options, [field.name for field in fields], predicting=True) as table:
-            for batch in table.batches(fields):
+            for batch in table.batches([*fields, *weight_field(result, level, table)]):
                 parts.append(forecast_batch(result, batch, level, notes))
             notes.skipped += table.findings.passed_over
     notes.warn()
@@ -44,8 +45,30 @@ def forecast_table(
 def fields_read(result: OneLine | GroupResults) -> list[Field]:
     """The columns of a table that predicting by this result reads."""
     if isinstance(result, OneLine):
-        return input_fields(_table_design(result))
+        return input_fields(table_design(result))
     return list(dict.fromkeys([*fields_read(result.first), Field(result.by, "text")]))
+
+
+def weight_field(result: OneLine | GroupResults, level: float | None, table: Table) -> list[Field]:
+    """The column that a weighted fit's bounds go by, if they are wanted and the table has it."""
+    fit = result if isinstance(result, OneLine) else result.first
+    name = fit.options.weights if isinstance(fit, FitResult) else None
+    if name is None or level is None or Field(name, "number") in fields_read(result):
+        return []
+    try:
+        table.resolve(name)
+    except InputError:
+        return []
+    return [Field(name, "number")]
+
+
+def _weights(fit: OneLine, batch: Batch) -> Floats | None:
+    name = fit.options.weights if isinstance(fit, FitResult) else None
+    weights = None if name is None else batch.columns.get(Field(name, "number"))
+    if not isinstance(weights, np.ndarray):
+        return None
+    check_weights(np.where(np.isnan(weights), 1, weights), batch.place)
+    return weights
 
 
 def forecast_batch(
@@ -68,7 +91,8 @@ def level_codes(design: Design, columns: Mapping[Field, Column]) -> dict[str, In
     return {source: coder(labels_of(source, columns)) for source, coder in coders}
 
 
-def _table_design(fit: OneLine) -> Design:
+def table_design(fit: OneLine) -> Design:
+    """The fit's design or, if it was fitted to arrays, that of a table of their columns."""
     return fit.design if isinstance(fit.design, Design) else fit.design.as_formula
 
 
@@ -78,7 +102,7 @@ def _labels(column: Column) -> Labels:
 
 
 def _by_fit(fit: OneLine, batch: Batch, level: float | None, notes: Notes) -> Forecast:
-    design, predictor = _table_design(fit), fit.predictor
+    design, predictor = table_design(fit), fit.predictor
     numbers = quantities(design.quantities, design.inputs, batch.columns)
     codes = level_codes(design, batch.columns)
     unusable = _screen(design, batch, numbers, codes, notes)
@@ -89,9 +113,13 @@ def _by_fit(fit: OneLine, batch: Batch, level: float | None, notes: Notes) -> Fo
         with np.errstate(all="ignore"):
             return design.encode(own_numbers, own_codes, len(unusable[rows]))
 
-    forecast = in_slices(
-        lambda rows: predictor.forecast(design, encoded(rows), level), len(batch), len(design.spans)
-    )
+    weights = None if level is None else _weights(fit, batch)
+
+    def work(rows: slice) -> Forecast:
+        own = None if weights is None else weights[rows]
+        return predictor.forecast(design, encoded(rows), level, own)
+
+    forecast = in_slices(work, len(batch), len(design.spans))
     if predictor.row_space is not None:
         blank = np.isnan(forecast.prediction) & ~unusable
         if blank.any():  # Undoing a transformed target can give NaN too.

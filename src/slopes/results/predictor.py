@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopes.compute.arrays import Floats, beside, namespace, on_host
+from slopes.compute.deferred import Deferred
 from slopes.data.matrices import AnyDesign
 from slopes.formula.arithmetic import growths, log_of_base, undo
 from slopes.formula.design import Design
@@ -14,7 +15,7 @@ from slopes.formula.expression import tree
 from slopes.inference.intervals import Calibration
 from slopes.inference.leverage import Basis
 from slopes.inference.null_space import RowSpace
-from slopes.inference.residual_pass import Residuals
+from slopes.inference.residuals import Residuals
 from slopes.results.forecast import Forecast
 from slopes.rows.line import Line
 from slopes.rows.matrix import Matrix
@@ -27,14 +28,29 @@ class Predictor:
     line: Line
     root: Floats | None = None
     """Whitens (1, x − anchor) for a row of average weight, which gives its leverage."""
-    calibration: Calibration | None = None
+    calibrating: Deferred[Calibration] | None = None
     smear: float = 0.0
     """A transformed target is undone at the fit ± this, and the two are averaged."""
     row_space: RowSpace | None = None
     """Where some columns always went together, the rows for which there is a prediction."""
+    smear_error: float = 0.0
+    """The standard error of what the smear adds to a prediction, as a shift of the fit."""
 
-    def forecast(self, design: AnyDesign, X: Matrix, level: float | None = None) -> Forecast:
-        """In the target's own units, where X is. Bounds need a `level` and a calibration."""
+    @property
+    def calibration(self) -> Calibration | None:
+        return None if self.calibrating is None else self.calibrating.get()
+
+    def forecast(
+        self,
+        design: AnyDesign,
+        X: Matrix,
+        level: float | None = None,
+        weights: Floats | None = None,
+    ) -> Forecast:
+        """In the target's own units, where X is.
+
+        Bounds need a `level` and a calibration. In a weighted fit they use the rows' `weights`.
+        """
         with np.errstate(all="ignore"):
             fitted = self.line.predict(X)
             if self.row_space is not None:
@@ -42,7 +58,7 @@ class Predictor:
             prediction = own_units(design, fitted, self.smear)
             if level is None or self.calibration is None:
                 return Forecast(prediction)
-            ends = self.calibration.bounds(on_host(fitted), self._leverage(X), level)
+            ends = self.calibration.bounds(X, on_host(fitted), self._leverage(X), level, weights)
             one, other = (own_units(design, end) for end in ends)
         # Undoing a falling function of the target, such as -y, swaps the ends.
         lower, upper = np.minimum(one, other), np.maximum(one, other)
@@ -79,6 +95,19 @@ def smearing(design: AnyDesign, sample: Residuals | None, rmse: float) -> float:
         growth = max(rate * smear, 2) if exponential else 2
         smear *= float(lack / added) ** (1 / growth)
     return smear
+
+
+def smearing_error(design: AnyDesign, sample: Residuals | None, smear: float) -> float:
+    """From what each row's target adds, beyond the straight line through its prediction."""
+    if not smear or sample is None or len(sample) < 2:
+        return 0.0
+    step, fitted = 1e-4 * smear, sample.fitted
+    with np.errstate(all="ignore"):
+        predicted = own_units(design, fitted, smear)
+        slope = (own_units(design, fitted + step, smear) - predicted) / step
+        beyond = own_units(design, fitted + sample.residual) - predicted - slope * sample.residual
+        error = np.sqrt(beyond.var() * len(sample)) / abs(slope.sum())
+    return float(error) if np.isfinite(error) else 0.0
 
 
 def own_units(design: AnyDesign, fitted: Floats, smear: float = 0.0) -> Floats:

@@ -6,6 +6,7 @@ A block carries each row's value of these among its `keys`.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,8 +45,13 @@ class TimeColumn:
 @dataclass(frozen=True)
 class Keys:
     clusters: tuple[Clusters, ...] = ()
-    times: tuple[TimeColumn, ...] = ()
-    """The one that was named, or else the inputs that may be time."""
+    time: TimeColumn | None = None
+    possible_times: tuple[TimeColumn, ...] = ()
+    """Where no time and no cluster is named, the inputs that may be time."""
+
+    @property
+    def times(self) -> tuple[TimeColumn, ...]:
+        return self.possible_times if self.time is None else (self.time,)
 
 
 NO_KEYS = Keys()
@@ -66,4 +72,9 @@ def evenly_spaced(values: Floats, count: int) -> NDArray[np.bool_]:
         return np.ones(len(values), dtype=np.bool_)
     values = np.sort(values)
     closest = (values[:, 1:] - values[:, :-1]).min(axis=1)
-    return closest * (2 * (count - 1)) > values[:, -1] - values[:, 0]
+    return is_even_step(closest, values[:, -1] - values[:, 0], count)
+
+
+def is_even_step(step: Floats, span: Floats, count: Any) -> NDArray[np.bool_]:
+    """Whether it is over half the mean step of `count` values that reach over `span`."""
+    return step * (2 * (count - 1)) > span

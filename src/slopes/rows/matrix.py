@@ -79,7 +79,7 @@ class Mixed:
         return self.sparse.shape
 
     def __getitem__(self, rows: Selection) -> Mixed:
-        if not isinstance(rows, slice):
+        if not isinstance(rows, slice) or rows.step not in (None, 1):
             return Mixed(self.sparse[rows], self.dense[rows], self.at)
         # SciPy would copy the entries, both to slice them and to make a matrix of them.
         (start, stop, _), whole = rows.indices(self.shape[0]), self.sparse

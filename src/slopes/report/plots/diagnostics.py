@@ -105,7 +105,7 @@ def _below(share: float, sample: Sample, fitted: Floats, residual: Floats) -> Pa
 
 
 def _coverage(model: FitResult, sample: Sample) -> Panel:
-    forecast = model.predictor.forecast(sample.design, sample.X, LEVEL)
+    forecast = model.predictor.forecast(sample.design, sample.X, LEVEL, sample.weights)
     observed = sample.target.values
     inside = (forecast.lower <= observed) & (observed <= forecast.upper)
     caption = (

@@ -6,12 +6,16 @@ import numpy as np
 
 from slopes.columns import Account, Convention, Field
 from slopes.compute.arrays import Floats
+from slopes.compute.deferred import Deferred
 from slopes.data.matrices import AnyDesign, ArrayDesign
 from slopes.formula.design import Design
 from slopes.formula.terms import Factor, Formula
-from slopes.inference.covariance import Covariance, Uncertainty
+from slopes.inference.covariance import Covariance
 from slopes.inference.intervals import Calibration
 from slopes.inference.null_space import RowSpace
+from slopes.inference.serial import Serial
+from slopes.inference.spread import Followed, Spread, SpreadFactor
+from slopes.inference.uncertainty import Uncertainty
 from slopes.losses.names import loss_restored
 from slopes.moments.moments import Moments
 from slopes.options import Options
@@ -21,6 +25,7 @@ from slopes.results.file.version_1 import conventions_for, migrated
 from slopes.results.fit import FitResult, Outcome, Quality
 from slopes.results.groups import GroupResults
 from slopes.results.predictor import Predictor
+from slopes.rows.keys import Clusters
 from slopes.rows.line import Line
 from slopes.selection.strengths import Validation
 
@@ -63,6 +68,8 @@ def _model(model: saved.SavedModel) -> FitResult:
             quality.rmse,
             quality.heldout_rmse,
             quality.implied_constant,
+            quality.heldout_by,
+            quality.mean_log_weight,
         ),
         outcome=Outcome(
             saved.STATUSES[outcome.status], outcome.steps, outcome.optimality, outcome.history
@@ -76,6 +83,8 @@ def _model(model: saved.SavedModel) -> FitResult:
         skipped=model.skipped,
         notes=model.notes,
         validation=None if curve is None else Validation(curve.strengths, curve.errors),
+        clusters=tuple(Clusters(name, count) for name, count in model.clusters.items()),
+        serial=_serial(model.serial),
     )
     check_model(result)
     return result
@@ -129,22 +138,40 @@ def _convention(own: saved.SavedConvention) -> Convention:
 
 
 def _predictor(predictor: saved.SavedPredictor) -> Predictor:
-    line, space = predictor.line, predictor.row_space
+    line, space, calibration = predictor.line, predictor.row_space, predictor.calibration
     return Predictor(
         line=Line(line.anchor, line.level, line.slopes),
         root=predictor.root,
-        calibration=_calibration(predictor.calibration),
+        calibrating=None if calibration is None else Deferred.of(_calibration(calibration)),
         smear=predictor.smear,
         row_space=None if space is None else RowSpace(space.centre, space.normals),
+        smear_error=predictor.smear_error,
     )
 
 
-def _calibration(own: saved.SavedCalibration | None) -> Calibration | None:
-    if own is None:
-        return None
+def _calibration(own: saved.SavedCalibration) -> Calibration:
+    weighted = own.given_weight
+    require(weighted is None or weighted.given_weight is None, "the intervals are nested")
     return Calibration(
-        own.freedom, own.knots, own.centre, own.scale, own.correction, own.positive_from
+        own.freedom,
+        own.knots,
+        own.centre,
+        own.scale,
+        own.correction,
+        own.positive_from,
+        Spread(tuple(map(_spread_factor, own.factors)), own.weight_power),
+        own.deviation,
+        None if weighted is None else _calibration(weighted),
     )
+
+
+def _spread_factor(own: saved.SavedSpreadFactor) -> SpreadFactor:
+    columns = None if own.columns is None else range(*own.columns)
+    return SpreadFactor(Followed(columns, own.by_level), own.knots, own.sizes)
+
+
+def _serial(own: saved.SavedSerial | None) -> Serial | None:
+    return None if own is None else Serial(own.time, own.correlation, own.stretches, own.runs_on)
 
 
 def _moments(own: saved.SavedMoments | None) -> Moments | None:
@@ -157,7 +184,10 @@ def _uncertainty(own: saved.SavedUncertainty | None, root: Floats | None) -> Unc
     if own is None:
         return None
     covariance = None if own.covariance is None else _covariance(own.covariance, root)
-    return Uncertainty(own.kind, own.stderr, own.freedom, own.f, own.tested, covariance)
+    rebased = dict(own.rebased_freedom)
+    return Uncertainty(
+        own.kind, own.stderr, own.freedom, own.f, own.tested, covariance, own.own_freedom, rebased
+    )
 
 
 def _covariance(own: saved.SavedCovariance, of_predictor: Floats | None) -> Covariance:
@@ -165,8 +195,14 @@ def _covariance(own: saved.SavedCovariance, of_predictor: Floats | None) -> Cova
     if root is None or root.ndim != 2:
         raise ValueError("the covariance has no root")
     size = root.shape[1]
-    require(own.triangle.shape == (size * (size + 1) // 2,), "the covariance has the wrong size")
-    whitened, lower = np.empty((size, size)), np.tril_indices(size)
-    whitened[lower] = whitened.T[lower] = own.triangle
     terms = np.arange(len(root)) if own.terms is None else np.array(own.terms, dtype=np.intp)
-    return Covariance(terms, root, whitened)
+    bias = None if own.bias is None else _symmetric(own.bias, size)
+    return Covariance(terms, root, _symmetric(own.triangle, size), bias, own.lost, own.clusters)
+
+
+def _symmetric(triangle: Floats, size: int) -> Floats:
+    whole = triangle.shape == (size * (size + 1) // 2,) and np.isfinite(triangle).all()
+    require(whole, "the covariance has the wrong size or a gap")
+    matrix, lower = np.empty((size, size)), np.tril_indices(size)
+    matrix[lower] = matrix.T[lower] = triangle
+    return matrix

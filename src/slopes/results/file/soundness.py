@@ -14,8 +14,8 @@ from slopes.formula.expression import Name, is_date_part, tree
 from slopes.formula.quantities import among, category_field, fields_in
 from slopes.formula.splines import are_knots
 from slopes.formula.terms import MAX_DEGREE
-from slopes.inference.covariance import Uncertainty
-from slopes.inference.intervals import PROBABILITIES
+from slopes.inference.intervals import PROBABILITIES, Calibration
+from slopes.inference.uncertainty import Uncertainty
 from slopes.results.fit import FitResult
 
 
@@ -34,8 +34,11 @@ def check_model(model: FitResult) -> None:
     for array, shape in _arrays_with_shapes(model):
         whole = array.shape == shape and np.isfinite(array).all()
         require(whole, "an array has the wrong size or a gap")
-    if calibration := model.predictor.calibration:
+    for calibration in _calibrations(model):
         require(calibration.freedom > 0, "the degrees of freedom are not positive")
+        for columns in (factor.followed.columns for factor in calibration.spread.factors):
+            among = columns is None or 0 <= columns.start < columns.stop <= width
+            require(among, "the intervals follow no column")
     if moments := model.moments:
         agree = moments.count == model.rows_used and 0 < moments.weight < inf
         require(agree, "the moments' counts are wrong")
@@ -56,6 +59,11 @@ def check_model(model: FitResult) -> None:
         require(named and all(0 <= j < width for j in design.origins), "the columns do not agree")
 
 
+def _calibrations(model: FitResult) -> list[Calibration]:
+    own = model.predictor.calibration
+    return [each for each in (own, own and own.given_weight) if each]
+
+
 def _arrays_with_shapes(model: FitResult) -> Iterator[tuple[Floats, tuple[int, ...]]]:
     width, predictor = model.design.width, model.predictor
     yield np.where(np.isnan(model.estimates), 0, model.estimates), (width + 1,)
@@ -67,7 +75,9 @@ def _arrays_with_shapes(model: FitResult) -> Iterator[tuple[Floats, tuple[int, .
     if space := predictor.row_space:
         yield space.centre, (width,)
         yield space.normals, (width, space.normals.shape[-1])
-    if calibration := predictor.calibration:
+    for calibration in _calibrations(model):
+        for factor in calibration.spread.factors:
+            yield from ((part, (factor.knots.size or 1,)) for part in (factor.knots, factor.sizes))
         knots = calibration.knots.size or 1
         for part in calibration.knots, calibration.centre, calibration.scale:
             yield part, (knots,)
@@ -86,7 +96,16 @@ def _check_uncertainty(own: Uncertainty, estimates: Floats) -> None:
     require(own.stderr.shape == (size,) and own.freedom > 0, "the standard errors are wrong")
     require(0 <= own.tested < size, "more slopes are tested than there are")
     require(np.isnan(own.stderr[np.isnan(estimates)]).all(), "an estimate is missing")
+    each = own.each_freedom
+    require(each.shape == (size,) and (each[~np.isnan(own.stderr)] > 0).all(), "a t has no freedom")
+    for places, freedom in own.rebased_freedom.items():
+        whole = own.covariance is not None and len(own.covariance.terms) == size
+        among = places and all(0 < abs(place) < size for place in places)
+        require(whole and among and freedom > 0, "a sum of slopes is wrong")
     if covariance := own.covariance:
+        lost = covariance.lost
+        fits = lost is None or (lost.ndim == 2 and lost.shape[1] == covariance.root.shape[1])
+        require(fits and (covariance.clusters or 2) > 1, "the clusters do not agree")
         terms = covariance.terms
         among = np.array_equal(terms, np.intersect1d(terms, np.arange(size)))
         require(among and len(terms) == len(covariance.root), "the covariance's terms are wrong")

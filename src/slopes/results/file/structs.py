@@ -12,6 +12,7 @@ from slopes.columns import Kind
 from slopes.compute.arrays import Floats
 from slopes.descent.loop import Status
 from slopes.options import DateOrder, DecimalMark, ErrorsName, MethodName, PenaltyName
+from slopes.selection.folds import HeldOutBy
 
 FORMAT, VERSION = "slopes model", 2
 
@@ -106,13 +107,25 @@ class SavedLine(Struct):
     slopes: Floats
 
 
-class SavedCalibration(Struct):
+class SavedSpreadFactor(Struct):
+    columns: tuple[int, int] | None
+    """The first, and the one after the last. None is the fitted value."""
+    by_level: bool
+    knots: Floats
+    sizes: Floats
+
+
+class SavedCalibration(Struct, omit_defaults=True):
     freedom: float
     knots: Floats
     centre: Floats
     scale: Floats
     correction: Floats
     positive_from: float | None
+    factors: tuple[SavedSpreadFactor, ...] = ()
+    weight_power: float = 0.0
+    deviation: float | None = None
+    given_weight: SavedCalibration | None = None
 
 
 class SavedRowSpace(Struct):
@@ -126,15 +139,20 @@ class SavedPredictor(Struct):
     calibration: SavedCalibration | None
     smear: float
     row_space: SavedRowSpace | None = None
+    smear_error: float = 0.0
 
 
-class SavedCovariance(Struct):
+class SavedCovariance(Struct, omit_defaults=True):
     terms: list[int] | None
     """None is all of them."""
     root: Floats | None
     """None is the predictor's."""
     triangle: Floats
     """The lower one of the whitened covariance, row by row."""
+    bias: Floats | None = None
+    """A triangle too."""
+    lost: Floats | None = None
+    clusters: int | None = None
 
 
 class SavedUncertainty(Struct):
@@ -144,6 +162,15 @@ class SavedUncertainty(Struct):
     f: float | None
     tested: int
     covariance: SavedCovariance | None = None
+    own_freedom: Floats | None = None
+    rebased_freedom: tuple[tuple[tuple[int, ...], float], ...] = ()
+
+
+class SavedSerial(Struct):
+    time: str
+    correlation: float
+    stretches: int
+    runs_on: bool
 
 
 class SavedQuality(Struct):
@@ -152,6 +179,8 @@ class SavedQuality(Struct):
     rmse: float
     heldout_rmse: float | None
     implied_constant: bool = False
+    heldout_by: HeldOutBy = "rows"
+    mean_log_weight: float = 0.0
 
 
 class SavedOutcome(Struct):
@@ -192,6 +221,8 @@ class SavedModel(Struct):
     skipped: dict[str, int] = {}
     notes: tuple[str, ...] = ()
     validation: SavedValidation | None = None
+    clusters: dict[str, int] = {}
+    serial: SavedSerial | None = None
 
 
 class SavedAccount(Struct):

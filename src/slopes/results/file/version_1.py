@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from math import inf
 
 from slopes.columns import Convention
 from slopes.formula.design import Design
@@ -12,7 +13,9 @@ from slopes.inference.advice import on_unidentified
 from slopes.inference.identify import Identification, by_algebra, with_overlap, with_terms_left_out
 from slopes.inference.null_space import NullSpace
 from slopes.moments.whiten import whiten
+from slopes.results.file.soundness import require
 from slopes.results.fit import FitResult
+from slopes.rows.keys import Clusters
 from slopes.tables import MARKERS
 
 
@@ -25,7 +28,17 @@ def conventions_for(levels: Mapping[str, Collection[str]]) -> dict[str, Conventi
 
 
 def migrated(model: FitResult, of_groups: Mapping[str, Convention]) -> FitResult:
-    return _with_identification(_with_conventions(model, of_groups))
+    return _with_clusters(_with_identification(_with_conventions(model, of_groups)))
+
+
+def _with_clusters(model: FitResult) -> FitResult:
+    """Clustered errors were CR1, with one degree of freedom less than there were clusters."""
+    sure = model.uncertainty
+    if sure is None or not model.options.clusters:
+        return model
+    require(sure.freedom < inf, "the clusters cannot be counted")
+    clusters = (Clusters(model.options.clusters[0], round(sure.freedom) + 1),)
+    return replace(model, clusters=clusters, options=replace(model.options, errors="hc1"))
 
 
 def _with_identification(model: FitResult) -> FitResult:

@@ -6,8 +6,11 @@ import numpy as np
 
 from slopes.columns import Convention
 from slopes.data.matrices import AnyDesign, ArrayDesign
-from slopes.inference.covariance import Covariance, Uncertainty
+from slopes.inference.covariance import Covariance
 from slopes.inference.intervals import Calibration
+from slopes.inference.serial import Serial
+from slopes.inference.spread import SpreadFactor
+from slopes.inference.uncertainty import Uncertainty
 from slopes.moments.moments import Moments
 from slopes.options import Options
 from slopes.results.file import structs as saved
@@ -45,6 +48,8 @@ def saved_model(model: FitResult) -> saved.SavedModel:
             quality.rmse,
             quality.heldout_rmse,
             quality.implied_constant,
+            quality.heldout_by,
+            quality.mean_log_weight,
         ),
         outcome=saved.SavedOutcome(
             _STATUS_WORDS[outcome.status], outcome.steps, outcome.optimality, outcome.history
@@ -58,6 +63,8 @@ def saved_model(model: FitResult) -> saved.SavedModel:
         skipped=model.skipped,
         notes=model.notes,
         validation=_validation(model.validation),
+        clusters={way.name: way.count for way in model.clusters},
+        serial=_serial(model.serial),
     )
 
 
@@ -119,6 +126,7 @@ def _predictor(predictor: Predictor) -> saved.SavedPredictor:
         calibration=_calibration(predictor.calibration),
         smear=predictor.smear,
         row_space=None if space is None else saved.SavedRowSpace(space.centre, space.normals),
+        smear_error=predictor.smear_error,
     )
 
 
@@ -126,8 +134,29 @@ def _calibration(own: Calibration | None) -> saved.SavedCalibration | None:
     if own is None:
         return None
     return saved.SavedCalibration(
-        own.freedom, own.knots, own.centre, own.scale, own.correction, own.positive_from
+        own.freedom,
+        own.knots,
+        own.centre,
+        own.scale,
+        own.correction,
+        own.positive_from,
+        tuple(map(_spread_factor, own.spread.factors)),
+        own.spread.power,
+        own.deviation,
+        _calibration(own.given_weight),
     )
+
+
+def _spread_factor(own: SpreadFactor) -> saved.SavedSpreadFactor:
+    columns = own.followed.columns
+    ends = None if columns is None else (columns.start, columns.stop)
+    return saved.SavedSpreadFactor(ends, own.followed.by_level, own.knots, own.sizes)
+
+
+def _serial(own: Serial | None) -> saved.SavedSerial | None:
+    if own is None:
+        return None
+    return saved.SavedSerial(own.time, own.correlation, own.stretches, own.runs_on)
 
 
 def _validation(own: Validation | None) -> saved.SavedValidation | None:
@@ -144,11 +173,20 @@ def _uncertainty(own: Uncertainty | None, predictor: Predictor) -> saved.SavedUn
     if own is None:
         return None
     covariance = None if own.covariance is None else _covariance(own.covariance, predictor)
-    return saved.SavedUncertainty(own.kind, own.stderr, own.freedom, own.f, own.tested, covariance)
+    rebased = tuple(own.rebased_freedom.items())
+    return saved.SavedUncertainty(
+        own.kind, own.stderr, own.freedom, own.f, own.tested, covariance, own.own_freedom, rebased
+    )
 
 
 def _covariance(own: Covariance, predictor: Predictor) -> saved.SavedCovariance:
-    triangle = own.whitened[np.tril_indices_from(own.whitened)]
-    if predictor.root is not None and np.array_equal(own.root, predictor.root):
-        return saved.SavedCovariance(None, None, triangle)
-    return saved.SavedCovariance(own.terms.tolist(), own.root, triangle)
+    lower = np.tril_indices_from(own.whitened)
+    shared = predictor.root is not None and np.array_equal(own.root, predictor.root)
+    return saved.SavedCovariance(
+        None if shared else own.terms.tolist(),
+        None if shared else own.root,
+        own.whitened[lower],
+        None if own.bias is None else own.bias[lower],
+        own.lost,
+        own.clusters,
+    )

@@ -1,0 +1,4 @@
+from benchmarks.coverage.table import main
+
+if __name__ == "__main__":
+    main()

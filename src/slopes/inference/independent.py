@@ -1,0 +1,132 @@
+"""Standard errors for rows that are independent of one another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from slopes.compute.arrays import Floats, namespace, on_host
+from slopes.inference.sandwich import Bread, Errors, Sandwich, Scores, usable
+from slopes.inference.whitened import WhitenedFit
+
+_FEW_WEIGHTS = 2**17
+"""Up to so many rows times directions, each row's weight in each direction is found."""
+_NOTABLE_LEVERAGE = 1 / 40
+"""Otherwise only rows with more are looked at. The rest leave over 40 degrees of freedom."""
+NORMAL_KURTOSIS = 3
+"""Normal inputs leave a slope the rows over this for degrees of freedom."""
+
+
+@dataclass(frozen=True)
+class Classical(Errors):
+    """Every row's noise is taken to be alike."""
+
+    kind: ClassVar[str] = "classical"
+    every_row: ClassVar[bool] = False
+
+    def accumulate(self, scores: Scores, fit: WhitenedFit) -> None:
+        return None
+
+    def covariance(self, total: None, bread: Bread) -> Sandwich:
+        variance = np.asarray(bread.dispersion)
+        if bread.curvature is not None:
+            mean_curvature = np.trace(bread.curvature) / (bread.count - bread.freedom)
+            variance = variance * bread.count / bread.freedom / mean_curvature**2
+        return Sandwich(np.eye(bread.fit.root.shape[-1]) * variance[..., None, None], bread.freedom)
+
+
+@dataclass(frozen=True)
+class HC1(Errors):
+    """Each row's noise is judged by its own score."""
+
+    kind: ClassVar[str] = "hc1"
+
+    def accumulate(self, scores: Scores, fit: WhitenedFit) -> Any:
+        return fit.products(scores.block, scores.score**2)
+
+    def covariance(self, total: Any, bread: Bread) -> Sandwich:
+        small_sample = bread.count / bread.freedom
+        return Sandwich(bread.around(bread.fit.whitened(total), small_sample), bread.freedom)
+
+
+@dataclass(frozen=True)
+class HC3(Errors):
+    """Each row's noise is judged by the score that it would have if it were left out."""
+
+    kind: ClassVar[str] = "hc3"
+    needs_leverage: ClassVar[bool] = True
+
+    def accumulate(self, scores: Scores, fit: WhitenedFit) -> Any:
+        variance = (scores.score * scores.inflation) ** 2
+        if scores.alone is not None:
+            xp = namespace(variance)
+            typical = scores.block.weighted(xp.full_like(variance, scores.dispersion))
+            variance = xp.where(scores.alone, typical, variance)
+        return fit.products(scores.block, variance)
+
+    def covariance(self, total: Any, bread: Bread) -> Sandwich:
+        return Sandwich(bread.around(bread.fit.whitened(total)), bread.freedom)
+
+    def without_leverage(self) -> Errors:
+        return HC1()
+
+
+@dataclass(frozen=True)
+class Satterthwaite(Errors):
+    """Robust errors whose degrees of freedom count the rows that carry each coefficient.
+
+    They are (Σ a²)² / Σ a⁴, where a is a row's weight in the coefficient over 1 − its leverage.
+    """
+
+    errors: HC3 | HC1
+    count: Any
+    """Of the rows, or of each group's."""
+    directions: Floats | None = None
+
+    needs_leverage: ClassVar[bool] = True
+
+    @property
+    def kind(self) -> str:
+        return "robust" if self.errors.needs_leverage else self.errors.kind
+
+    def along(self, directions: Floats) -> Errors:
+        return replace(self, directions=directions)
+
+    def without_leverage(self) -> Errors:
+        return replace(self, errors=HC1())
+
+    def accumulate(self, scores: Scores, fit: WhitenedFit) -> Any:
+        return self.errors.accumulate(scores, fit), self._of_notable_rows(scores, fit)
+
+    def _of_notable_rows(self, scores: Scores, fit: WhitenedFit) -> tuple[Any, Floats] | None:
+        """How many there are; and by direction, Σ weight², Σ a² and Σ a⁴."""
+        if self.directions is None:
+            return None
+        block, inflation = scores.block, scores.inflation
+        if np.sum(self.count) * self.directions.shape[-2] > _FEW_WEIGHTS:
+            if float(namespace(inflation).max(scores.leverage)) < _NOTABLE_LEVERAGE:
+                return None
+            rows = np.flatnonzero(on_host(scores.leverage) >= _NOTABLE_LEVERAGE)
+            block, inflation = block[rows], on_host(inflation)[rows]
+        squared = on_host(inflation) ** 2
+        # A row that fits itself has no inflation. It is given the noise of all the others.
+        ones, at_least_one, sums = np.ones(len(block)), np.maximum(squared, 1), []
+        for squares in fit.squares_along(block, self.directions):
+            terms = (ones, squares), (at_least_one, squares), (squared**2, squares * squares)
+            sums.append([fit.totals(block, *each) for each in terms])
+        return fit.total(block, None), np.concatenate(sums, axis=-1)
+
+    def covariance(self, total: Any, bread: Bread) -> Sandwich:
+        sandwich = self.errors.covariance(total[0], bread)
+        if self.directions is None:
+            return sandwich
+        notable, (plain, second, fourth) = total[1] or (0, (0, 0, 0))
+        others = np.asarray(bread.count - notable)[..., None]
+        length = np.vecdot(self.directions, self.directions)
+        rest = np.maximum(length - plain, 0) * (others > 0)
+        fourth = fourth + NORMAL_KURTOSIS * rest**2 / np.maximum(others, NORMAL_KURTOSIS)
+        own = (second + rest) ** 2 / np.maximum(fourth, 1e-300)
+        own = own.clip(1, np.asarray(bread.freedom)[..., None]) * bread.informative
+        return replace(sandwich, own_freedom=usable(own))

@@ -1,0 +1,64 @@
+"""How sure a fit's coefficients are: their standard errors, and the degrees of freedom of each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from slopes.compute.arrays import Floats
+from slopes.data.matrices import AnyDesign
+from slopes.inference.contrasts import Rebased, with_rebased
+from slopes.inference.covariance import Covariance, is_lost
+from slopes.inference.distributions import f_pvalue
+from slopes.inference.freedom import Freedoms
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    kind: str
+    """That of the `Errors` that gave it."""
+    stderr: Floats
+    """The intercept's first. NaN where there is none."""
+    freedom: float
+    """The degrees of freedom of the residuals, or of the clusters."""
+    f: float | None = None
+    tested: int = 0
+    """How many slopes the F statistic tests."""
+    covariance: Covariance | None = None
+    """Version 1 of the model file did not keep it."""
+    own_freedom: Floats | None = None
+    """Each coefficient's, where they differ."""
+    rebased_freedom: dict[Rebased, float] = field(default_factory=dict)
+    """Those of the slopes that other baselines would give."""
+
+    @property
+    def each_freedom(self) -> Floats:
+        """In the order of `stderr`."""
+        if self.own_freedom is None:
+            return np.full(len(self.stderr), self.freedom)
+        return self.own_freedom
+
+    def freedoms(self, design: AnyDesign, anchor: Floats) -> Freedoms:
+        """What finds those of any other contrast."""
+        covariance = self.covariance
+        if covariance is None or self.own_freedom is None:
+            return Freedoms(self.freedom)
+        directions = with_rebased(
+            covariance.reported_root(design, anchor), list(self.rebased_freedom)
+        )
+        own = np.append(self.own_freedom[covariance.terms], list(self.rebased_freedom.values()))
+        kept = ~is_lost(directions, covariance.lost)
+        clustered = covariance.clusters is not None
+        return Freedoms(self.freedom, directions[kept], own[kept], covariance.bias, clustered)
+
+    def overall_pvalue(self, design: AnyDesign, anchor: Floats) -> float | None:
+        """Of the claim that every slope is zero."""
+        if self.f is None:
+            return None
+        freedoms, shares = self.freedoms(design, anchor), np.zeros(0)
+        if freedoms.directions is not None:
+            if freedoms.directions.shape[1] == 2:
+                return f_pvalue(1, freedoms.along(np.array([[0.0, 1.0]])).item(), self.f)
+            shares = 1.0 * (freedoms.directions[:, 0] == 0) * freedoms.directions.any(axis=1)
+        return freedoms.pvalue(shares, self.tested, self.f)
