@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from slopes.compute.arrays import Floats
 from slopes.data.matrices import AnyDesign
 from slopes.data.provenance import Provenance
 from slopes.descent.loop import Status
@@ -180,13 +181,12 @@ def _on_lacking_errors(
 
 def _on_streaks(moments: AnyMoments, inference: Inference, provenance: Provenance) -> Iterator[str]:
     sample, streak = inference.sample, inference.streak
-    if streak < max(_STREAK, 3.5 / np.sqrt(moments.count)) or inference.curved is not None:
+    if sample is None or streak < max(_STREAK, 3.5 / np.sqrt(moments.count)):
         return
-    assert sample is not None
-    steps = np.diff(sample.fitted + sample.residual)
-    rounding = 1e-9 * np.abs(steps).max()
-    in_order_of_target = steps.min() >= -rounding or steps.max() <= rounding
-    if not in_order_of_target and not is_exact(inference.squares, moments):
+    # Sorting a file by its target makes streaks, and so does sorting it along a curve.
+    by_curve = inference.curved is not None and _is_sorted(sample.fitted)
+    by_sorting = by_curve or _is_sorted(sample.fitted + sample.residual)
+    if not by_sorting and not is_exact(inference.squares, moments):
         date = provenance.date_column()
         time = f"time={quoted(date)}" if date else "time= with the column that orders them"
         yield (
@@ -194,6 +194,12 @@ def _on_streaks(moments: AnyMoments, inference: Inference, provenance: Provenanc
             f"standard errors are too small. If the rows are in order of time, pass {time}. If "
             "they come in groups, pass cluster=."
         )
+
+
+def _is_sorted(values: Floats) -> bool:
+    steps = np.diff(values)
+    rounding = 1e-9 * np.abs(steps).max()
+    return bool(steps.min() >= -rounding or steps.max() <= rounding)
 
 
 def _on_width(design: AnyDesign, options: Options, inference: Inference) -> Iterator[str]:
