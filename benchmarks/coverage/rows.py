@@ -28,7 +28,8 @@ def skewed(random: Random, rows: int, options: dict[str, Any]) -> Draw:
 def quantile(random: Random, rows: int, share: float, growth: float = 0.0) -> Draw:
     x, z = random.uniform(0, 2, rows), random.normal(size=rows)
     data = {"y": x + z + (1 + growth * x) * random.normal(size=rows), "x": x, "z": z}
-    truth = {"x": 1 + growth * NormalDist().inv_cdf(share), "z": 1}
+    offset = NormalDist().inv_cdf(share)
+    truth = {"Intercept": offset, "x": 1 + growth * offset, "z": 1}
     return Draw("y ~ x + z", data, truth, options={"loss": "quantile", "quantile": share})
 
 

@@ -76,6 +76,7 @@ def test_each_way_in_gives_the_fit_of_a_formula(other_way, trouble, options):
     expected, model = slopes.fit(FORMULA, table, **options), other_way(table, **options)
     assert model.coef == pytest.approx(expected.coef, rel=1e-7)
     assert model.stderr == pytest.approx(expected.stderr, rel=1e-6)
+    assert model.freedom == pytest.approx(expected.freedom, rel=1e-6)
     assert model.heldout_rmse == pytest.approx(expected.heldout_rmse, rel=1e-6)
     assert findings(model.warnings) == findings(expected.warnings)
 

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import scipy.stats
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
@@ -112,3 +113,38 @@ def test_a_far_row_of_high_leverage_is_held_out_as_a_refit_would(houses, loss):
     left_out = [y[k] - refit.predict(X[k : k + 1])[0] for k, refit in enumerate(refits)]
     expected = np.sqrt(np.mean(np.square(left_out)))
     assert slopes.fit_arrays(X, y, loss=loss).heldout_rmse == pytest.approx(expected, rel=0.5)
+
+
+@pytest.mark.parametrize(("rows", "tolerance"), [(300, 1e-9), (100_000, 0.02)])
+def test_each_coefficient_counts_the_rows_that_carry_it(random, rows, tolerance):
+    X = np.column_stack([random.lognormal(size=rows), np.arange(rows) < 4])
+    y, weights = random.normal(size=rows), random.uniform(1, 3, rows)
+    U = np.insert(X, 0, 1, axis=1) * np.sqrt(weights)[:, None]
+    pull = np.linalg.pinv(U)
+    a = pull / (1 - np.vecdot(U, pull.T))
+    t = scipy.stats.t.ppf(0.975, (a**2).sum(axis=1) ** 2 / (a**4).sum(axis=1))
+    model, plain = (slopes.fit_arrays(X, y, weights, errors=name) for name in ("robust", "hc3"))
+    assert model.stderr == plain.stderr
+    widths = np.ptp(values(model.confint()), axis=1)
+    assert_allclose(widths, 2 * t * values(plain.stderr), rtol=tolerance)
+
+
+def test_the_test_of_a_lone_slope_is_its_own(random):
+    model = slopes.fit_arrays(random.lognormal(size=40), random.normal(size=40))
+    assert model.overall_test[1] == pytest.approx(model.pvalue["x1"])
+
+
+@pytest.mark.parametrize("rows", [40, 100])
+def test_a_quantile_with_too_few_rows_beyond_it_has_no_errors(random, rows):
+    model = slopes.fit_arrays(*random.normal(size=(2, rows)), loss="quantile", quantile=0.99)
+    assert model.stderr == {}
+    assert "too few rows lie beyond the line" in model.warnings[0]
+
+
+@pytest.mark.parametrize("penalty", ["lasso", "ridge"])
+def test_a_fit_that_nearly_interpolates_is_held_out_by_folds(random, penalty):
+    X = random.normal(size=(2060, 200))
+    y = X[:, :5].sum(axis=1) + random.normal(size=len(X))
+    model = slopes.fit_arrays(X[:60], y[:60], penalty=penalty, strength=1e-3)
+    truth = np.sqrt(np.mean((y[60:] - model.predict(X[60:])) ** 2))
+    assert model.heldout_rmse == pytest.approx(truth, rel=0.3)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,3 +90,50 @@ def test_a_transformed_target_is_predicted_in_its_own_units_without_bias(
 def test_londons_mean_price_is_recovered_from_logs(london):
     model = slopes.fit("log(Price) ~ log(`Area in sq ft`)", london)
     assert model.predict(london).mean() == pytest.approx(pd.read_csv(london).Price.mean(), rel=0.01)
+
+
+def half_widths(bounds):
+    return (bounds[1] - bounds[0]) / 2
+
+
+def test_a_calibration_line_has_the_width_of_its_weights(random, tmp_path):
+    x = np.repeat([1.0, 3, 10, 30, 100, 300, 1000], 4)
+    table = pd.DataFrame({"x": x, "w": 1 / x**2, "y": 20 * x + x * random.normal(size=len(x))})
+    new = pd.DataFrame({"x": [1, 100, 700], "w": [1, 1e-4, 700.0**-2]})
+    peer = sm.WLS(table.y, sm.add_constant(x), table.w).fit()
+    expected = peer.get_prediction(sm.add_constant(new.x), weights=new.w).conf_int(True, 0.1).T
+    model = slopes.fit("y ~ x", table, weights="w")
+    model.save(tmp_path / "m.json")
+    assert not model.warnings
+    for bounds in (
+        model.interval(new),
+        model.interval(new[["x"]]),
+        model.interval(new.assign(w=[1, np.nan, 0])),
+        slopes.load(tmp_path / "m.json").interval(new),
+        slopes.fit_arrays(x, table.y, table.w).interval(new.x, weights=new.w),
+        slopes.fit("y ~ x", table[::2], weights="w").update(table[1::2]).interval(new),
+        slopes.fit_groups("y ~ x", table.assign(g=1), "g", weights="w").interval(new.assign(g=1)),
+    ):
+        assert_allclose(half_widths(bounds), half_widths(expected), rtol=0.15)
+    with pytest.raises(slopes.InputError, match="row 1"):
+        model.interval(new.assign(w=[1, -1, 1]))
+
+
+def test_an_update_keeps_what_the_noise_follows_as_levels_are_added(random):
+    def table(levels, rows):
+        g, a, b = random.choice(list(levels), rows), *random.normal(size=(2, rows))
+        size = (1 + 2 * (g == "d")) * (1 + 3 * (b > 0))
+        return {"g": g, "a": a, "b": b, "y": 30 * a + size * random.normal(size=rows)}
+
+    model = slopes.fit("y ~ g + a + b", table("bcd", 6000)).update(table("abcd", 500))
+    new = {"g": list("abdd"), "a": np.zeros(4), "b": [-1, 1, -1, 1]}
+    assert_allclose(half_widths(model.interval(new))[1:], 1.645 * np.array([4, 3, 12]), rtol=0.12)
+
+
+def test_a_copy_holds_no_rows_and_later_changes_to_the_arrays_do_not_show(random):
+    X, y, weights = random.normal(size=(5000, 3)), *random.uniform(1, 2, (2, 5000))
+    expected = slopes.fit_arrays(X, y, weights).interval(np.eye(3))
+    model = slopes.fit_arrays(X, y, weights)
+    X[:], y[:], weights[:] = 0, 0, 0
+    assert len(pickle.dumps(model)) < 20_000
+    assert_allclose(model.interval(np.eye(3)), expected)

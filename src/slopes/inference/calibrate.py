@@ -31,6 +31,7 @@ _EDGES = np.array([128, 64, 192, 224, 32, 160, 96, 240, 12, 248, 4, 252, 255, 1]
 """Where bins may end, as shares of the rows. With few rows, only the first few are used."""
 _SMALLEST_BIN = 30
 _SMALLEST_WINDOW = 250
+_MANY_DRAWS = 100
 _OPTIMISM = 1.0
 """Each parameter of the spread makes its own errors look smaller, by so many rows' worth."""
 _FEW_OF_MANY = 500
@@ -51,12 +52,12 @@ class Trials:
         return sum(len(part.informative) for part in self.parts)
 
 
-def followed_in(design: AnyDesign) -> list[Followed]:
-    """All that the noise may follow, the fitted value last."""
+def _inputs_of(design: AnyDesign) -> list[Followed]:
+    """Those that the noise may follow."""
     numeric = [Followed(range(j, j + 1)) for j in design.dense.tolist() if j < KEPT_COLUMNS]
     spans = design.spans if isinstance(design, Design) else []
     lone = [span for span in spans if span.size and len(span.levels) == len(span.term)]
-    return [*numeric, *(Followed(span.columns, by_level=True) for span in lone), Followed(None)]
+    return [*numeric, *(Followed(span.columns, by_level=True) for span in lone)]
 
 
 def calibrate(trials: Trials, design: AnyDesign, freedom: float, deviation: float) -> Calibration:
@@ -73,7 +74,10 @@ def calibrate(trials: Trials, design: AnyDesign, freedom: float, deviation: floa
     positive = isinstance(design, Design) and design.ranges[design.formula.target][0] >= 0
     # A held-out residual, scaled for how far its row is from the others, is like a new row's.
     error, repeats = sample.residual / np.sqrt(1 - sample.leverage), len(sample) / draws
-    suspects = [Suspect(each, each.values(X, fitted)) for each in followed_in(design)]
+    inputs = [Suspect(each, each.values(X, fitted)) for each in _inputs_of(design)]
+    # A fit moves away from the fold that it lacks. With few, the errors seem to follow the fit.
+    few_folds = trials.draws is not None and draws < _MANY_DRAWS
+    suspects = inputs if few_folds else [*inputs, Suspect(Followed(None), fitted)]
 
     def beyond(known: Spread, own_weights: Floats | None) -> Calibration:
         more, parameters = factors_of(error / known.at(X, fitted, own_weights), suspects, repeats)
@@ -90,7 +94,7 @@ def calibrate(trials: Trials, design: AnyDesign, freedom: float, deviation: floa
         return textbook if few and not found.varies else found
     by_weight = Spread(power=power_of_weights(error, weights, repeats))
     sizes = by_weight.at(X, fitted, weights)
-    stand_in = weight_as_factor(suspects[:-1], sizes) if sizes.max() > sizes.min() else None
+    stand_in = weight_as_factor(inputs, sizes) if sizes.max() > sizes.min() else None
     given_weight = replace(beyond(by_weight, weights), deviation=deviation)
     unknown = beyond(Spread((stand_in,) if stand_in else ()), None)
     return replace(unknown, deviation=deviation, given_weight=given_weight)

@@ -114,7 +114,7 @@ def factors_of(
 
     The surest is added in turn, and each time the earlier ones are measured again.
     """
-    roots, wanted = _roots(errors), _SURE + 2 * np.log(len(suspects))
+    roots, wanted = _roots(errors), _SURE + 2 * np.log(len(suspects) or 1)
     chosen: dict[int, _Measured] = {}
 
     def size(k: int) -> Floats:

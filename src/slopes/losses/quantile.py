@@ -12,6 +12,7 @@ from slopes.compute.arrays import Array, namespace
 from slopes.losses.corners import RobustLoss, RoundedCorner, kernel_width, never_flat, resolution_of
 from slopes.losses.protocol import Derivatives, SampleFit
 
+_FEWEST_BEYOND = 2.5
 _TAIL_POWER = 1.25
 """Only the rows in a tail show its density. With this power, simulated intervals cover."""
 
@@ -69,10 +70,12 @@ class Quantile(RobustLoss):
     def derivatives(self, fit: SampleFit) -> Derivatives | None:
         """The corner's curvature is the density of the residuals at 0, by Powell's kernel.
 
-        There is none where so many rows lie on the line that the kernel has no width.
+        There is none where so many rows lie on the line that the kernel has no width, or where
+        hardly any is to be expected beyond it.
         """
         on_line, width = resolution_of(fit), kernel_width(fit, self.quantile)
-        if width <= on_line:
+        beyond = fit.count * min(self.quantile, 1 - self.quantile)
+        if width <= on_line or beyond < _FEWEST_BEYOND:
             return None
         peak = NormalDist().pdf(0) / width
         derivatives = never_flat(
