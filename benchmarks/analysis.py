@@ -14,6 +14,7 @@ import pyfixest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from glum import GeneralizedLinearRegressor
+from scipy.signal import lfilter
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 
@@ -65,7 +66,27 @@ def messy(rows: int) -> Race:
 def clustered() -> Race:
     table = frame(654_321, 5, 3000)
     peer = {"pyfixest": lambda: pyfixest.feols(formula(5), table, vcov={"CRV1": "g"}).se()}
-    return Race(lambda: slopes.fit(formula(5), table, cluster="g"), peer, same=_errors)
+    return Race(lambda: slopes.fit(formula(5), table, cluster="g"), peer, 3, same=_errors)
+
+
+def few_clusters(rows: int, count: int) -> Race:
+    """The peers give the cheaper CR1, and no held-out error."""
+    table = frame(rows, 5, count)
+    codes = {"groups": table.g.factorize()[0]}
+    peers = {
+        "pyfixest": lambda: pyfixest.feols(formula(5), table, vcov={"CRV1": "g"}).se(),
+        "statsmodels": lambda: smf.ols(formula(5), table).fit("pinv", "cluster", codes).bse,
+    }
+    return Race(lambda: slopes.fit(formula(5), table, cluster="g"), peers)
+
+
+def in_time(rows: int) -> Race:
+    """The peer gives Newey–West errors, and no held-out error."""
+    table = frame(rows, 5).assign(t=np.arange(rows))
+    table["y"] += lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=rows))
+    text, lags = formula(5, " + t"), {"maxlags": int(4 * (rows / 100) ** (2 / 9))}
+    peer = {"statsmodels": lambda: smf.ols(text, table).fit("pinv", "HAC", lags).bse}
+    return Race(lambda: slopes.fit(text, table), peer)
 
 
 def predicting(rows: int, interval: bool) -> Race:
@@ -165,6 +186,10 @@ def jobs() -> Iterator[Job]:
     for rows in 443, 345_679:
         yield f"fit with gaps, weights and interactions, {rows:,} rows", partial(messy, rows)
     yield "fit with 3,000 clusters, 654,321 × 5", clustered
+    for rows in 613, 654_321:
+        yield f"fit with 31 clusters, {rows:,} × 5", partial(few_clusters, rows, 31)
+    for rows in 613, 654_321:
+        yield f"fit with noise that runs on in time, {rows:,} × 6", partial(in_time, rows)
     yield (
         "fit with Huber loss, 98,765 × 7",
         partial(by_formula, {"loss": "huber"}, lambda *a: smf.rlm(*a).fit()),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from slopes.api.keywords import refusing_unknown_options
 from slopes.api.model import Model
-from slopes.fitting.arrays import fit_matrix
+from slopes.fitting.arrays import GivenArrays, fit_matrix
 from slopes.losses.names import LossName, loss_named
 from slopes.losses.protocol import PointwiseLoss
 from slopes.options import (
@@ -169,4 +169,5 @@ def fit_arrays(
         method=method,
         device=device,
     )
-    return Model.from_record(fit_matrix(X, y, weights, cluster, time, intercept, options))
+    given = GivenArrays.of(X, y, weights, intercept, device, cluster, time)
+    return Model.from_record(fit_matrix(given, options))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from slopes.checks import check_flag
@@ -24,30 +24,57 @@ from slopes.errors import InputError, counted
 from slopes.fitting.pipeline import fit_problem
 from slopes.fitting.problem import Problem, pose
 from slopes.inference.standard_errors import check_clusters
-from slopes.options import Options, cluster_of
+from slopes.options import Device, Options, cluster_of
 from slopes.results.fit import FitResult
-from slopes.rows.keys import NO_KEYS
+from slopes.rows.block import Rows
+from slopes.rows.keys import NO_KEYS, Keys
 
 
-def fit_matrix(
-    X: Any, y: Any, weights: Any, cluster: Any, time: Any, intercept: bool, options: Options
-) -> FitResult:
-    check_flag("intercept", intercept)
-    check_paired(X, y, weights, cluster, time)
-    columns = column_names(X)
-    X, weights = as_inputs(X), None if weights is None else as_array(weights, "weights")
-    if not X.shape[1] and not intercept:
-        raise InputError("X has no columns and there is no intercept, so there is nothing to fit.")
-    design = ArrayDesign(X.shape[1], bool(intercept), columns, origins_of(X) if intercept else {})
-    keys, values = given_keys(cluster, time, weights, X.shape[0])
-    options = replace(options, cluster=cluster_of([each.name for each in keys.clusters]))
-    rows = on_device(rows_from(X, as_target(y), weights, design.origins, values), options.device)
-    weightless = 0 if weights is None else int((on_host(weights) == 0).sum())
-    if X.shape[0] - weightless < 2:
-        raise InputError(f"X has {counted(X.shape[0] - weightless, 'usable row')}; a fit needs 2.")
-    provenance = Provenance({"had a weight of zero": weightless} if weightless else {})
-    check_clusters(keys, design.width)
-    return fit_problem(with_times(pose(rows, design, options, provenance, keys=keys))).result
+@dataclass(frozen=True)
+class GivenArrays:
+    """The caller's arrays, checked and made into rows."""
+
+    rows: Rows
+    design: ArrayDesign
+    keys: Keys
+    provenance: Provenance
+
+    @classmethod
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        weights: Any,
+        intercept: bool,
+        device: Device | None,
+        cluster: Any = None,
+        time: Any = None,
+        shifts: bool = True,
+    ) -> GivenArrays:
+        """`shifts` lets a column of huge integers count from its first, given an intercept."""
+        check_flag("intercept", intercept)
+        check_paired(X, y, weights, cluster, time)
+        columns = column_names(X)
+        X, weights = as_inputs(X), None if weights is None else as_array(weights, "weights")
+        if not X.shape[1] and not intercept:
+            raise InputError("X has no columns and there is no intercept: there is nothing to fit.")
+        origins = origins_of(X) if intercept and shifts else {}
+        design = ArrayDesign(X.shape[1], bool(intercept), columns, origins)
+        keys, values = given_keys(cluster, time, weights, X.shape[0])
+        rows = on_device(rows_from(X, as_target(y), weights, origins, values), device)
+        weightless = 0 if weights is None else int((on_host(weights) == 0).sum())
+        if (usable := X.shape[0] - weightless) < 2:
+            raise InputError(f"X has {counted(usable, 'usable row')}; a fit needs 2.")
+        provenance = Provenance({"had a weight of zero": weightless} if weightless else {})
+        return cls(rows, design, keys, provenance)
+
+
+def fit_matrix(given: GivenArrays, options: Options) -> FitResult:
+    check_clusters(given.keys, given.design.width)
+    if names := [way.name for way in given.keys.clusters]:
+        options = replace(options, cluster=cluster_of(names))
+    problem = pose(given.rows, given.design, options, given.provenance, keys=given.keys)
+    return fit_problem(with_times(problem)).result
 
 
 def with_times(problem: Problem) -> Problem:

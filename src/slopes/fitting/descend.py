@@ -9,21 +9,10 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from slopes.checks import check_flag
 from slopes.data.dataset import Dataset, open_dataset
-from slopes.data.devices import on_device
-from slopes.data.matrices import (
-    ArrayDesign,
-    as_inputs,
-    as_target,
-    check_paired,
-    column_names,
-    origins_of,
-    rows_from,
-)
 from slopes.data.plot_sample import plot_sample_of
-from slopes.data.provenance import Provenance
-from slopes.errors import InputError, counted, listed
+from slopes.errors import InputError, listed
+from slopes.fitting.arrays import GivenArrays
 from slopes.fitting.descent_rules import rungs
 from slopes.fitting.descent_run import run_beside, run_descent
 from slopes.fitting.descent_setup import set_up
@@ -75,23 +64,11 @@ def descend_table(
 def descend_matrix(
     X: Any, y: Any, weights: Any, intercept: bool, settings: DescentSettings, options: Options
 ) -> DescentResult:
-    check_flag("intercept", intercept)
-    check_paired(X, y, weights)
-    columns, X = column_names(X), as_inputs(X)
-    origins = origins_of(X) if intercept and not settings.raw else {}
-    design = ArrayDesign(X.shape[1], bool(intercept), columns, origins)
-    if X.shape[0] < 2 or not (design.width or intercept):
-        size = f"{counted(X.shape[0], 'row')} and {counted(design.width, 'column')}"
-        raise InputError(f"X has {size}; a descent needs 2 rows, and a column or an intercept.")
-    rows = on_device(rows_from(X, as_target(y), weights, design.origins), options.device)
-    data = for_textbook(read(rows))
-    weightless = X.shape[0] - int(data.moments.count)
-    if data.moments.count < 2:
-        raise InputError("Only 1 row has a weight above zero; a descent needs 2.")
-    provenance = Provenance({"had a weight of zero": weightless} if weightless else {})
-    block = collect(rows.sample(_PLOT_ROWS))
+    given = GivenArrays.of(X, y, weights, intercept, options.device, shifts=not settings.raw)
+    data, block = for_textbook(read(given.rows)), collect(given.rows.sample(_PLOT_ROWS))
     sample = ArraySample(np.array(block.X.minus()), np.array(block.y, dtype=np.float64))
-    return _with_contests(set_up(data, design, settings, options, provenance, sample), settings)
+    setup = set_up(data, given.design, settings, options, given.provenance, sample)
+    return _with_contests(setup, settings)
 
 
 def _set_up_each(dataset: Dataset, settings: DescentSettings) -> list[DescentSetup]:

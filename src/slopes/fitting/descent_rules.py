@@ -132,9 +132,8 @@ def _schedule(
         return settings.schedule, {}
     if settings.schedule == "constant":
         return None, {}
-    time_constant = 1 / (
-        rate * extremes(setup.spectrum.curvatures)[0]
-    )  # In the flattest direction.
+    flattest = extremes(setup.spectrum.curvatures)[0]
+    time_constant = 1 / (rate * flattest)
     if settings.schedule == "inverse":
         half_life = float(settings.half_life or rounded(2 * time_constant))
         return InverseDecay(half_life), {"half_life": half_life}

@@ -144,12 +144,12 @@ class Reading:
     def _filter(self, table: Table) -> Filter | None:
         text = self.where
         if text is None and (own := self.options.where):
-            text = own if all(_has(table, name) for name in mentioned(own)) else None
+            text = own if all(map(table.has, mentioned(own))) else None
         return parse_filter(text, table) if text else None
 
     def _weights(self, table: Table) -> Field | None:
         name = self.options.weights
-        if name is None or not (self.needs_weights or _has(table, name)):
+        if name is None or not (self.needs_weights or table.has(name)):
             return None
         return Field(table.resolve(name), "number")
 
@@ -180,11 +180,3 @@ def with_target(rows: Predicted, y: Floats, name: str, notes: Notes) -> tuple[Pr
 
 def _rows_of(batch: Batch, rows: Selection) -> Batch:
     return Batch({field: cells[rows] for field, cells in batch.columns.items()}, batch.place[rows])
-
-
-def _has(table: Table, name: str) -> bool:
-    try:
-        table.resolve(name)
-    except InputError:
-        return False
-    return True

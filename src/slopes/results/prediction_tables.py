@@ -12,7 +12,7 @@ from slopes.columns import Batch, Column, Field, Labels
 from slopes.compute.arrays import Floats, Indices, is_dask, runs_of
 from slopes.data.dataset import table_of
 from slopes.data.row_spec import check_weights, gaps
-from slopes.errors import InputError, quoted
+from slopes.errors import quoted
 from slopes.formula.design import Coder, Design
 from slopes.formula.expression import label
 from slopes.formula.quantities import category_field, labels_of, quantities
@@ -51,20 +51,20 @@ def fields_read(result: OneLine | GroupResults) -> list[Field]:
 
 def weight_field(result: OneLine | GroupResults, level: float | None, table: Table) -> list[Field]:
     """The column that a weighted fit's bounds go by, if they are wanted and the table has it."""
-    fit = result if isinstance(result, OneLine) else result.first
+    field = _weights_of(result if isinstance(result, OneLine) else result.first)
+    if field is None or level is None or field in fields_read(result):
+        return []
+    return [field] if table.has(field.name) else []
+
+
+def _weights_of(fit: OneLine) -> Field | None:
     name = fit.options.weights if isinstance(fit, FitResult) else None
-    if name is None or level is None or Field(name, "number") in fields_read(result):
-        return []
-    try:
-        table.resolve(name)
-    except InputError:
-        return []
-    return [Field(name, "number")]
+    return None if name is None else Field(name, "number")
 
 
 def _weights(fit: OneLine, batch: Batch) -> Floats | None:
-    name = fit.options.weights if isinstance(fit, FitResult) else None
-    weights = None if name is None else batch.columns.get(Field(name, "number"))
+    field = _weights_of(fit)
+    weights = None if field is None else batch.columns.get(field)
     if not isinstance(weights, np.ndarray):
         return None
     check_weights(np.where(np.isnan(weights), 1, weights), batch.place)

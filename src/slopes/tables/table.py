@@ -73,6 +73,14 @@ class Table:
         """The column's exact name, given one that may differ in letter case or stray spaces."""
         return self.names[self.first.index.position(name)]
 
+    def has(self, name: str) -> bool:
+        """Whether `resolve` finds a column by this name."""
+        try:
+            self.resolve(name)
+        except InputError:
+            return False
+        return True
+
     def field(self, name: str) -> Field:
         """The column, with the kind that its type or its first cells show."""
         name = self.resolve(name)
