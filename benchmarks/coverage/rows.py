@@ -51,6 +51,11 @@ def uneven(random: Random, rows: int, size: Callable[[Columns], Any], tails: flo
     return Draw("y ~ a + b + c + g", table(rows), {"b": 0.2}, table(NEW_ROWS), ("a", "b", "c", "g"))
 
 
+def uneven_about_a_quantile(random: Random, size: Callable[[Columns], Any]) -> Draw:
+    options = {"loss": "quantile", "quantile": 0.9}
+    return replace(uneven(random, 600, size), truth={}, options=options)
+
+
 def _standards(random: Random, x: Any) -> Columns:
     return {"y": 10 + 20 * x + x * random.normal(size=len(x)), "x": x, "w": 1 / x**2}
 
@@ -139,6 +144,10 @@ def studies() -> Iterator[Study]:
     for name, size in sizes.items():
         for rows in 200, 2000:
             yield Study(f"{name}, {rows:,} rows", each_from(uneven, rows, size))
+    stepped = each_from(
+        uneven_about_a_quantile, sizes["noise five times larger where one input is high"]
+    )
+    yield Study("a step in the noise, under quantile 0.9", stepped)
     yield Study("even noise, 30 rows", each_from(uneven, 30, sizes["even noise"]))
     yield Study("heavy tails, 300 rows", each_from(uneven, 300, sizes["even noise"], 3.0))
 

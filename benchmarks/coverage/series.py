@@ -71,6 +71,19 @@ def with_gaps(random: Random) -> Draw:
     return Draw("y ~ t", {"y": (t / 100 + noise)[kept], "t": t[kept]}, {"t": 0.01})
 
 
+def drifting(random: Random) -> Draw:
+    """Quick noise on a level that drifts slowly."""
+    draw = trend(random, 500, 0.0)
+    return replace(draw, data=draw.data | {"y": draw.data["y"] + correlated(random, 500, 0.98) / 2})
+
+
+def waves(random: Random, count: int, size: float, options: dict[str, Any]) -> Draw:
+    """50 units, with a shock of this `size` at each time."""
+    g, t = np.divmod(np.arange(50 * count), count)
+    y = size * random.normal(size=count)[t] + random.normal(size=50)[g] + random.normal(size=len(t))
+    return Draw("y ~ t", {"y": y, "t": t, "g": g}, {"t": 0}, options={"time": "t"} | options)
+
+
 def interrupted(random: Random) -> Draw:
     """A change of level after two thirds of 120 months, beside a trend."""
     draw, after = trend(random, 120, 0.5), (np.arange(120) >= 80) * 1.0
@@ -85,6 +98,12 @@ def studies() -> Iterator[Study]:
             title = f"{name}, {rows:,} rows, correlation {correlation:g}"
             yield Study(title, each_from(draw, rows, correlation))
     yield Study("trend, 20,000 rows, correlation 0.3", each_from(trend, 20_000, 0.3))
+    yield Study("trend, 20 rows, correlation 0.6", each_from(trend, 20, 0.6))
+    yield Study("a slow drift under quick noise", each_from(drifting))
+    yield Study("a shock in each of 4 waves", each_from(waves, 4, 1.0, {}))
+    yield Study(
+        "50 clusters, a small shock in each of 8 years", each_from(waves, 8, 0.3, {"cluster": "g"})
+    )
     yield Study("wandering input, Huber loss", each_from(wandering, 250, 0.6, "huber"))
     yield Study("ten rows a day, days independent", each_from(many_a_day, 60, 0.0))
     yield Study("ten rows a day, correlation 0.7", each_from(many_a_day, 100, 0.7))

@@ -36,10 +36,13 @@ def check_choice(name: str, value: object, choices: Collection[str | None]) -> N
 
 def our_name_for(name: str, options: Collection[str], prefix: str = "") -> str:
     """Sentences, each with a space before it, that point from another library's name to ours."""
+    meant = [own for own, (_, others) in _OPTIONS_ELSEWHERE.items() if name in others]
+    if meant in (["rate"], ["steps"]) and meant[0] not in options:
+        return f" A fit finds its own way down. To choose the {meant[0]}, use descend."
     return "".join(
-        f" For {purpose}, use {quoted(prefix + own)}."
-        for own, (purpose, others) in _OPTIONS_ELSEWHERE.items()
-        if name in others and own in options
+        f" For {_OPTIONS_ELSEWHERE[own][0]}, use {quoted(prefix + own)}."
+        for own in meant
+        if own in options
     )
 
 

@@ -92,6 +92,13 @@ def test_a_state_cannot_be_tested_against_its_own_cluster(random, errors):
     assert 'one cluster of "g"' in model.warnings[0]
 
 
+def test_one_treated_cluster_has_no_error_past_2048_columns(random):
+    unit, t = np.divmod(np.arange(4200), 2)
+    table = {"y": random.normal(size=4200), "d": 1.0 * t * (unit % 10 == 0), "u": unit, "t": t}
+    model = slopes.fit("y ~ d + t + C(u)", table | {"state": unit % 10}, cluster="state")
+    assert list(model.stderr) == ["t"]
+
+
 def test_one_treated_cluster_costs_only_its_own_error(random):
     model = slopes.fit("y ~ x + I(g == 3)", made_up(random), cluster="g")
     assert list(model.stderr) == ["Intercept", "x"]
@@ -222,4 +229,6 @@ def test_clusters_that_cannot_serve_are_refused(random, options, words):
 @pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
 def test_a_missing_label_is_refused(gap):
     with pytest.raises(slopes.InputError, match="none missing"):
-        slopes.fit_arrays([1, 2, 3, 4], [1, 3, 2, 5], cluster=pd.Series(["a", "b", gap, "a"]))
+        slopes.fit_arrays(
+            [1, 2, 3, 4], [1, 3, 2, 5], cluster=np.array(["a", "b", gap, "a"], object)
+        )

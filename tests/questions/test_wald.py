@@ -69,6 +69,31 @@ def test_no_test_changes_with_the_baseline(rows, options):
     assert one.anova()["p"].to_numpy() == approx(other.anova()["p"].to_numpy(), rel=1e-4)
 
 
+def test_nor_with_a_large_category_or_a_rare_baseline(random):
+    g = np.append(random.integers(1, 30, 900), [0, 0])
+    x, y = random.normal(size=(2, len(g)))
+    rows = {"x": x, "g": g, "y": np.exp(x / 10 + (g == 5) + y)}
+    one, other = (slopes.fit(f"log(y) ~ x + C(g, ref={ref})", rows) for ref in (0, 7))
+    assert one.anova()["p"].to_numpy() == approx(other.anova()["p"].to_numpy(), rel=1e-6, abs=0)
+    assert one.overall_test == approx(other.overall_test, rel=1e-6, abs=0)
+    assert one.effects(rows).row(0)[1:] == approx(other.effects(rows).row(0)[1:], rel=1e-6, abs=0)
+
+
+def test_a_rare_level_does_not_hide_what_the_others_show(random):
+    g = np.append(random.integers(1, 4, 900), [0, 0])
+    model = slopes.fit("y ~ C(g)", {"g": g, "y": (g == 2) + random.normal(size=len(g))})
+    assert model.overall_test[1] < 1e-15
+    assert model.anova()["p"].item() < 1e-15
+
+
+def test_nor_do_rare_levels_raise_false_alarms(random):
+    g = np.append(np.arange(100) % 3, [3, 3, 3, 4, 4, 4, 5, 5, 5, 5])
+    tables = ({"g": g, "y": random.normal(size=len(g))} for _ in range(300))
+    assert (
+        np.mean([slopes.fit("y ~ C(g)", table).overall_test[1] < 0.05 for table in tables]) < 0.08
+    )
+
+
 def test_classical_anova_is_that_of_type_two(rows):
     ours = slopes.fit("y ~ x * g * h + z", rows, errors="classical").anova()
     theirs = anova_lm(smf.ols("y ~ x * g * h + z", rows).fit(), typ=2)

@@ -76,7 +76,7 @@ def test_a_diverging_run_is_played_by_keyboard_along_its_true_path(page, houses,
     descent = slopes.descend("price ~ area", houses, 2.1, start=[-1, 1.3])
     show(page, descent, tmp_path)
     assert page.inner_text("#verdict").startswith("Diverged")
-    assert page.inner_text("#away") == "Out of the picture: the cost, the path, the line."
+    assert page.inner_text("#away") == "Out of the picture: the cost, the path, most of the line."
     # Each step lies on the line from the start through the minimum, in view or not.
     trail, (start, first) = drawn(page, "path-trail"), descent.trace.parameters[:2]
     (x, y), (dx, dy) = (trail - start).T, first - start

@@ -47,7 +47,7 @@ def _of_fit(model: FitResult) -> dict[str, Any]:
         "confint": model.confint(),
         "errors": model.uncertainty and model.uncertainty.kind,
         "clusters": {way.name: way.count for way in model.clusters},
-        "time": model.serial and vars(model.serial),
+        "serial": model.serial and vars(model.serial),
         **{name: value for name, value in vars(model.quality).items() if name != "mean_log_weight"},
         "sigma": sigma_of(model),
         "aic": aic_of(model),

@@ -73,12 +73,17 @@ def _one_a_row(values: Any, name: str, count: int) -> NDArray[Any]:
 
 def _numbered(labels: NDArray[Any], counts: NDArray[np.bool_]) -> tuple[Indices, int]:
     """Each row's cluster as a number, and how many clusters have a row that `counts`."""
-    distinct = set(labels.tolist()) if labels.dtype == object else np.unique(labels)
-    if any(label is None or (label != label) not in (False, np.False_) for label in distinct):
+    distinct = set(labels.tolist()) if labels.dtype == object else np.unique(labels).tolist()
+    # pandas' NA is neither equal to itself nor unequal.
+    if any(label is None or (label != label) is not False for label in map(_plain, distinct)):
         raise InputError("cluster must hold a label for each row, with none missing.")
     labels = labels.astype(str) if labels.dtype == object else labels
     names = np.unique(labels[counts])
     return np.searchsorted(names, labels), len(names)
+
+
+def _plain(label: Any) -> Any:
+    return label.item() if isinstance(label, np.generic) else label
 
 
 def _as_times(values: NDArray[Any]) -> Floats:

@@ -58,7 +58,8 @@ class ArrayDesign:
     def dense(self) -> Indices:
         return np.arange(self.width)
 
-    families = dense
+    def made_from(self, column: int) -> frozenset[str]:
+        return frozenset([self.names[column]])
 
     @property
     def conversion(self) -> Conversion:

@@ -15,6 +15,8 @@ CLOSE = 1e-4
 """A cost within this share of the minimum counts as there."""
 _RUNAWAY = 100
 """A cost above its start that grew so many times in the later half of a run has diverged."""
+_STILL = 1e-12
+"""A cost that moves by no more than this share has come to rest, wherever that is."""
 
 
 class Verdict(StrEnum):
@@ -95,7 +97,7 @@ def _by_direction(run: Recording, rate: float, spectrum: Spectrum) -> Judgement:
 def _by_trend(run: Recording, spectrum: Spectrum) -> Judgement:
     """Other rules have no such formula, so the later half of the run is carried forward."""
     excess = np.maximum(run.costs[(len(run.costs) - 1) // 2 :] - spectrum.minimum, 1e-300)
-    if len(excess) == 1:
+    if np.ptp(excess) <= _STILL * excess[-1]:
         return Judgement(Verdict.TOO_SLOW)
     early, late = (part.mean() for part in np.array_split(excess, 2))
     rises, higher = np.diff(excess) > 0, run.costs[-1] > run.costs[0]

@@ -11,10 +11,10 @@ from slopes.compute.arrays import Floats, Indices
 from slopes.inference.cluster_leverage import LOST
 from slopes.inference.covariance import Covariance
 from slopes.inference.grouped import GroupedFit
-from slopes.inference.serial import stretches_for
+from slopes.inference.serial import stretches_of
 from slopes.moments.grouped import grouped_products
 from slopes.rows.block import Block
-from slopes.rows.keys import FEWEST_TIMES, TimeColumn, is_even_step
+from slopes.rows.keys import FEWEST_TIMES, TimeColumn, are_even
 from slopes.rows.timeline import MOST_TIMES
 
 _MOST_SUMS = 2**24
@@ -39,16 +39,16 @@ class GroupStretches:
         groups, times, score = block.group_codes[order], block.keys[time.key][order], score[order]
         sizes = np.bincount(groups)
         starts, goes_on = np.cumsum(sizes) - sizes, np.append(groups[1:] == groups[:-1], False)
-        closest = np.minimum.reduceat(np.where(goes_on, np.roll(times, -1) - times, np.inf), starts)
+        steps = np.where(goes_on, np.roll(times, -1) - times, np.inf)
+        repeats = np.bincount(groups, steps == 0)
         is_time = sizes >= FEWEST_TIMES
         if time.guessed:
-            is_time &= is_even_step(closest, times[starts + sizes - 1] - times[starts], sizes)
-        onward = np.bincount(groups, goes_on * score * np.roll(score, -1))
-        correlation = onward / np.maximum(np.bincount(groups, score * score), 1e-300)
-        counts = stretches_for(correlation, sizes) * is_time
+            closest = np.minimum.reduceat(np.where(steps == 0, np.inf, steps), starts)
+            is_time &= are_even(closest, repeats, times[starts + sizes - 1] - times[starts], sizes)
+        counts = stretches_of(score, sizes)[1] * is_time
         of_rows = np.empty_like(order)
         of_rows[order] = (np.arange(len(order)) - starts[groups]) * counts[groups] // sizes[groups]
-        return cls(counts, of_rows, is_time & ((closest == 0) | (sizes > MOST_TIMES)))
+        return cls(counts, of_rows, is_time & ((repeats > 0) | (sizes > MOST_TIMES)))
 
 
 def with_time(

@@ -188,13 +188,13 @@ def _score(
 
 def _held_out(scores: tuple[Moments | None, ...], folding: Folding | None) -> tuple[Floats, Floats]:
     """The mean scores of the rows that were held out, and the covariance of those means."""
-    if folding is None or folding.by == "folds":
-        every = merge_all(scores)
-        return every.mean, every.cross / every.weight / (every.count - 1)
-    folds = [own for k, own in enumerate(scores) if own is not None and k in folding.tested]
+    tested = range(1) if folding is None or folding.by == "folds" else folding.tested
+    folds = [own for k, own in enumerate(scores) if own is not None and k in tested]
     every = merge_all(folds)
+    if len(folds) == 1:  # There are only its rows to go by.
+        return every.mean, every.cross / every.weight / (every.count - 1)
     pulls = np.array([(own.mean - every.mean) * own.weight / every.weight for own in folds])
-    return every.mean, pulls.T @ pulls * len(folds) / max(len(folds) - 1, 1)
+    return every.mean, pulls.T @ pulls * len(folds) / (len(folds) - 1)
 
 
 def _judge(

@@ -56,7 +56,11 @@ def descend_table(
         raise InputError("Give a formula, or a list of them. For arrays, use descend_arrays.")
     with open_dataset(texts, data, options, for_pictures=True) as dataset:
         setups = _set_up_each(dataset, settings)
-    descents = [_with_contests(setup, settings) for setup in setups]
+    descents = [_with_contests(setups[0], settings)]
+    if len(setups) > 1:
+        for run in descents[0].race or descents:
+            _check_no_state(run)
+        descents += [_with_contests(setup, settings) for setup in setups[1:]]
     return descents[0] if isinstance(formulas, str) else DescentsResult(tuple(descents))
 
 
@@ -69,6 +73,19 @@ def descend_matrix(
     sample = ArraySample(np.array(block.X.minus()), np.array(block.y, dtype=np.float64))
     setup = set_up(data, given.design, settings, options, given.provenance, sample)
     return _with_contests(setup, settings)
+
+
+def _check_no_state(run: DescentResult) -> None:
+    """A rule with a memory would carry it from one formula to the next. Its first step shows it."""
+    rule, trace = run.settings.method, run.trace
+    if callable(rule) and len(trace.step) > 1:
+        again = np.ravel(rule(trace.parameters[0].copy(), trace.gradient[0].copy()))
+        moved = trace.parameters[1] != 0  # A lasso may have stopped the others.
+        if not np.array_equal(again[moved], trace.parameters[1][moved]):
+            raise InputError(
+                "Your rule keeps state, which it would carry from one formula to the next. "
+                "Descend each formula in a call of its own, with a fresh rule."
+            )
 
 
 def _set_up_each(dataset: Dataset, settings: DescentSettings) -> list[DescentSetup]:

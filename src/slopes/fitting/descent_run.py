@@ -52,6 +52,7 @@ def run_descent(setup: DescentSetup, settings: DescentSettings) -> DescentResult
         unstable = limit is not None and rate > limit * (1 + 1e-9)
         judgement = judge(run, setup.spectrum, ahead, rate if plain else None, unstable)
         original = in_original_units(setup.design, setup.book, run.history.parameters[-1])
+    dies_away = settings.schedule == "exponential"  # So its pace says nothing of the steps to come.
     return DescentResult(
         setup=setup,
         settings=settings,
@@ -59,7 +60,7 @@ def run_descent(setup: DescentSetup, settings: DescentSettings) -> DescentResult
         verdict=judgement.verdict,
         status=run.status,
         converged_at=judgement.converged_at,
-        more_steps=judgement.more_steps,
+        more_steps=None if dies_away and judgement.more_steps else judgement.more_steps,
         stable_rate=limit,
         trace=run.history,
         original=original,
@@ -127,7 +128,8 @@ def _points(
 ) -> Iterator[Point]:
     """The start, and all that follow."""
     cost = setup.cost
-    objective = cost if cost.penalty.smooth else StoppingAtZero(cost, start)
+    by_batch = settings.method == "sgd"
+    objective = cost if cost.penalty.smooth else StoppingAtZero(cost, start, by_batch)
     if settings.method != "cg":
         return chain([start], rule.steps(objective, start))
     if not setup.quadratic:

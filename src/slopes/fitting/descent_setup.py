@@ -146,12 +146,18 @@ def _mean_square(data: DenseData, solution: Solution) -> float:
 
 
 def _is_convex(sample: RowLoss, loss: Loss) -> bool:
-    """Whether a student's loss is, as far as can be seen. A wrong gradient is refused."""
+    """Whether a student's loss seems to be. A wrong gradient, or no minimum, is refused."""
     y, spread = sample.y, float(sample.y.std()) or 1.0
     reach = spread * np.geomspace(0.01, 100, 25)
     with np.errstate(all="ignore"):
         check_derivatives(for_fitting(loss, 0, 1, spread), y, np.full_like(y, y.mean()))
         slopes = np.array([loss.gradient(y, y + r) for r in (*-reach[::-1], *reach)])
+        pulls, rounding = slopes @ sample.weights, 1e-9 * np.abs(slopes).max() * len(y)
+        if rounding and (pulls.min() > -rounding or pulls.max() < rounding):
+            raise InputError(
+                "This loss has no minimum: it keeps falling as the predictions all go one way. "
+                'If it needs the target as it is, such as 0 or 1, give scale="inputs".'
+            )
         return not (np.diff(slopes, axis=0) < -1e-9 * np.abs(slopes[1:])).any()
 
 

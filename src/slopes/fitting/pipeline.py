@@ -53,7 +53,9 @@ def fit_problem(problem: Problem) -> Fitted:
         errors = errors_for(options, used.rows, used.moments.count, clusters, keys)
         if isinstance(errors, NeweyWest):
             problem = replace(problem, options=replace(options, lags=errors.lags))
-        streaks = options.errors == "robust" and not clusters and keys.time is None
+        # Where each time has many rows, they may also come in groups that nobody named.
+        in_series = folding.timeline is not None and not folding.timeline.repeats
+        streaks = options.errors == "robust" and not clusters and not in_series
         inference = infer(used, problem.spec, solution, design, errors, folding, streaks)
         result = build_result(problem, solution, replace(inference, serial=serial), identification)
     return Fitted(result, solution, inference)
@@ -67,8 +69,8 @@ def serial_in(problem: Problem, data: Data, solution: Solution) -> tuple[Timelin
     derivatives = derivatives_at(data, problem.spec, solution) or OF_SQUARES
     for column in problem.keys.times:
         timeline = problem.folding.timeline or Timeline.of(data.rows, column)
-        if not column.guessed or timeline.is_even(data.moments.count):
-            serial = serial_along(timeline, data.rows, line, derivatives)
+        if timeline.is_even(data.moments.count) if column.guessed else len(timeline) > 1:
+            serial = serial_along(timeline, data.rows, line, derivatives, problem.keys)
             if serial.stretches:
                 return timeline, serial
             first = first or (timeline, serial)

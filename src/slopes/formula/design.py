@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -179,15 +180,10 @@ class Design:
         """The columns of the terms that have no category."""
         return np.array([span.start for span in self.spans if not span.levels], dtype=np.intp)
 
-    @cached_property
-    def families(self) -> Indices:
-        """A number for each column, shared by the columns made from the same table columns."""
-        numbers: dict[frozenset[str], int] = {}
-        used = (
-            frozenset(n for f in s.term for n in columns_in(tree(f.source))) for s in self.spans
-        )
-        firsts = [numbers.setdefault(columns, len(numbers)) for columns in used]
-        return np.repeat(np.array(firsts, dtype=np.intp), [span.size for span in self.spans])
+    def made_from(self, column: int) -> frozenset[str]:
+        """The table's columns that one of the design's is computed from."""
+        span = self.spans[bisect(self.spans, column, key=lambda span: span.start) - 1]
+        return frozenset(name for f in span.term for name in columns_in(tree(f.source)))
 
     def columns(self) -> Iterator[tuple[Term, dict[str, str]]]:
         """Each column's term, and the level it stands for in each of the term's categories."""

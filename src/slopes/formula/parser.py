@@ -302,7 +302,10 @@ class _Parser:
         """The expression in poly or spline, and the number of columns to make of it."""
         given = [token for token in arguments[-1] if token.text not in (f"{keyword}=", "k=")]
         if len(arguments) != 2 or len(given) != 1 or given[0].kind != "number":
-            raise InputError(f"{function} takes a column and a number, as in {function}(x, 3).")
+            raw = " Its powers are always raw." if function == "poly" else ""
+            raise InputError(
+                f"{function} takes a column and a number, as in {function}(x, 3).{raw}"
+            )
         count = float(given[0].text)
         if not (1 <= count <= most and count.is_integer()):
             raise InputError(f"The number in {function}(x, 3) is a whole one from 1 to {most}.")

@@ -25,9 +25,11 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _HINTS = {
-    "=": "A formula joins its sides with ~, and a condition compares with ==.",
+    "=": "A formula joins its sides with ~, a condition compares with ==, and a baseline is chosen "
+    "as in C(g, ref='a').",
     "&": "Join conditions with and.",
-    "|": "Join conditions with or.",
+    "|": "Join conditions with or. For an effect for each level of g, add C(g).",
+    "%": "For R's %in%, write x in [1, 2]. A name that holds a % goes in backticks.",
     "`": "A backtick is not closed.",
     "'": "A quote is not closed.",
     '"': "A quote is not closed.",

@@ -50,7 +50,7 @@ def advise(
         *on_unidentified(design, found),
         *_on_dropped(design, found),
         *_on_lacking_errors(design, options, inference, found, clusters),
-        *_on_streaks(data.moments, inference, provenance),
+        *_on_streaks(options, data.moments, inference, provenance),
         *_on_width(design, options, inference),
         *_on_rows(design, options, data.moments, inference),
         # A code such as -999 bends the residuals, and no polynomial is the cure for that.
@@ -174,26 +174,31 @@ def _on_lacking_errors(
         yield f"{has}: {_FEW_BEYOND}"
     else:
         yield (
-            f"{has}: without one {' or '.join(units)} there would be no estimate, so nothing can "
-            "tell an effect from that one's own noise."
+            f"{has}: what is known comes from one {' or '.join(units)}, or from too few, so "
+            "nothing can tell an effect from their own noise."
         )
 
 
-def _on_streaks(moments: AnyMoments, inference: Inference, provenance: Provenance) -> Iterator[str]:
+def _on_streaks(
+    options: Options, moments: AnyMoments, inference: Inference, provenance: Provenance
+) -> Iterator[str]:
     sample, streak = inference.sample, inference.streak
     if sample is None or streak < max(_STREAK, 3.5 / np.sqrt(moments.count)):
         return
     # Sorting a file by its target makes streaks, and so does sorting it along a curve.
     by_curve = inference.curved is not None and _is_sorted(sample.fitted)
     by_sorting = by_curve or _is_sorted(sample.fitted + sample.residual)
-    if not by_sorting and not is_exact(inference.squares, moments):
+    if by_sorting or is_exact(inference.squares, moments):
+        return
+    remedy = "If the rows come in groups, such as people or firms, pass cluster=."
+    if options.time is None:
         date = provenance.date_column()
         time = f"time={quoted(date)}" if date else "time= with the column that orders them"
-        yield (
-            f"The residuals run in streaks down the rows (correlation {streak:.2f}), so the "
-            f"standard errors are too small. If the rows are in order of time, pass {time}. If "
-            "they come in groups, pass cluster=."
-        )
+        remedy = f"If the rows are in order of time, pass {time}. If in groups, pass cluster=."
+    yield (
+        f"The residuals run in streaks down the rows (correlation {streak:.2f}), so the standard "
+        f"errors are too small. {remedy}"
+    )
 
 
 def _is_sorted(values: Floats) -> bool:
@@ -276,7 +281,7 @@ def _on_columns(
 ) -> Iterator[str]:
     if solution.whitening and not options.penalty:
         alike = np.flatnonzero(solution.whitening.inflation > 100)
-        if len(alike) > 1 and (pair := near_duplicates(data, alike, design.families)):
+        if len(alike) > 1 and (pair := near_duplicates(data, alike, design)):
             first, second = (quoted(design.names[j]) for j in pair[:2])
             if not all(_is_sure(design, solution, inference, j) for j in pair[:2]):
                 yield (

@@ -26,6 +26,7 @@ from slopes.inference.spread_fit import (
     power_of_weights,
     weight_as_factor,
 )
+from slopes.rows.line import Line
 
 _EDGES = np.array([128, 64, 192, 224, 32, 160, 96, 240, 12, 248, 4, 252, 255, 1]) / 256
 """Where bins may end, as shares of the rows. With few rows, only the first few are used."""
@@ -47,6 +48,8 @@ class Trials:
     """If the fit had not seen them, how many independent rows they were worth before sampling."""
     widens: bool = True
     """Whether a new row's leverage says how much less sure its prediction is."""
+    shift: Line | None = None
+    """From a fit that is off the middle of the rows, as a high quantile is, to their mean."""
 
     def __len__(self) -> int:
         return sum(len(part.informative) for part in self.parts)
@@ -62,7 +65,10 @@ def _inputs_of(design: AnyDesign) -> list[Followed]:
 
 def calibrate(trials: Trials, design: AnyDesign, freedom: float, deviation: float) -> Calibration:
     """`freedom` and `deviation` are those of the fit's own residuals."""
-    sample = Residuals.joined(trials.parts)
+    sample, shift = Residuals.joined(trials.parts), trials.shift
+    if shift is not None and sample.inputs is not None:
+        moved = shift.predict(sample.inputs)
+        sample = replace(sample, fitted=sample.fitted + moved, residual=sample.residual - moved)
     rows = sample.informative
     sample = sample[rows[np.argsort(sample.fitted[rows])]]
     X, fitted, weights = sample.inputs, sample.fitted, sample.weights
@@ -91,13 +97,13 @@ def calibrate(trials: Trials, design: AnyDesign, freedom: float, deviation: floa
 
     if weights is None:
         found = beyond(Spread(), None)
-        return textbook if few and not found.varies else found
+        return textbook if few and not found.varies else replace(found, shift=shift)
     by_weight = Spread(power=power_of_weights(error, weights, repeats))
     sizes = by_weight.at(X, fitted, weights)
     stand_in = weight_as_factor(inputs, sizes) if sizes.max() > sizes.min() else None
     given_weight = replace(beyond(by_weight, weights), deviation=deviation)
     unknown = beyond(Spread((stand_in,) if stand_in else ()), None)
-    return replace(unknown, deviation=deviation, given_weight=given_weight)
+    return replace(unknown, deviation=deviation, given_weight=given_weight, shift=shift)
 
 
 def _along_fit(

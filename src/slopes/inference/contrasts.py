@@ -10,20 +10,31 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations, product
 from math import comb, prod
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slopes.compute.arrays import Floats
 from slopes.data.matrices import AnyDesign
 from slopes.formula.design import Design, Span
 from slopes.formula.terms import Factor
 
-Rebased: TypeAlias = tuple[int, ...]
-"""A sum of slopes, by their places from 1. A negative place is subtracted."""
 _MOST_FOR_A_TERM = 120
-"""A term with more has none kept. One category of 16 levels has so many."""
+"""One category of 16 levels has so many. A larger one has each level against their average."""
 _MOST_IN_ALL = 500
+
+
+class Rebased(NamedTuple):
+    """A sum of slopes, by their places from 1. A negative place is subtracted."""
+
+    places: tuple[int, ...]
+    levels: tuple[int, int] | None = None
+    """Less the average of a category: of the places in this range, and a baseline of 0."""
+
+
+MEAN = Rebased(())
+"""The empty sum stands for the fit at the mean of the rows, which needs no baseline."""
 
 
 def rebased_slopes(design: AnyDesign) -> list[Rebased]:
@@ -33,15 +44,24 @@ def rebased_slopes(design: AnyDesign) -> list[Rebased]:
     families = defaultdict[frozenset[Factor], list[Span]](list)
     for span in design.spans:
         families[frozenset(factor for factor in span.term if factor.power)].append(span)
-    found: dict[Rebased, None] = {}
+    found = [MEAN] if design.intercept else []
     for family in families.values():
-        for span in family if len(found) < _MOST_IN_ALL else ():
-            above = [other for other in family if other.levels.keys() >= span.levels.keys()]
-            found.update((own, None) for own in _rebased(design, span, above) if len(own) > 1)
-    return list(found)
+        for span in family:
+            if len(span.levels) == 1 and comb(span.size + 1, 2) > _MOST_FOR_A_TERM:
+                found += [] if design.has_every_level(span) else _against_average(span)
+            elif len(found) < _MOST_IN_ALL:
+                above = [other for other in family if other.levels.keys() >= span.levels.keys()]
+                found += [Rebased(own) for own in _rebased(design, span, above) if len(own) > 1]
+    return list(dict.fromkeys(found))
 
 
-def _rebased(design: Design, span: Span, above: list[Span]) -> Iterator[Rebased]:
+def _against_average(span: Span) -> list[Rebased]:
+    """The baseline, and then each other level."""
+    levels = span.start + 1, span.start + 1 + span.size
+    return [Rebased((), levels), *(Rebased((place,), levels) for place in range(*levels))]
+
+
+def _rebased(design: Design, span: Span, above: list[Span]) -> Iterator[tuple[int, ...]]:
     """A term's slope is a difference in each of its categories, at a baseline of any other."""
     own = list(span.levels)
     others = list(dict.fromkeys(s for other in above for s in other.levels if s not in own))
@@ -66,10 +86,30 @@ def _rebased(design: Design, span: Span, above: list[Span]) -> Iterator[Rebased]
 def with_rebased(directions: Floats, sums: list[Rebased]) -> Floats:
     """The coefficients' directions, and then those of the sums. Each is of length 1, or is zero."""
     if sums:
-        signs = np.zeros((len(sums), len(directions)))
-        places = np.array([place for own in sums for place in own])
-        rows = np.repeat(np.arange(len(sums)), list(map(len, sums)))
-        signs[rows, np.abs(places)] = np.sign(places)
-        directions = np.vstack([directions, signs @ directions])
+        directions = np.vstack([directions, _directions_of(sums, directions)])
     lengths = np.sqrt(np.vecdot(directions, directions))
     return directions / np.maximum(lengths, 1e-300)[..., None]
+
+
+def _directions_of(sums: list[Rebased], of_coefficients: Floats) -> Floats:
+    found, averages = np.zeros((len(sums), of_coefficients.shape[1])), {}
+    for row, own in zip(found, sums, strict=True):
+        for place in own.places:
+            row += of_coefficients[place] if place > 0 else -of_coefficients[-place]
+        if own.levels:
+            if own.levels not in averages:
+                levels = of_coefficients[slice(*own.levels)]
+                averages[own.levels] = levels.sum(axis=0) / (len(levels) + 1)
+            row -= averages[own.levels]
+        elif own == MEAN:
+            row[0] = 1
+    return found
+
+
+def free_of_baselines(count: int, sums: list[Rebased]) -> NDArray[np.bool_]:
+    """Which of `count` coefficients, and then of the sums, every choice of baselines would keep."""
+    free = np.ones(count + len(sums), dtype=np.bool_)
+    free[0] = MEAN not in sums
+    for levels in {own.levels for own in sums if own.levels}:
+        free[slice(*levels)] = False
+    return free

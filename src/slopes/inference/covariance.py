@@ -67,16 +67,11 @@ class Covariance:
         """Few clusters leave some directions no variance at all, but for rounding."""
         return _NEGLIGIBLE * float(np.abs(self.whitened.diagonal()).max())
 
-    def wald(self, directions: Floats, gaps: Floats) -> float | None:
-        """Wald's F for independent `directions`, whose estimates are `gaps` from the claim.
+    def wald(self, project: Callable[[Floats], Floats], gaps: Floats) -> float | None:
+        """Wald's F for orthonormal directions, along which the fit is `gaps` from the claim.
 
-        None if the covariance cannot carry so many restrictions, or these.
+        `project` multiplies a matrix by them. None if the covariance cannot carry such a test.
         """
-        basis, triangle = np.linalg.qr(directions.T)
-        return self.wald_within(lambda matrix: basis.T @ matrix, np.linalg.solve(triangle.T, gaps))
-
-    def wald_within(self, project: Callable[[Floats], Floats], gaps: Floats) -> float | None:
-        """The same for orthonormal directions. `project` multiplies a matrix by them."""
         among = project(project(self.whitened).T)
         if self.clusters is not None:
             lost = self.lost is not None and (project(self.lost.T) ** 2).sum() > _NEGLIGIBLE
@@ -89,6 +84,11 @@ class Covariance:
         if among.diagonal().min() <= 0 or not 0 < inverse.inflation.max() < 1 / _NEGLIGIBLE:
             return None
         return float(inverse.norm(gaps) ** 2 / len(gaps))
+
+    def whitened_slopes(self, slopes: Floats) -> Floats:
+        """The z that gives these slopes, with 0 for the level. Every term must have a row."""
+        fitted = self.root[1:].any(axis=1)
+        return np.append(0, np.linalg.solve(self.root[1:, 1:][fitted], slopes[fitted]))
 
     def among(self, design: AnyDesign, anchor: Floats) -> Floats:
         """The matrix of the reported coefficients `terms`."""

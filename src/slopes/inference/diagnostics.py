@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from slopes.compute.arrays import Floats, Indices, on_host
+from slopes.data.matrices import AnyDesign
 from slopes.hessians.data import Data
 from slopes.inference.grouped import GroupedFit
 from slopes.inference.residuals import Residuals
@@ -27,7 +28,7 @@ _TIED = 1e-6
 def spread_ratio(sample: Residuals) -> float | None:
     """How many times wider the residuals are in the top third of fitted values than the bottom."""
     third = len(sample) // 3
-    if third < 15:
+    if third < 15 or not np.ptp(sample.fitted):
         return None
     order = np.argpartition(sample.fitted, [third, -third])
     residual = sample.residual * (1 if sample.weights is None else np.sqrt(sample.weights))
@@ -44,8 +45,13 @@ def is_exact(squares: Any, moments: AnyMoments) -> Any:
     return squares <= 1e-20 * moments.squares[..., -1]
 
 
-def curved_column(sample: Rows, moments: AnyMoments, line: Line, columns: Indices) -> int | None:
-    """The column whose square would explain most of the residual, if that is 5% or more."""
+def curved_column(
+    sample: Rows, moments: AnyMoments, line: Line, columns: Indices, repeats: float = 1.0
+) -> int | None:
+    """The column whose square would explain most of the residual, if that is 5% or more.
+
+    So many rows as `repeats` are worth one independent row.
+    """
     columns = columns[moments.squares[columns] > 0][:_MOST_TRIED]
     if not len(columns):
         return None
@@ -56,7 +62,7 @@ def curved_column(sample: Rows, moments: AnyMoments, line: Line, columns: Indice
         powers = _powers_of(on_host(line.residual(block))).T
         return _power_sums(z, lambda values: values @ powers)
 
-    best = int(_most_curved(sample.reduce(sums)))
+    best = int(_most_curved(sample.reduce(sums), repeats))
     return None if best < 0 else int(columns[best])
 
 
@@ -101,7 +107,7 @@ def _power_sums(z: Floats, summed: Callable[[Floats], Floats]) -> Floats:
     return np.array([plain.repeat(len(z), axis=0), *higher])
 
 
-def _most_curved(sums: Floats) -> Indices:
+def _most_curved(sums: Floats, repeats: float = 1.0) -> Indices:
     """From Σ zᵏ rᵐ, whose axes are k, the column, m and any groups. -1 where none curves enough."""
     plain, by_residual, by_square = np.moveaxis(sums, 2, 0)
     count = plain[0, 0]
@@ -112,17 +118,24 @@ def _most_curved(sums: Floats) -> Indices:
         squared = np.array([b * b, 2 * a * b, a * a - 2 * b, -2 * a, np.ones_like(a)])
         size, noise = (squared * plain).sum(axis=0), (squared * by_square).sum(axis=0)
         evidence = (by_residual[2] - a * by_residual[1] - b * by_residual[0]) ** 2
-        share = np.where((size > 1e-6 * count) & (evidence > 12 * noise), evidence / size, 0)
+        sure = (size > 1e-6 * count) & (evidence > 12 * repeats * noise)
+        share = np.where(sure, evidence / size, 0)
     return np.where(share.max(axis=0) > 0.05 * by_square[0, 0], share.argmax(axis=0), -1)
 
 
-def near_duplicates(data: Data, columns: Indices, family: Indices) -> tuple[int, int, float] | None:
-    """The most correlated pair of columns of different families, if it is past 0.995."""
+def near_duplicates(
+    data: Data, columns: Indices, design: AnyDesign
+) -> tuple[int, int, float] | None:
+    """The most correlated pair of columns, if it is past 0.995.
+
+    A power or an interaction is often much like its own input, which is no fault.
+    """
     cross = data.quadratic_form(intercept=True).hessian.block(columns)
     scale = np.sqrt(np.maximum(cross.diagonal(), 1e-300))
-    unrelated = family[columns, None] != family[columns]
-    correlation = np.where(unrelated, cross / scale / scale[:, None], 0)
-    if not np.abs(correlation).max(initial=0) > 0.995:
-        return None
-    i, j = sorted(np.unravel_index(np.abs(correlation).argmax(), correlation.shape))
-    return int(columns[i]), int(columns[j]), float(correlation[i, j])
+    correlation = np.triu(cross / scale / scale[:, None], 1)
+    alike = np.argwhere(np.abs(correlation) > 0.995)
+    for i, j in alike[np.argsort(-np.abs(correlation[tuple(alike.T)]), kind="stable")]:
+        first, second = int(columns[i]), int(columns[j])
+        if design.made_from(first).isdisjoint(design.made_from(second)):
+            return first, second, float(correlation[i, j])
+    return None

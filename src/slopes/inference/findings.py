@@ -116,7 +116,7 @@ class Estimands:
             own = np.full(len(stderr), np.nan)
             own[self.terms], summed = found[: len(self.terms)], found[len(self.terms) :]
             stderr[np.isnan(own)] = np.nan
-            of_sums = {p: k for p, k in zip(self.sums, summed.tolist(), strict=True) if k >= 1}
+            of_sums = dict(zip(self.sums, summed.tolist(), strict=True))
         f, tested = None, 0
         if not np.isnan(stderr[1:]).any():
             f, tested = _overall_test(covariance, self.design, data, line.slopes)
@@ -135,6 +135,5 @@ def _overall_test(
     def project(matrix: Floats) -> Floats:
         return matrix[1:] if others is None else others.T @ matrix[1:]
 
-    fitted = root.any(axis=1)
-    gaps = project(np.append(0, np.linalg.solve(root[fitted], slopes[fitted])))
-    return covariance.wald_within(project, gaps) if len(gaps) else None, len(gaps)
+    gaps = project(covariance.whitened_slopes(slopes))
+    return covariance.wald(project, gaps) if len(gaps) else None, len(gaps)

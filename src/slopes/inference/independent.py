@@ -128,5 +128,7 @@ class Satterthwaite(Errors):
         rest = np.maximum(length - plain, 0) * (others > 0)
         fourth = fourth + NORMAL_KURTOSIS * rest**2 / np.maximum(others, NORMAL_KURTOSIS)
         own = (second + rest) ** 2 / np.maximum(fourth, 1e-300)
-        own = own.clip(1, np.asarray(bread.freedom)[..., None]) * bread.informative
-        return replace(sandwich, own_freedom=usable(own))
+        own = own.clip(1, np.asarray(bread.freedom)[..., None])
+        if bread.informative < 1:
+            own = usable(own.clip(max=max(bread.count / NORMAL_KURTOSIS, 1)) * bread.informative)
+        return replace(sandwich, own_freedom=own)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopes.compute.arrays import on_host
+from slopes.compute.arrays import Floats, on_host
 from slopes.data.matrices import AnyDesign
 from slopes.hessians.data import Data
 from slopes.inference.calibrate import Trials
@@ -16,8 +16,8 @@ from slopes.inference.heldout import nested_columns, refitted
 from slopes.inference.independent import Classical
 from slopes.inference.leverage import Basis
 from slopes.inference.residual_pass import ResidualPass, ResidualSums
-from slopes.inference.residuals import Residuals, rows_with_inputs
-from slopes.inference.sandwich import Bread, Errors
+from slopes.inference.residuals import KEPT_COLUMNS, Residuals, rows_with_inputs
+from slopes.inference.sandwich import Bread, Errors, Sandwich
 from slopes.inference.whitened import SingleFit
 from slopes.inference.without_leverage import infer_without_leverage
 from slopes.losses.protocol import Derivatives, SampleFit
@@ -25,6 +25,7 @@ from slopes.losses.squared import OF_SQUARES
 from slopes.moments.whiten import Whitening, factor
 from slopes.objectives.exact import WithLevel
 from slopes.rows.block import Block, collect
+from slopes.rows.line import Line
 from slopes.rows.source import SAMPLE_ROWS
 from slopes.selection.folds import BY_ROWS, FOLDS, Folding
 from slopes.solvers.specification import Solution, Specification
@@ -66,7 +67,24 @@ def infer(
         inference = Inference(squares, int(spec.intercept) + slopes_fitted, fit.basis)
         if moments.count - inference.parameters >= 1e-6:
             inference = _with_errors(inference, data, spec, solution, design, errors, fit, streaks)
-    return _with_refits(inference, data, spec, solution, design, folding)
+    inference = _with_refits(inference, data, spec, solution, design, folding)
+    if spec.loss.share_below not in (None, 0.5) and inference.trials and inference.basis:
+        shift = _to_least_squares(data, solution.line, inference.basis)
+        inference = replace(inference, trials=replace(inference.trials, shift=shift))
+    return inference
+
+
+def _to_least_squares(data: Data, line: Line, basis: Basis) -> Line | None:
+    """One whitened step on squared loss. None where the trials do not keep every column."""
+    if data.rows.width > KEPT_COLUMNS:
+        return None
+
+    def pulls(block: Block) -> Floats:
+        weighted = block.weighted(line.residual(block))
+        return np.append(on_host(weighted).sum(), block.X.transposed_times(weighted, line.anchor))
+
+    step = basis.root @ (data.rows.reduce(pulls) @ basis.root)
+    return Line(line.anchor, float(step[0]), step[1:])
 
 
 def _with_errors(
@@ -113,13 +131,23 @@ def _with_errors(
     sandwich = errors.covariance(meat, bread)
     bent = None
     if data.whole and not is_exact(inference.squares, moments):
-        bent = curved_column(data.sample, moments, line, design.dense)
+        repeats = _design_effect(sandwich, bread) * min(SAMPLE_ROWS / moments.count, 1)
+        bent = curved_column(data.sample, moments, line, design.dense, max(repeats, 1))
     return replace(
         inference,
         uncertainty=estimands.uncertainty(errors.kind, sandwich, data, line),
         curved=bent,
         cluster_leverage=sandwich.cluster_leverage,
     )
+
+
+def _design_effect(sandwich: Sandwich, bread: Bread) -> float:
+    """About how many times larger the variances are for the rows sharing their noise."""
+    if sandwich.clusters is None:
+        return 1.0
+    independent = np.trace(Classical().covariance(None, bread).whitened) / len(sandwich.whitened)
+    expected = len(sandwich.whitened) if sandwich.bias is None else np.trace(sandwich.bias)
+    return float(np.trace(sandwich.whitened) / (independent * expected or np.inf))
 
 
 def _with_refits(

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from slopes.compute.arrays import Floats
+from slopes.compute.arrays import Floats, on_host
 from slopes.inference.distributions import t_quantile
 from slopes.inference.spread import Spread, extended
+from slopes.rows.line import Line
 from slopes.rows.matrix import Matrix
 
 _TAIL = np.array([0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.16, 0.25, 0.375])
@@ -37,6 +38,8 @@ class Calibration:
     """In a weighted fit, that of the noise at the average weight. The leverage scales only this."""
     given_weight: Calibration | None = None
     """In a weighted fit, the one for a new row whose weight is known."""
+    shift: Line | None = None
+    """It is first added to a fit that is off the middle of the rows, as a high quantile is."""
 
     @classmethod
     def textbook(cls, deviation: float, freedom: float) -> Calibration:
@@ -63,6 +66,8 @@ class Calibration:
         self, X: Matrix, fitted: Floats, leverage: Floats, level: float, weights: Floats | None
     ) -> tuple[Floats, Floats]:
         """The `leverage` is that of a row of average weight. A weight may be NaN or 0: unknown."""
+        if self.shift is not None:
+            fitted = fitted + on_host(self.shift.predict(X))
         if weights is None or self.given_weight is None:
             return self._bounds(X, fitted, leverage, level, None)
         ends, known = self.given_weight._bounds(X, fitted, leverage, level, weights), weights > 0

@@ -34,8 +34,8 @@ _LIGHT = 0.01
 """Among many clusters, one with less leverage than this needs no matrix: its N is all but M."""
 _MOST_WORK = 1e9
 """About so many multiplications are spent on the clusters' matrices, and as many on their pairs."""
-_MOST_SHARE = 0.3
-"""Without its matrix, a cluster that holds more of a coefficient may hold all of it."""
+_MOST_SHARE = 0.4995
+"""Without its whole matrix, a cluster that holds half of a coefficient may hold it all."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,8 @@ def _one_way(way: Clusters, sums: ClusterSums, bread: Bread, directions: Floats)
         of_light = np.vecdot(directions[known] @ light, directions[known])
         many = _evenly_many(sums.leverages[~heavy])
         freedom[known] = _freedom(parts, root, directions[known], of_light, many)
+        if bread.partialled:
+            freedom[np.isnan(_freedom_by_shares(way, bread, directions))] = np.nan
     return Sandwich(
         moves.T @ moves,
         way.count - 1,

@@ -48,8 +48,10 @@ class Bread:
     """The loss's Hessian. None is that of squared loss, which needs no inverting."""
     rows: Rows | None = None
     """As the fit's `products` takes them, for errors that need another look."""
+    partialled: bool = False
+    """Whether the rows have only some columns, less what the others explain of those."""
     absorbed: int = 0
-    """How many parameters were taken out of the rows beforehand, and so add no leverage.
+    """How many parameters those others have, which so add no leverage.
 
     Those that lie within one cluster cost nothing, and are not counted.
     """

@@ -8,10 +8,11 @@ import numpy as np
 
 from slopes.compute.arrays import Floats
 from slopes.data.matrices import AnyDesign
-from slopes.inference.contrasts import Rebased, with_rebased
+from slopes.inference.contrasts import Rebased, free_of_baselines, with_rebased
 from slopes.inference.covariance import Covariance, is_lost
 from slopes.inference.distributions import f_pvalue
-from slopes.inference.freedom import Freedoms
+from slopes.inference.freedom import Freedoms, OwnFreedoms
+from slopes.rows.line import Line
 
 
 @dataclass(frozen=True)
@@ -44,21 +45,25 @@ class Uncertainty:
         covariance = self.covariance
         if covariance is None or self.own_freedom is None:
             return Freedoms(self.freedom)
-        directions = with_rebased(
-            covariance.reported_root(design, anchor), list(self.rebased_freedom)
-        )
-        own = np.append(self.own_freedom[covariance.terms], list(self.rebased_freedom.values()))
-        kept = ~is_lost(directions, covariance.lost)
-        clustered = covariance.clusters is not None
-        return Freedoms(self.freedom, directions[kept], own[kept], covariance.bias, clustered)
+        sums, terms = list(self.rebased_freedom), covariance.terms
+        directions = with_rebased(covariance.reported_root(design, anchor), sums)
+        own = np.append(self.own_freedom[terms], list(self.rebased_freedom.values()))
+        counted, kept = free_of_baselines(len(terms), sums), ~is_lost(directions, covariance.lost)
+        return OwnFreedoms(self.freedom, covariance, directions[kept], own[kept], counted[kept])
 
-    def overall_pvalue(self, design: AnyDesign, anchor: Floats) -> float | None:
+    def overall_pvalue(self, design: AnyDesign, line: Line) -> float | None:
         """Of the claim that every slope is zero."""
         if self.f is None:
             return None
-        freedoms, shares = self.freedoms(design, anchor), np.zeros(0)
-        if freedoms.directions is not None:
-            if freedoms.directions.shape[1] == 2:
-                return f_pvalue(1, freedoms.along(np.array([[0.0, 1.0]])).item(), self.f)
-            shares = 1.0 * (freedoms.directions[:, 0] == 0) * freedoms.directions.any(axis=1)
-        return freedoms.pvalue(shares, self.tested, self.f)
+        if self.covariance is None or self.own_freedom is None:
+            return f_pvalue(self.tested, self.freedom, self.f)
+        freedoms, gaps = (
+            self.freedoms(design, line.anchor),
+            self.covariance.whitened_slopes(line.slopes),
+        )
+        if len(gaps) == 2:
+            return f_pvalue(1, freedoms.along(np.array([[0.0, 1.0]])).item(), self.f)
+        if self.tested < len(gaps) - 1:  # Some slopes make up a constant, which is not tested.
+            gaps = 0 * gaps
+        p = freedoms.joint_pvalue(None, gaps[1:], self.f, self.tested)
+        return None if np.isnan(p) else p

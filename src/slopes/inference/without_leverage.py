@@ -56,7 +56,15 @@ def infer_without_leverage(
     errors = errors.without_leverage().along(estimands.directions)
     rows = _influences(data, spec.intercept, line, inverse)
     absorbed = parameters - len(columns) - nested_columns(data.rows, errors.clusters)
-    bread = Bread(fit, count, freedom, squares / freedom, rows=rows, absorbed=max(absorbed, 0))
+    bread = Bread(
+        fit,
+        count,
+        freedom,
+        squares / freedom,
+        rows=rows,
+        partialled=True,
+        absorbed=max(absorbed, 0),
+    )
     meat = None
     if errors.every_row:
         slices = rows.cut(max(rows.grain, errors.least_slice))

@@ -106,9 +106,12 @@ class StoppingAtZero:
 
     cost: TextbookCost
     last: Point
+    by_batch: bool = False
+    """Whether a step goes down a batch's own gradient, and so leaves zero only downhill anyway."""
 
     def at(self, w: Floats) -> Point:
-        side = np.sign(np.where(self.last.w == 0, -self.last.gradient, self.last.w))
+        downhill = w if self.by_batch else -self.last.gradient
+        side = np.sign(np.where(self.last.w == 0, downhill, self.last.w))
         crosses = (self.cost.penalty.l1 > 0) & (w * side <= 0)
         self.last = self.cost.at(np.where(crosses, 0, w))
         return self.last

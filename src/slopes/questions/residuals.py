@@ -104,6 +104,8 @@ class _RowFits:
 def diagnostics_of(model: FitResult, observed: Observed) -> dict[str, Floats]:
     """A value for each row that was given. It is NaN in one that is left out."""
     if isinstance(model.design, ArrayDesign):
+        if observed.weights is None and model.quality.mean_log_weight < -1e-12:
+            raise InputError("This fit has weights, and its leverages need them. Give weights too.")
         parts, count = _over_arrays(model, model.design, observed, _RowFits.of)
     else:
         reading, parts, count = observed.reading(model, model.design, needs_weights=True), [], 0

@@ -110,6 +110,8 @@ class _Names:
                     f"Its levels are {listed(levels, 12)}."
                 )
         names = list(self.model.coef)
+        if splines := [f"spline({name}, {k})" for s, k in self.design.knots if label(s) == name]:
+            return f"{quoted(name)} is in a spline. To test all of that, write {splines[0]}."
         hint = near_match(name, names[:10_000]) or f" Its coefficients are {listed(names, 12)}."
         return f"The model has no coefficient {quoted(name)}.{hint}"
 

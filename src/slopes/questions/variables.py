@@ -122,13 +122,21 @@ class Variables:
                 other, same = Setting(subject, text=_NO_LEVEL), Setting(subject, text=value)
                 return (other, same) if test.function == "==" else (same, other)
             if isinstance(value, float):
-                # Of two points with one truth, the later is kept: the value itself comes last.
+                # Of two points with one truth the later is kept: the value itself, or else the side
+                # on which fewer other conditions change. Beside x > 12, x == 12 is met from below.
                 points = nextafter(value, -inf), nextafter(value, inf), value
-                settings = [Setting(subject, value, compared=point) for point in points]
-                blank = dict.fromkeys(test.fields, np.zeros(1))
-                sides = {bool(_truth(test, blank, each).all()): each for each in settings}
+                *beside, at = (Setting(subject, value, compared=point) for point in points)
+                beside.sort(key=lambda side: -self._changes(at, side))
+                sides = {_holds(test, each): each for each in (*beside, at)}
                 return sides[False], sides[True]
         return Setting(node, 0.0), Setting(node, 1.0)
+
+    def _changes(self, one: Setting, other: Setting) -> int:
+        """How many of the conditions on one number alone differ between two settings of it."""
+        own = (
+            test for node, test in self.conditions.items() if compared_in(node) == [one.variable]
+        )
+        return sum(_holds(test, one) != _holds(test, other) for test in own)
 
 
 Entry: TypeAlias = tuple[Span, Indices, Floats]
@@ -203,6 +211,11 @@ def compared_in(variable: Node) -> list[Node]:
 
 def _variables_in(node: Node) -> list[Node]:
     return list(dict.fromkeys(piece for piece in pieces(node) if isinstance(piece, Name | Call)))
+
+
+def _holds(test: Filter | Test, setting: Setting) -> bool:
+    """For a condition on the number that is set, and on nothing else."""
+    return bool(_truth(test, dict.fromkeys(test.fields, np.zeros(1)), setting).all())
 
 
 def _truth(test: Filter | Test, columns: Columns, setting: Setting) -> Floats:

@@ -127,8 +127,14 @@ class _Hypothesis:
                 return nan, nan
             t = one.value.item() / one.stderr.item()
             return t * t, one.p.item()
-        f = covariance_of(model).wald(self.directions, self.gaps) if len(self.gaps) else None
-        return (nan, nan) if f is None else (f, freedoms_of(model).joint_pvalue(self.directions, f))
+        if not len(self.gaps):
+            return nan, nan
+        basis, triangle = np.linalg.qr(self.directions.T)
+        basis[0] *= self.directions[:, 0].any()  # Without the level it is only rounding.
+        gaps = np.linalg.solve(triangle.T, self.gaps)
+        if (f := covariance_of(model).wald(lambda matrix: basis.T @ matrix, gaps)) is None:
+            return nan, nan
+        return f, freedoms_of(model).joint_pvalue(basis, gaps, f, len(gaps))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from math import floor, inf, log10
 
 import numpy as np
 
+from slopes.compute.arrays import EPSILON, Floats
 from slopes.descent.loop import Status
 from slopes.descent.verdict import CLOSE, Verdict
 from slopes.errors import counted, listed
@@ -45,7 +46,8 @@ def explanation(descent: DescentResult) -> Iterator[str]:
         )
     if setup.null and len(setup.null.constant):
         constant = listed([setup.design.names[j] for j in setup.null.constant])
-        yield f"The rows say nothing of a weight for {constant}, whose value never changes."
+        ones = " The bias needs no column of ones." if setup.design.intercept else ""
+        yield f"The rows say nothing of a weight for {constant}, whose value never changes.{ones}"
     if settings.stop_below is not None and settings.stop_below <= descent.minimum:
         yield (
             f"The cost can never get below {settings.stop_below:g}: the lowest possible is "
@@ -60,7 +62,7 @@ def verdict_in_words(descent: DescentResult) -> str:
     if descent.stable_rate:
         limit = f"The largest stable rate is {_rounded_down(descent.stable_rate)}."
     if descent.verdict is Verdict.DIVERGED:
-        return joined(_diverged(descent), limit or "Take smaller steps.")
+        return joined(_diverged(descent), limit or _against_diverging(descent))
     if descent.verdict is Verdict.OSCILLATING:
         there = descent.cost - descent.minimum <= descent.setup.spectrum.margin
         dip = "That is a passing dip, which further steps would leave." if there else ""
@@ -91,7 +93,8 @@ def race_in_words(race: Sequence[DescentResult]) -> str:
     plain = min((_arrival(run) for run in race if run.method == "gd"), default=min(arrivals))
     if min(arrivals):
         quick = (run for run in race if _arrival(run) == min(arrivals) or _arrival(run) < plain)
-        sentences += [f"{_shape(setup)}.", *(_STRENGTHS.get(run.method, "") for run in quick)]
+        methods = (run.method for run in quick if run.method != "momentum" or not _is_round(setup))
+        sentences += [f"{_shape(setup)}.", *(_STRENGTHS.get(method, "") for method in methods)]
     for run in race:
         if _arrival(run) > plain and _overshoots_everywhere(run):
             kept = number(run.constants["momentum"])
@@ -116,7 +119,9 @@ def _converged(descent: DescentResult) -> str:
             f"Converged: after {counted(descent.converged_at, 'step')} the cost is as low as a "
             f"search had found, {number(spectrum.minimum, 7)}, and it ends lower still."
         )
-    until = " to the end of this run" if descent.settings.has_own_steps else ""
+    # Adam and sgd can leave the minimum again at any later step.
+    may_leave = descent.settings.has_own_steps or descent.settings.method in ("adam", "sgd")
+    until = " to the end of this run" if may_leave else ""
     relative = spectrum.margin <= CLOSE * abs(spectrum.minimum)
     near = f"{CLOSE:.2%}" if relative else number(1.01 * spectrum.margin, 3)  # Never rounded down.
     return (
@@ -138,6 +143,15 @@ def _diverged(descent: DescentResult) -> str:
     return f"Diverged, and stopped {after}{overflow}: {cause}."
 
 
+def _against_diverging(descent: DescentResult) -> str:
+    trace = descent.trace
+    if callable(descent.settings.method) and len(trace.step) > 1:
+        step = trace.parameters[1] - trace.parameters[0]
+        if step @ trace.gradient[0] > 0:
+            return "Its first step goes uphill, as the gradient does. Subtract the gradient."
+    return "Take smaller steps."
+
+
 def _swinging(descent: DescentResult) -> str:
     setup, falling = descent.setup, 'lower the rate, or let it fall by schedule "inverse".'
     if descent.rate is None:
@@ -155,13 +169,19 @@ def _swinging(descent: DescentResult) -> str:
 
 def _outlook(descent: DescentResult) -> str:
     last = descent.trace.parameters[-2:]
-    if descent.status is Status.STALLED or (len(last) == 2 and np.array_equal(*last)):
+    if descent.status is Status.STALLED or (len(last) == 2 and _all_but_equal(*last)):
         return "Its steps no longer move it."
+    if descent.settings.schedule == "exponential":
+        return "Its rate keeps halving, so it may never get there. Raise the rate or half_life."
     if not descent.more_steps:
         return ""
     more = counted(_roughly(descent.more_steps), "more step")
     foreseen = descent.settings.method == "gd" and descent.stable_rate
     return f"{'About' if foreseen else 'If it kept this pace, about'} {more} would get there."
+
+
+def _all_but_equal(w: Floats, later: Floats) -> bool:
+    return bool(np.abs(later - w).max() <= 4 * EPSILON * np.abs(w).max())
 
 
 def _state(descent: DescentResult) -> str:
@@ -178,8 +198,12 @@ def _narrowness(setup: DescentSetup) -> float:
     return float(setup.spectrum.curvatures[-1] / setup.spectrum.curvatures[0])
 
 
+def _is_round(setup: DescentSetup) -> bool:
+    return _narrowness(setup) < 1.5
+
+
 def _shape(setup: DescentSetup) -> str:
-    if _narrowness(setup) < 1.5:
+    if _is_round(setup):
         return "The bowl is about as steep in every direction"
     return f"The bowl is {number(_narrowness(setup), 2)} times steeper across than along"
 

@@ -16,7 +16,7 @@ from slopes.report.aim import aimed_at
 from slopes.report.folding import FEW_LEVELS
 from slopes.report.summary import span_of
 from slopes.report.table import FoldedRows, ReportTable
-from slopes.report.text import moves, number
+from slopes.report.text import bounds, moves, number
 from slopes.results.fit import FitResult
 
 MAX_TERMS = 2500
@@ -87,9 +87,9 @@ def _caption(lines: list[tuple[Effect, str]]) -> str:
 
 
 def _row(model: FitResult, effect: Effect, where: str) -> list[str]:
-    ends = [] if isnan(effect.lower) else [number(end, 4) for end in (effect.lower, effect.upper)]
+    ends = "" if isnan(effect.lower) else bounds(effect.lower, effect.upper)
     name = f"{effect.term}, where {where}" if where else effect.term
-    return [name, number(effect.effect, 4), " to ".join(ends), _in_words(model, effect, where)]
+    return [name, number(effect.effect, 4), ends, _in_words(model, effect, where)]
 
 
 def _in_words(model: FitResult, effect: Effect, where: str) -> str:

@@ -145,6 +145,8 @@ class _TermReader:
             change = f"{focus.name[1:]}, against the rest,"
         elif any(f.kind == "date" and f.name == focus.name for f in design.smooth_inputs):
             change = f"each later day of {focus.name}"
+        elif design.ranges.get(source) == (0, 1):
+            change = f"going from 0 to 1 in {focus.name}"
         else:
             change = f"each extra unit of {focus.name}"
         options, (target, log_of_base) = self.model.options, _under_log(design.formula.target)
@@ -155,7 +157,9 @@ class _TermReader:
 
 
 def _sentence(where: str, clause: str) -> str:
-    if not clause.startswith(("each extra unit of ", "each later day of ", "a rise of 10% ")):
+    if not clause.startswith(
+        ("each extra unit ", "each later day ", "a rise of 10% ", "going from ")
+    ):
         return f"{clause}, where {where}." if where else f"{clause}."  # A level keeps its case.
     return f"Where {where}, {clause}." if where else f"{clause[0].upper()}{clause[1:]}."
 

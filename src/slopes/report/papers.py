@@ -42,6 +42,8 @@ def paper_coefficients(model: FitResult) -> Any:
 def paper_statistic(model: FitResult, key: str) -> float | str | None:
     """By maketables' name for it. None if the fit has no such figure."""
     f, p = model.overall_test or (None, None)
+    if key in ("r2", "adj_r2", "rmse", "sigma") and model.options.loss.share_below is not None:
+        return None  # They judge a fit to the middle of the target.
     return {
         "N": model.rows_used,
         "r2": model.r2,

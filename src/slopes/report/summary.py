@@ -15,11 +15,12 @@ from slopes.formula.baselines import tied_to_baselines
 from slopes.formula.design import Design
 from slopes.formula.expression import Name, label, tree, written
 from slopes.formula.tokens import MAX_LENGTH
-from slopes.report.aim import aimed_at, share_words
+from slopes.report.aim import aimed_at, percentile, share_words
 from slopes.report.folding import Category, large_categories
 from slopes.report.table import ReportTable
 from slopes.report.text import (
     WIDTH,
+    bounds,
     equation,
     joined,
     number,
@@ -97,10 +98,10 @@ def coefficient_table(model: FitResult, names: Sequence[str]) -> ReportTable:
     rows = [[name, number(coef[name]) or "not identified"] for name in names]
     if not stderr:
         return ReportTable(["term", "coefficient"], rows)
-    t, p, bounds = model.tvalue, model.pvalue, model.confint()
+    t, p, ends = model.tvalue, model.pvalue, model.confint()
     for name, row in zip(names, rows, strict=True):
         if name in stderr:
-            interval = " to ".join(number(end, 4) for end in bounds[name])
+            interval = bounds(*ends[name])
             row += [number(stderr[name], 4), number(t[name], 3), probability(p[name]), interval]
         else:
             row += ["", "", "", ""]
@@ -155,7 +156,9 @@ def on_reading(model: FitResult, baselines: dict[str, str] | None = None) -> Ite
     if not isinstance(design, Design):
         return
     if not isinstance(target := tree(design.formula.target), Name):
-        yield f"Predictions are of {aimed_at(model.options, written(own_quantity(target), str))}."
+        article = "the " if percentile(model.options) else ""
+        own = aimed_at(model.options, written(own_quantity(target), str))
+        yield f"Predictions are of {article}{own}."
     in_days = {design.target, *(field.name for field in design.smooth_inputs)}
     if dates := [f.name for f in design.formula.numbers if f.kind == "date" and f.name in in_days]:
         yield f"{listed(dates)}: time in days since 1970-01-01."

@@ -23,6 +23,13 @@ def number(value: float | None, digits: int = 5) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def bounds(lower: float, upper: float, digits: int = 4) -> str:
+    """Such as "3 to 4", with as many more digits as it takes to tell the two apart."""
+    while digits < 15 and lower != upper and number(lower, digits - 1) == number(upper, digits - 1):
+        digits += 1
+    return f"{number(lower, digits)} to {number(upper, digits)}"
+
+
 def probability(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 

@@ -67,10 +67,13 @@ def on_errors(model: FitResult) -> Iterator[str]:
 def _on_time(model: FitResult) -> Iterator[str]:
     if (serial := model.serial) is None:
         return
+    if serial.correlation is None:
+        yield f"The fit leaves no noise that the rows of one {serial.time} share."
+        return
     figure = f"(correlation {serial.correlation:z.2f} from one {serial.time} to the next)"
     if not serial.stretches:
-        yield f"The noise does not run on in time {figure}."
+        yield f"The noise shows no sign of running on in time {figure}."
     elif serial.runs_on:
         yield f"The noise runs on in time {figure}."
     else:
-        yield f"Rows with the same {serial.time} share their noise."
+        yield f"Rows with the same {serial.time} may share their noise."

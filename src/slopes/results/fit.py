@@ -213,7 +213,7 @@ class FitResult:
     def overall_test(self) -> tuple[float, float] | None:
         """F and its p-value, for the claim that every slope is zero."""
         sure = self.uncertainty
-        p = None if sure is None else sure.overall_pvalue(self.design, self.predictor.line.anchor)
+        p = None if sure is None else sure.overall_pvalue(self.design, self.predictor.line)
         return None if sure is None or sure.f is None or p is None else (sure.f, p)
 
     @property

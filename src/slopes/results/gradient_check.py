@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
+from math import prod
 from typing import Literal
 
 import numpy as np
@@ -88,6 +89,9 @@ def _slips(setup: DescentSetup, points: Floats, got: Floats, expected: Floats) -
         yield f"Your gradient {scaled}"
     if setup.design.intercept and _agree(np.roll(got, 1, axis=1), expected).all():
         yield "Your derivatives are right, but in another order: the bias comes first."
+    bias_last = [np.roll(setup.cost.gradient(np.roll(w, 1)), -1) for w in points]
+    if setup.design.intercept and _agree(got, np.array(bias_last)).all():
+        yield "Your gradient takes the bias to be the last parameter. Here it comes first."
     wrong = np.flatnonzero(~_agree(got, expected).all(axis=0))
     if not setup.cost.penalty.absent:
         loss = np.array([setup.cost.loss.gradient(w) for w in points])
@@ -117,18 +121,24 @@ def _factor(setup: DescentSetup, got: Floats, expected: Floats) -> str | None:
     if not (ratio and _agree(got / ratio, expected).all()):
         return None
     m = setup.count
-    means = {
-        1.0: "",
-        m: f"the 1/m is lost, so it is a sum over the {m:,} rows and not their mean",
-        1 / m: "it is divided by m twice",
-        m / (m - 1): "it is divided by m − 1 and not by m",
-    }
+    means = [
+        (1.0, ""),
+        (m, f"the 1/m is lost, so it is a sum over the {m:,} rows and not their mean"),
+        (1 / m, "it is divided by m twice"),
+        (m / (m - 1), "it is divided by m − 1 and not by m"),
+        ((m - 1) / m, "a standard deviation divides by m − 1, as pandas' does, and not by m"),
+    ]
     if setup.weight is not None:
-        means[setup.weight] = "the 1/m is lost, where m is the total of the weights"
-    twos = {1.0: "", 2.0: "a factor of 2 is too many", 0.5: "a factor of 2 is missing"}
-    signs = {1: "", -1: "the sign is wrong, since a gradient points uphill"}
-    for mean, two, sign in product(means, twos, signs):
-        causes = means[mean], twos[two], signs[sign]
-        if abs(ratio / (mean * two * sign) - 1) <= _TOLERANCE and any(causes):
-            return f"is {ratio:.6g} times the true one: {'; and '.join(filter(None, causes))}."
-    return f"is {ratio:.7g} times the true one."
+        means.append((setup.weight, "the 1/m is lost, where m is the total of the weights"))
+    twos = (1.0, ""), (2.0, "a factor of 2 is too many"), (0.5, "a factor of 2 is missing")
+    signs = (1, ""), (-1, "the sign is wrong, since a gradient points uphill")
+    readings = [
+        [cause for _, cause in slips if cause]
+        for slips in product(means, twos, signs)
+        if abs(ratio / prod(factor for factor, _ in slips) - 1) <= _TOLERANCE
+    ]
+    if not readings or [] in readings:
+        return f"is {ratio:.7g} times the true one."
+    # With very few rows, one slip looks like another.
+    likeliest = sorted(readings, key=len)[:2]
+    return f"is {ratio:.6g} times the true one: {'; or else '.join(map('; and '.join, likeliest))}."

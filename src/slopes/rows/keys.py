@@ -17,6 +17,10 @@ GROUP = "group"
 """The key of the group that each row is fitted with, numbered from 0."""
 FEWEST_TIMES = 12
 """Fewer times cannot show that the noise runs on from one to the next."""
+_LOOSEST = 4
+"""Evenly spaced values are never closer than their mean step over this."""
+_MOST_REPEATS = 3
+"""Of rows that were entered twice."""
 
 
 @dataclass(frozen=True)
@@ -59,22 +63,25 @@ NO_KEYS = Keys()
 
 def rows_to_show_spacing(count: int) -> int:
     """Among so many of `count` random values, about 8 pairs are too close to be even."""
-    return int(4 * count**0.5) + FEWEST_TIMES
+    return int((8 * _LOOSEST * count) ** 0.5) + FEWEST_TIMES
 
 
 def evenly_spaced(values: Floats, count: int) -> NDArray[np.bool_]:
-    """For each row of `values`, whether no two are closer than half the mean step of `count` such.
+    """For each row of `values`, whether it can be some of `count` evenly spaced ones.
 
-    That allows for rounding, weekends and missing times. If it holds for all `count` values of a
-    column, it holds for any few of them, so a few are enough to rule most columns out.
+    If that holds for all the values of a column, it holds for any few of them, so a few are enough
+    to rule most columns out.
     """
     if values.shape[1] < 2:
         return np.ones(len(values), dtype=np.bool_)
     values = np.sort(values)
-    closest = (values[:, 1:] - values[:, :-1]).min(axis=1)
-    return is_even_step(closest, values[:, -1] - values[:, 0], count)
+    steps = values[:, 1:] - values[:, :-1]
+    repeats = steps == 0
+    steps[repeats] = np.inf
+    return are_even(steps.min(axis=1), repeats.sum(axis=1), values[:, -1] - values[:, 0], count)
 
 
-def is_even_step(step: Floats, span: Floats, count: Any) -> NDArray[np.bool_]:
-    """Whether it is over half the mean step of `count` values that reach over `span`."""
-    return step * (2 * (count - 1)) > span
+def are_even(step: Floats, repeats: Any, span: Any, count: Any) -> NDArray[np.bool_]:
+    """From the least `step` between different values. It allows for rounding, gaps and slips."""
+    few_repeats = repeats <= np.minimum(count // 50, _MOST_REPEATS)
+    return few_repeats & (step * (_LOOSEST * (count - 1)) > span)

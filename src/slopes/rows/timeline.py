@@ -9,7 +9,7 @@ import numpy as np
 
 from slopes.compute.arrays import Floats, Indices
 from slopes.rows.block import Block, Rows
-from slopes.rows.keys import TimeColumn, evenly_spaced
+from slopes.rows.keys import TimeColumn, are_even
 from slopes.rows.source import scatter
 
 MOST_TIMES = 2**13
@@ -57,8 +57,14 @@ class Timeline:
         return len(self.times)
 
     def is_even(self, count: int) -> bool:
-        """Whether the times of these `count` rows are evenly spaced, and never repeat."""
-        return bool(self.counts.max() == 1 and evenly_spaced(self.times[None], count)[0])
+        """Whether the times of these `count` rows are evenly spaced."""
+        step, span = np.diff(self.times).min(initial=np.inf), np.ptp(self.times)
+        return bool(are_even(step, self.counts.sum() - len(self), span, count))
+
+    @property
+    def repeats(self) -> bool:
+        """Whether a time has more rows than one, as a rule."""
+        return bool(self.counts.sum() > 1.5 * len(self))
 
     def places(self, block: Block) -> Indices:
         """Each row's place among the times."""

@@ -19,7 +19,7 @@ from slopes.report.plots.canvas import Panel, figure_of, pictures
 from slopes.report.plots.player import player_section
 from slopes.report.plots.sample import Sample, Variable
 from slopes.report.plots.settings import drawing
-from slopes.report.plots.strokes import cut
+from slopes.report.plots.strokes import cut, in_view
 from slopes.report.plots.surface import surface_panel
 from slopes.report.plots.views import CostView, LineView, PathView, sample_of, step_axis
 from slopes.report.text import first_of, joined, number
@@ -169,6 +169,7 @@ def _formula_panels(result: DescentsResult) -> dict[str, Panel]:
                 curve = sample.own(descent.line.predictor.line.predict(sample.along(x, x.grid)))
             points = cut(axes, np.column_stack([x.grid, curve.clip(-1e200, 1e200)]))
             label, marker = f"{k + 1}. {_costed(descent, sample)}", "D" if x.levels else ""
+            label += "" if in_view(axes, points).any() else "; off the chart"
             axes.plot(*points.T, lw=1.8, marker=marker, label=label, **style.stroke(k))
         style.key(axes, columns=1)
 

@@ -33,7 +33,7 @@ _SHARES = 0.015, 0.1, 0.4, 0.9, 0.99, 1.05
 _AFFORDABLE, _PYTHON = 2e9, 2e4
 """Other rates are run if each takes up to so many multiplications. A step counts as at least the
 second."""
-_PARTS = "the cost", "the path", "the line"
+_PARTS = "the cost", "the path", "most of the line"
 
 
 def player_section(descent: DescentResult) -> Section:

@@ -36,8 +36,10 @@ class Stroke:
         x, y = self.as_line(axes, points).T
         axes.plot(
             x, y, c=colour, lw=self.width, solid_capstyle="round", snap=False, gid=self.name,
-            label=label, zorder=4,
+            label="" if self.dotted else label, zorder=4,
         )  # fmt: skip
+        if self.dotted and label:
+            axes.plot([], [], "o", c=colour, ms=self.width, mew=0, label=label)
 
     def as_line(self, axes: Axes, points: Floats) -> Floats:
         """Each dot is a very short line, so that many are one path."""

@@ -77,12 +77,17 @@ class View(ABC):
         """Where other runs will be played, a diverging one should stay in view for some steps."""
         return 1.6 if self.others else 1.2
 
+    def _aside(self, axes: Axes) -> str:
+        """What the key adds to the run's name."""
+        return ""
+
     def _draw_run(self, axes: Axes) -> None:
         """In a colour of its own, and with a name, if the axes hold other runs."""
         descent, strokes = self.descent, self.strokes(axes, self.descent, self.descent.trace)
         first = next(iter(strokes))
         earlier = sum(line.get_gid() == first.name for line in axes.lines)
         label = descent.method + ("" if descent.rate is None else f", rate {descent.rate:g}")
+        label += self._aside(axes)
         for stroke, points in strokes.items():
             colour = _COLOURS[earlier % len(_COLOURS)]
             stroke.draw(axes, points, colour, label if stroke is first and not self.others else "")
@@ -126,11 +131,13 @@ class CostView(View):
         if least >= 0 and high > 100 * low:
             axes.set(yscale="log", ylim=(low / (high / low) ** 0.06, high))
             style.powers_of_ten(axes.yaxis)
+            label = "the lowest possible" if least == low else f"{low:.0e} or less: the minimum"
             least = low
         else:
+            label = "the lowest possible"
             axes.set_ylim(floor, high)
         step_axis(axes, last)
-        axes.axhline(least, label=_guide(axes, "the lowest possible"), **style.GUIDE)
+        axes.axhline(least, label=_guide(axes, label), **style.GUIDE)
         axes.set_ylabel("cost")
         self._draw_run(axes)
 
@@ -224,9 +231,8 @@ class PathView(View):
             hessian = directions.T @ setup.hessian @ directions
             level = abs(offsets[0] @ hessian @ offsets[0])
             ring = np.sqrt(level / np.maximum(hessian.diagonal(), 1e-12 * hessian.max() or 1))
-            still = (
-                reach < 0.05 * reach.max()
-            )  # An axis that the path hardly moves along needs room.
+            # An axis that the path hardly moves along needs room.
+            still = reach < 0.05 * reach.max()
             reach = np.where(still, np.maximum(reach, np.minimum(ring, reach.max())), reach)
         return np.where(reach > 1e-12, self._room * reach, 1)
 
@@ -308,6 +314,9 @@ class LineView(View):
     def shows(self, axes: Axes, steps: History) -> NDArray[np.bool_]:
         """Those at which a fair part of the line is."""
         return np.array([in_view(axes, self.points(w)).mean() for w in steps.parameters]) > 0.1
+
+    def _aside(self, axes: Axes) -> str:
+        return "" if self.shows(axes, self.descent.trace[-1:]).all() else ": off the chart"
 
     def _draw(self, axes: Axes) -> None:
         target, x = self.sample.target, self.sample.inputs[0]

@@ -10,6 +10,7 @@ from slopes.compute.deferred import Deferred
 from slopes.data.matrices import AnyDesign, ArrayDesign
 from slopes.formula.design import Design
 from slopes.formula.terms import Factor, Formula
+from slopes.inference.contrasts import Rebased
 from slopes.inference.covariance import Covariance
 from slopes.inference.intervals import Calibration
 from slopes.inference.null_space import RowSpace
@@ -140,13 +141,17 @@ def _convention(own: saved.SavedConvention) -> Convention:
 def _predictor(predictor: saved.SavedPredictor) -> Predictor:
     line, space, calibration = predictor.line, predictor.row_space, predictor.calibration
     return Predictor(
-        line=Line(line.anchor, line.level, line.slopes),
+        line=_line(line),
         root=predictor.root,
         calibrating=None if calibration is None else Deferred.of(_calibration(calibration)),
         smear=predictor.smear,
         row_space=None if space is None else RowSpace(space.centre, space.normals),
         smear_error=predictor.smear_error,
     )
+
+
+def _line(own: saved.SavedLine) -> Line:
+    return Line(own.anchor, own.level, own.slopes)
 
 
 def _calibration(own: saved.SavedCalibration) -> Calibration:
@@ -162,6 +167,7 @@ def _calibration(own: saved.SavedCalibration) -> Calibration:
         Spread(tuple(map(_spread_factor, own.factors)), own.weight_power),
         own.deviation,
         None if weighted is None else _calibration(weighted),
+        None if own.shift is None else _line(own.shift),
     )
 
 
@@ -184,7 +190,9 @@ def _uncertainty(own: saved.SavedUncertainty | None, root: Floats | None) -> Unc
     if own is None:
         return None
     covariance = None if own.covariance is None else _covariance(own.covariance, root)
-    rebased = dict(own.rebased_freedom)
+    rebased = {
+        Rebased(s.places, s.levels): np.nan if s.freedom is None else s.freedom for s in own.rebased
+    }
     return Uncertainty(
         own.kind, own.stderr, own.freedom, own.f, own.tested, covariance, own.own_freedom, rebased
     )

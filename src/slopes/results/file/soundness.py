@@ -76,6 +76,8 @@ def _arrays_with_shapes(model: FitResult) -> Iterator[tuple[Floats, tuple[int, .
         yield space.centre, (width,)
         yield space.normals, (width, space.normals.shape[-1])
     for calibration in _calibrations(model):
+        if shift := calibration.shift:
+            yield from ((part, (width,)) for part in (shift.anchor, shift.slopes))
         for factor in calibration.spread.factors:
             yield from ((part, (factor.knots.size or 1,)) for part in (factor.knots, factor.sizes))
         knots = calibration.knots.size or 1
@@ -98,10 +100,11 @@ def _check_uncertainty(own: Uncertainty, estimates: Floats) -> None:
     require(np.isnan(own.stderr[np.isnan(estimates)]).all(), "an estimate is missing")
     each = own.each_freedom
     require(each.shape == (size,) and (each[~np.isnan(own.stderr)] > 0).all(), "a t has no freedom")
-    for places, freedom in own.rebased_freedom.items():
+    for (places, levels), freedom in own.rebased_freedom.items():
         whole = own.covariance is not None and len(own.covariance.terms) == size
-        among = places and all(0 < abs(place) < size for place in places)
-        require(whole and among and freedom > 0, "a sum of slopes is wrong")
+        among = all(0 < abs(place) < size for place in places)
+        among &= levels is None or 0 < levels[0] < levels[1] <= size
+        require(whole and among and not freedom <= 0, "a sum of slopes is wrong")
     if covariance := own.covariance:
         lost = covariance.lost
         fits = lost is None or (lost.ndim == 2 and lost.shape[1] == covariance.root.shape[1])

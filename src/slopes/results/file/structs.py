@@ -126,6 +126,7 @@ class SavedCalibration(Struct, omit_defaults=True):
     weight_power: float = 0.0
     deviation: float | None = None
     given_weight: SavedCalibration | None = None
+    shift: SavedLine | None = None
 
 
 class SavedRowSpace(Struct):
@@ -155,6 +156,12 @@ class SavedCovariance(Struct, omit_defaults=True):
     clusters: int | None = None
 
 
+class SavedSum(Struct, array_like=True, omit_defaults=True):
+    freedom: float | None
+    places: tuple[int, ...]
+    levels: tuple[int, int] | None = None
+
+
 class SavedUncertainty(Struct):
     kind: str
     stderr: Floats
@@ -163,12 +170,12 @@ class SavedUncertainty(Struct):
     tested: int
     covariance: SavedCovariance | None = None
     own_freedom: Floats | None = None
-    rebased_freedom: tuple[tuple[tuple[int, ...], float], ...] = ()
+    rebased: tuple[SavedSum, ...] = ()
 
 
 class SavedSerial(Struct):
     time: str
-    correlation: float
+    correlation: float | None
     stretches: int
     runs_on: bool
 

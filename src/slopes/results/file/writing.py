@@ -17,6 +17,7 @@ from slopes.results.file import structs as saved
 from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
 from slopes.results.predictor import Predictor
+from slopes.rows.line import Line
 from slopes.selection.strengths import Validation
 
 _STATUS_WORDS = {status: words for words, status in saved.STATUSES.items()}
@@ -121,13 +122,17 @@ def _convention(own: Convention) -> saved.SavedConvention:
 def _predictor(predictor: Predictor) -> saved.SavedPredictor:
     line, space = predictor.line, predictor.row_space
     return saved.SavedPredictor(
-        line=saved.SavedLine(line.anchor, line.level, line.slopes),
+        line=_line(line),
         root=predictor.root,
         calibration=_calibration(predictor.calibration),
         smear=predictor.smear,
         row_space=None if space is None else saved.SavedRowSpace(space.centre, space.normals),
         smear_error=predictor.smear_error,
     )
+
+
+def _line(own: Line) -> saved.SavedLine:
+    return saved.SavedLine(own.anchor, own.level, own.slopes)
 
 
 def _calibration(own: Calibration | None) -> saved.SavedCalibration | None:
@@ -144,6 +149,7 @@ def _calibration(own: Calibration | None) -> saved.SavedCalibration | None:
         own.spread.power,
         own.deviation,
         _calibration(own.given_weight),
+        None if own.shift is None else _line(own.shift),
     )
 
 
@@ -173,7 +179,7 @@ def _uncertainty(own: Uncertainty | None, predictor: Predictor) -> saved.SavedUn
     if own is None:
         return None
     covariance = None if own.covariance is None else _covariance(own.covariance, predictor)
-    rebased = tuple(own.rebased_freedom.items())
+    rebased = tuple(saved.SavedSum(k, *each) for each, k in own.rebased_freedom.items())
     return saved.SavedUncertainty(
         own.kind, own.stderr, own.freedom, own.f, own.tested, covariance, own.own_freedom, rebased
     )
