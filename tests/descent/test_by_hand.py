@@ -43,8 +43,8 @@ class Printed:
             return self.rate * 0.5 ** (k / self.half_life)
         return self.rate
 
-    def moved(self, w, step):
-        side = np.where(w == 0, -self.gradient(w), w)
+    def moved(self, w, step, rows=slice(None)):
+        side = np.where(w == 0, -self.gradient(w, rows), w)
         return np.where((self.l1 > 0) & ((w + step) * side <= 0), 0, w + step)
 
 
@@ -71,7 +71,7 @@ def sgd(c, w):
     random, size, steps = np.random.default_rng(int(c.seed)), int(c.batch_size), count()
     while True:
         for rows in np.split(random.permutation(600), range(size, 600, size)):
-            yield (w := c.moved(w, -c.rate_after(next(steps)) * c.gradient(w, rows)))
+            yield (w := c.moved(w, -c.rate_after(next(steps)) * c.gradient(w, rows), rows))
 
 
 def cg(c, w, d=0, before=1):

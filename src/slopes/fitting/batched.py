@@ -88,7 +88,7 @@ class BatchedFit:
         errors = of_independent_rows(options.errors, moments.count)
         with np.errstate(all="ignore"):  # The groups that are not sound have no figures.
             estimands = Estimands.of(design, fit.anchor, fit.root)
-            errors = errors if keep else errors.along(estimands.directions)
+            errors = errors if keep else errors.along(estimands.directions, fit)
             shares = 0.0 if keep else _shares(moments.count, design, options.weights is not None)
             sums = rows.reduce(ResidualPass(fit, errors, shares))
             bread = Bread(fit, moments.count, freedom, sums.squares / freedom)

@@ -49,11 +49,11 @@ class GroupedFit:
     def totals(self, block: Block, factors: Floats, values: Floats) -> Floats:
         return summing(block.group_codes, len(self.level), factors) @ values
 
-    def squares_along(self, block: Block, directions: Floats) -> Iterator[Floats]:
+    def squares_along(self, block: Block, loadings: Floats) -> Iterator[Floats]:
         groups = block.group_codes
         U = block.X.minus() - self.anchor.take(groups, axis=0)
-        for loadings in np.moveaxis(self.root @ directions.mT, -1, 0):
-            own = loadings.take(groups, axis=0)
+        for by_group in np.moveaxis(loadings, -1, 0):
+            own = by_group.take(groups, axis=0)
             yield block.weighted((own[:, 0] + np.vecdot(U, own[:, 1:])) ** 2)[:, None]
 
     def most_influential(self, block: Block, shift: Floats) -> Influences:

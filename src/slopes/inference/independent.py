@@ -83,7 +83,8 @@ class Satterthwaite(Errors):
     errors: HC3 | HC1
     count: Any
     """Of the rows, or of each group's."""
-    directions: Floats | None = None
+    loadings: Floats | None = None
+    """The fit's root times each direction, which is of length 1."""
 
     needs_leverage: ClassVar[bool] = True
 
@@ -91,8 +92,8 @@ class Satterthwaite(Errors):
     def kind(self) -> str:
         return "robust" if self.errors.needs_leverage else self.errors.kind
 
-    def along(self, directions: Floats) -> Errors:
-        return replace(self, directions=directions)
+    def along(self, directions: Floats, fit: WhitenedFit) -> Errors:
+        return replace(self, loadings=fit.root @ directions.mT)
 
     def without_leverage(self) -> Errors:
         return replace(self, errors=HC1())
@@ -102,10 +103,10 @@ class Satterthwaite(Errors):
 
     def _of_notable_rows(self, scores: Scores, fit: WhitenedFit) -> tuple[Any, Floats] | None:
         """How many there are; and by direction, Σ weight², Σ a² and Σ a⁴."""
-        if self.directions is None:
+        if self.loadings is None:
             return None
         block, inflation = scores.block, scores.inflation
-        if np.sum(self.count) * self.directions.shape[-2] > _FEW_WEIGHTS:
+        if np.sum(self.count) * self.loadings.shape[-1] > _FEW_WEIGHTS:
             if float(namespace(inflation).max(scores.leverage)) < _NOTABLE_LEVERAGE:
                 return None
             rows = np.flatnonzero(on_host(scores.leverage) >= _NOTABLE_LEVERAGE)
@@ -113,19 +114,19 @@ class Satterthwaite(Errors):
         squared = on_host(inflation) ** 2
         # A row that fits itself has no inflation. It is given the noise of all the others.
         ones, at_least_one, sums = np.ones(len(block)), np.maximum(squared, 1), []
-        for squares in fit.squares_along(block, self.directions):
-            terms = (ones, squares), (at_least_one, squares), (squared**2, squares * squares)
-            sums.append([fit.totals(block, *each) for each in terms])
+        for squares in fit.squares_along(block, self.loadings):
+            plain, second = (fit.totals(block, own, squares) for own in (ones, at_least_one))
+            sums.append([plain, second, fit.totals(block, squared**2, np.square(squares, squares))])
         return fit.total(block, None), np.concatenate(sums, axis=-1)
 
     def covariance(self, total: Any, bread: Bread) -> Sandwich:
         sandwich = self.errors.covariance(total[0], bread)
-        if self.directions is None:
+        if self.loadings is None:
             return sandwich
         notable, (plain, second, fourth) = total[1] or (0, (0, 0, 0))
         others = np.asarray(bread.count - notable)[..., None]
-        length = np.vecdot(self.directions, self.directions)
-        rest = np.maximum(length - plain, 0) * (others > 0)
+        whole = np.ones_like(self.loadings[..., 0, :])
+        rest = np.maximum(whole - plain, 0) * (others > 0)
         fourth = fourth + NORMAL_KURTOSIS * rest**2 / np.maximum(others, NORMAL_KURTOSIS)
         own = (second + rest) ** 2 / np.maximum(fourth, 1e-300)
         own = own.clip(1, np.asarray(bread.freedom)[..., None])

@@ -100,7 +100,7 @@ def _with_errors(
     moments, line = data.moments, solution.line
     freedom = moments.count - inference.parameters
     estimands = Estimands.of(design, line.anchor, fit.basis.root)
-    errors = errors.along(estimands.directions)
+    errors = errors.along(estimands.directions, fit)
     full = _full_pass(data, spec, solution, fit, errors)
     # A penalty biases the coefficients, so they get no standard errors.
     for_errors = full if spec.penalty.absent else None

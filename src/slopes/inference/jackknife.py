@@ -44,7 +44,7 @@ class Jackknife(ByCluster):
 
     kind: ClassVar[str] = "jackknife"
 
-    def along(self, directions: Floats) -> Errors:
+    def along(self, directions: Floats, fit: WhitenedFit) -> Errors:
         return replace(self, directions=directions)
 
     def covariance(self, total: tuple[KeyedSums, ...], bread: Bread) -> Sandwich:
@@ -156,16 +156,17 @@ def _off_diagonal_squares(pulls: Floats) -> Floats:
 def _freedom_by_shares(way: Clusters, bread: Bread, directions: Floats) -> Floats:
     """Where the clusters' matrices would take too long: from the share cᵀ M c that each holds."""
     assert bread.rows is not None
-    shares = bread.rows.reduce(partial(_shares, way, bread.fit, directions)).total()[1]
+    loadings = bread.fit.root @ directions.T
+    shares = bread.rows.reduce(partial(_shares, way, bread.fit, loadings)).total()[1]
     shares /= np.maximum(shares.sum(axis=0), 1e-300)
     freedom = 1 / np.maximum((shares**2).sum(axis=0), 1e-300) - 1
     return np.where(shares.max(axis=0) > _MOST_SHARE, np.nan, freedom)
 
 
-def _shares(way: Clusters, fit: WhitenedFit, directions: Floats, block: Block) -> KeyedSums:
+def _shares(way: Clusters, fit: WhitenedFit, loadings: Floats, block: Block) -> KeyedSums:
     keys, places = compact(block.keys[way.key], way.count)
     members = summing(places, len(keys))
-    sums = np.hstack([members @ squares for squares in fit.squares_along(block, directions)])
+    sums = np.hstack([members @ squares for squares in fit.squares_along(block, loadings)])
     return KeyedSums(((keys, sums),))
 
 

@@ -106,7 +106,7 @@ class Errors(Protocol):
     def covariance(self, total: Any, bread: Bread) -> Sandwich:
         """From the merged parts."""
 
-    def along(self, directions: Floats) -> Errors:
+    def along(self, directions: Floats, fit: WhitenedFit) -> Errors:
         """The same, but finding the degrees of freedom of each row of these, if it has its own."""
         return self
 

@@ -37,8 +37,8 @@ class WhitenedFit(Protocol):
     def totals(self, block: Block, factors: Floats, values: Floats) -> Floats:
         """The sum of each column of `values` over the rows, each row times its factor."""
 
-    def squares_along(self, block: Block, directions: Floats) -> Iterator[Floats]:
-        """weight (direction · z)² for the whitened rows z, a few directions' columns at a time."""
+    def squares_along(self, block: Block, loadings: Floats) -> Iterator[Floats]:
+        """weight (u · loading)² for the rows u = (1, x − anchor), a few loadings at a time."""
 
     def most_influential(self, block: Block, shift: Array) -> Any:
         """The row with the largest shift, in a form that merges with `+`."""
@@ -96,12 +96,12 @@ class SingleFit:
     def totals(self, block: Block, factors: Floats, values: Floats) -> Floats:
         return factors @ values
 
-    def squares_along(self, block: Block, directions: Floats) -> Iterator[Floats]:
+    def squares_along(self, block: Block, loadings: Floats) -> Iterator[Floats]:
         step = max(SLICE_CELLS // len(block), 1)
-        for start in range(0, len(directions), step):
-            loadings = self.root @ directions[start : start + step].T
-            squares = on_host(block.X.times(loadings[1:], self.anchor))
-            squares += loadings[0]
+        for start in range(0, loadings.shape[1], step):
+            some = loadings[:, start : start + step]
+            squares = on_host(block.X.times(some[1:], self.anchor))
+            squares += some[0]
             squares *= squares
             yield squares if block.weights is None else squares * on_host(block.weights)[:, None]
 

@@ -53,7 +53,7 @@ def infer_without_leverage(
     fit = SingleFit(Line(zero, 0.0, zero), Basis(zero, np.pad(whitening, (1, 0))))
     root = np.pad(inverse[columns] @ whitening, ((0, 0), (1, 0)))
     estimands = Estimands.of(design, line.anchor, root, terms=columns + 1)
-    errors = errors.without_leverage().along(estimands.directions)
+    errors = errors.without_leverage().along(estimands.directions, fit)
     rows = _influences(data, spec.intercept, line, inverse)
     absorbed = parameters - len(columns) - nested_columns(data.rows, errors.clusters)
     bread = Bread(
