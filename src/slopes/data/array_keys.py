@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from slopes.rows.keys import (
     rows_to_show_spacing,
 )
 from slopes.rows.matrix import Mixed
+from slopes.rows.source import SAMPLE_ROWS
 
 
 def given_keys(cluster: Any, time: Any, weights: Any, count: int) -> tuple[Keys, dict[str, Array]]:
@@ -108,8 +110,9 @@ def with_possible_times(data: Data, design: AnyDesign) -> tuple[Data, Keys]:
     count = int(data.moments.count)
     if count < FEWEST_TIMES:
         return data, Keys()
-    wanted = rows_to_show_spacing(count)
-    columns, values = _filled_columns(collect(data.sample.map(lambda block: block[:wanted])))
+    share = rows_to_show_spacing(count) / min(count, SAMPLE_ROWS)
+    few = data.sample.map(lambda block: block[: ceil(share * len(block))])
+    columns, values = _filled_columns(collect(few))
     even = columns[evenly_spaced(values.T, count)][:MOST_TRIED]
     if not len(even):
         return data, Keys()

@@ -74,7 +74,7 @@ def evenly_spaced(values: Floats, count: int) -> NDArray[np.bool_]:
     """
     if values.shape[1] < 2:
         return np.ones(len(values), dtype=np.bool_)
-    values = np.sort(values)
+    values = np.sort(np.ascontiguousarray(values))
     steps = values[:, 1:] - values[:, :-1]
     repeats = steps == 0
     steps[repeats] = np.inf
