@@ -84,6 +84,46 @@ def averages(random: Random) -> Draw:
     return Draw("y ~ x", table(150), {"x": 1}, table(400), ("x", "w"), {"weights": "w"})
 
 
+def clinics(random: Random) -> Draw:
+    """The median wait in 25 clinics of very different sizes, with a trait of the clinic."""
+    g = np.repeat(np.arange(25), np.ceil(5 * 30 ** random.random(25)).astype(int))
+    z, x = random.normal(size=25)[g], random.normal(size=len(g))
+    y = x + z + random.laplace(size=25)[g] + random.standard_t(3, len(g))
+    options = {"cluster": "g", "loss": "quantile"}
+    return Draw("y ~ x + z", {"y": y, "x": x, "z": z, "g": g}, {"x": 1, "z": 1}, options=options)
+
+
+def promotions(random: Random) -> Draw:
+    """200 days of sales, with runs of promotion, and noise that is an average of five days."""
+    t, d = np.arange(200), 1.0 * (correlated(random, 200, 0.85) > 0.5)
+    d[90:100] = 1
+    noise = np.convolve(random.normal(size=204), np.ones(5), "valid")
+    return Draw("y ~ t + d", {"y": t / 20 + d + noise, "t": t, "d": d}, {"t": 0.05, "d": 1})
+
+
+def instruments(random: Random) -> Draw:
+    """Three instruments of unlike precision, all of which do worse on small readings."""
+
+    def table(count: int) -> Columns:
+        x, kind = random.uniform(1, 9, count), random.integers(3, size=count)
+        noise = random.logistic(size=count) * np.array([1, 2, 3.5])[kind] / np.sqrt(x)
+        return {"y": x + noise, "x": x, "kind": np.array(list("abc"))[kind]}
+
+    return Draw("y ~ x + kind", table(400), {"x": 1}, table(400), ("x", "kind"))
+
+
+def spectra(random: Random) -> Draw:
+    """Ridge on 70 spectra of 120 neighbouring wavelengths."""
+    slopes, names = np.sin(np.arange(120) / 9) / 10, [f"x{j}" for j in range(120)]
+
+    def table(count: int) -> Columns:
+        X = np.cumsum(random.normal(size=(120, count)), axis=0) / 5
+        return {"y": slopes @ X + random.normal(size=count), **dict(zip(names, X, strict=True))}
+
+    options = {"penalty": "ridge"}
+    return Draw("y ~ " + " + ".join(names), table(70), {}, table(200), ("x5", "x100"), options)
+
+
 def studies() -> Iterator[Study]:
     yield Study("untuned: pass or fail in 18 schools", each_from(schools))
     yield Study("untuned: a staggered policy in weighted states", each_from(weighted_states))
@@ -96,3 +136,7 @@ def studies() -> Iterator[Study]:
     )
     yield Study("untuned: 40 rows with outliers, Huber loss", each_from(outliers))
     yield Study("untuned: averages of 1 to 100 readings", each_from(averages))
+    yield Study("untuned: the median wait in 25 unequal clinics", each_from(clinics))
+    yield Study("untuned: 200 days with promotions", each_from(promotions))
+    yield Study("untuned: three instruments, worse on small readings", each_from(instruments))
+    yield Study("untuned: ridge on 70 spectra", each_from(spectra))
