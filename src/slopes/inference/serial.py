@@ -23,6 +23,9 @@ _SHORT = 75
 _SPANS, _DRIFTS = (16, 64, 256, 1024), 2.5
 """A slow drift under quick noise shows only in the sums over so many spans of time. As there are
 several tries, so many standard errors are asked, unless the noise is known to run on."""
+_FINER, _GROWS = 16, 2.0
+"""A drift also makes those sums larger than spans so many times shorter would have them. So many
+standard errors of that are asked."""
 _SHARED = 2.0
 """So many show that rows at one time share their noise."""
 _MEMORIES_A_STRETCH = 5
@@ -82,14 +85,20 @@ def stretches_of(sums: Floats, lengths: Indices) -> tuple[Floats, Indices]:
     runs_on &= lengths >= _FEWEST_STRETCHES
     stretches = np.where(runs_on, _outlasting(correlation, lengths), 2 * _MOST_STRETCHES)
     places = np.arange(len(sums)) - (np.cumsum(lengths) - lengths)[series]
-    for count in (count for count in _SPANS if 3 * count <= lengths.max()):
+    onward = correlation.clip(0, 1 - 1e-9)
+    expected = np.bincount(series, sums * sums, len(lengths)) * (1 + onward) / (1 - onward)
+    squares = {count: np.zeros(len(lengths)) for count in _SPANS}
+    for count in (count for count in reversed(_SPANS) if 3 * count <= lengths.max()):
         long = lengths >= 3 * count
         own, number = long[series], int(long.sum())
         spans = ((np.cumsum(long) - 1)[series] * count + places * count // lengths[series])[own]
         by_span: Any = np.bincount(spans, sums[own])
         slow = _correlations(by_span, np.arange(number).repeat(count), number)
         drifts = slow * np.sqrt(count) > np.where(runs_on[long], _RUNS_ON, _DRIFTS)
-        fewer = np.minimum(stretches[long], _outlasting(slow, count))
+        squares[count][long] = (by_span**2).reshape(number, count).sum(axis=1)
+        usual = np.maximum(expected, squares.get(_FINER * count, 0))
+        drifts |= (squares[count] > usual * (1 + _GROWS * np.sqrt(2 / count)))[long]
+        fewer = np.minimum(stretches[long], _outlasting(np.maximum(slow, 0), count))
         stretches[long] = np.where(drifts, fewer, stretches[long])
     return correlation, stretches * (stretches <= _MOST_STRETCHES)
 
