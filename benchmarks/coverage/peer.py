@@ -34,7 +34,8 @@ def by_statsmodels(draw: Draw) -> tuple[dict[str, Any], Any] | None:
             predicted = fit.get_prediction(pd.DataFrame(draw.new), weights=weights)
             ends = predicted.conf_int(obs=True, alpha=0.1).T
     names = (name.replace("C(g)[T.", "g[") for name in fit.params.index)
-    return dict(zip(names, np.asarray(fit.conf_int()), strict=True)), ends
+    bounds = zip(names, np.asarray(fit.conf_int()), strict=True)
+    return {name: own for name, own in bounds if np.isfinite(own).all()}, ends
 
 
 def _as_numbers(values: Any) -> Any:
