@@ -97,7 +97,8 @@ def pick(array: Array, rows: slice | Indices) -> Array:
     if isinstance(rows, slice):
         return array[rows, ...]
     if isinstance(array, np.ndarray) and not array.flags.c_contiguous:
-        return array[rows]  # `take` would first copy the whole array into row order.
+        # `take` would first copy the whole array into row order.
+        return array.T.take(rows, axis=-1).T if array.flags.f_contiguous else array[rows]
     return namespace(array).take(array, beside(rows, array), axis=0)
 
 

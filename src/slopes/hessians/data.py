@@ -20,9 +20,12 @@ from slopes.moments.moments import Moments
 from slopes.moments.whiten import Whitening
 from slopes.rows.block import Block, Rows, with_target
 from slopes.rows.line import Line
+from slopes.rows.source import Held
 
 _TINY_JOB = 2**17
 """Up to so many numbers, holding BLAS's threads takes longer than they can waste."""
+_FETCHED_WIDTH = 256
+"""A sample of so few columns is brought from a cluster once, which spares a pass for each use."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,10 @@ class Data(ABC):
 
     @cached_property
     def sample(self) -> Rows:
-        return self.rows.sample()
+        sample = self.rows.sample()
+        if isinstance(sample.store, Held) or sample.width > _FETCHED_WIDTH:
+            return sample
+        return replace(sample, store=Held(sample.reduce(lambda block: [block])), steps=())
 
     @property
     def slices(self) -> Rows:

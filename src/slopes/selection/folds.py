@@ -24,6 +24,8 @@ from slopes.rows.source import merge, scatter
 from slopes.rows.timeline import Timeline
 
 _ROOT_TWO = 0x6A09E667F3BCC909
+_FOLD_ROWS = 2**14
+"""So many of a fold's rows in a slice outweigh the cost of a call."""
 _SLICE_CELLS = 2**22
 """A slice grows with the folds that it is cut into, up to so many numbers."""
 M = TypeVar("M", bound=AnyMoments)
@@ -121,7 +123,9 @@ def fold_of(positions: Numbering, count: int) -> Indices:
 def split(rows: Rows, folding: Folding) -> tuple[Data, dict[int, Fold]]:
     """All the rows, and the folds that are to be held out and that got any of them."""
     kind, count = kind_for(rows.width), folding.count
-    grain = max(rows.grain, min(count * rows.grain, _SLICE_CELLS // (rows.width + 1)))
+    grain = max(
+        rows.grain, min(count * min(rows.grain, _FOLD_ROWS), _SLICE_CELLS // (rows.width + 1))
+    )
     parts = rows.cut(grain).reduce(partial(moments_by_fold, kind.moments_of, folding))
     found = {k: moments for k, moments in enumerate(parts) if moments is not None}
     if len(found) < 2:
