@@ -103,7 +103,8 @@ def test_classical_anova_is_that_of_type_two(rows):
 
 
 def test_a_polynomial_or_a_spline_is_one_term(rows):
-    model = slopes.fit("y ~ poly(x, 2) * h + spline(z, 3) + w + w^2 + month(d)", rows)
+    formula = "y ~ poly(x, 2) * h + spline(z, 3) + w + w^2 + month(d)"
+    model = slopes.fit(formula, rows, errors="hc3")
     assert model.anova().select("term", "freedom").rows() == [
         ("poly(x, 2)", 2), ("h", 1), ("poly(x, 2):h", 2), ("spline(z, 3)", 3), ("w", 1),
         ("w^2", 1), ("month(d)", 11),
