@@ -29,23 +29,23 @@ def updated_calibration(
     if 2 * earlier.rows_used < updated.rows_used or old is None or not earlier.rmse:
         found = calibrate(added, updated.design, freedom, deviation) if len(added) > 1 else textbook
     else:
-        ratio = np.sqrt(_variance(updated) / _variance(earlier))
-        found = _in_columns_of(updated.design, earlier.design, old.rescaled(float(ratio)))
+        ratio = _deviation(updated) / _deviation(earlier)
+        found = _in_columns_of(updated.design, earlier.design, old.rescaled(ratio))
     if not weighted:
         return found if found.varies else textbook
     given_weight = found.given_weight
     if given_weight is None:  # A version 1 file has none.
-        exact = Calibration.textbook(float(np.sqrt(_variance(updated))), freedom)
+        exact = Calibration.textbook(_deviation(updated), freedom)
         given_weight = replace(exact, spread=Spread(power=1.0))
     given_weight = replace(given_weight, deviation=deviation)
     return replace(found, deviation=deviation, given_weight=given_weight)
 
 
-def _variance(model: FitResult) -> float:
+def _deviation(model: FitResult) -> float:
     """Of the noise in a row of weight 1."""
     assert model.moments is not None
     parameters = len(model.coef)
-    return model.rmse**2 * model.moments.weight / max(model.rows_used - parameters, 1)
+    return model.rmse * float(np.sqrt(model.moments.weight / max(model.rows_used - parameters, 1)))
 
 
 def _in_columns_of(new: AnyDesign, old: AnyDesign, calibration: Calibration) -> Calibration:

@@ -112,6 +112,8 @@ def _check_uncertainty(own: Uncertainty, estimates: Floats) -> None:
         terms = covariance.terms
         among = np.array_equal(terms, np.intersect1d(terms, np.arange(size)))
         require(among and len(terms) == len(covariance.root), "the covariance's terms are wrong")
+        fitted = covariance.root[1:].any(axis=1).sum()
+        require(own.f is None or fitted == covariance.root.shape[1] - 1, "a slope has no direction")
 
 
 def _check_design(design: Design) -> None:
