@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -24,7 +24,7 @@ from slopes.formula.expression import label
 from slopes.options import Options
 from slopes.results.fit import FitResult
 from slopes.results.groups import Figures, GroupResults, against_common_baselines
-from slopes.rows.keys import FEWEST_TIMES, NO_KEYS, Keys
+from slopes.rows.keys import FEWEST_TIMES, NO_KEYS, Keys, rows_to_show_spacing
 from slopes.rows.source import Held, Source, renumbered
 
 HELD_CELLS = 2**24
@@ -81,16 +81,31 @@ def _possible_times(dataset: Dataset, names: tuple[str, ...]) -> Keys:
     found = set(
         possible_times([f for f in inputs if f.kind == "date"], dataset.store, FEWEST_TIMES)
     )
-    for parts in rows.reduce(partial(_rows_of, _by(dataset), probed)):
-        found.update(possible_times(inputs, Held(renumbered(parts)), sum(map(len, parts))))
+    wanted = rows_to_show_spacing(dataset.stats.used)
+    for head in rows.reduce(partial(_heads, _by(dataset), probed, wanted)):
+        found.update(possible_times(inputs, Held(renumbered(head.parts)), head.count))
     places = {field.name: k for k, field in enumerate(inputs)}
     return Keys(possible_times=tuple(sorted(found, key=lambda t: (t.guessed, places[t.name]))))
 
 
-def _rows_of(by: str, names: tuple[str, ...], part: Prepared) -> tuple[list[Prepared], ...]:
+@dataclass(frozen=True)
+class _Head:
+    """The first rows of a group of `count`: no more are added once there are those `wanted`."""
+
+    parts: list[Prepared]
+    count: int
+    wanted: int
+
+    def __add__(self, other: _Head) -> _Head:
+        more = other.parts if other.count and self.count < self.wanted else []
+        return _Head(self.parts + more, self.count + other.count, self.wanted)
+
+
+def _heads(by: str, names: tuple[str, ...], wanted: int, part: Prepared) -> tuple[_Head, ...]:
     labels = part.labels[by]
     codes = (labels.levels.index(name) if name in labels.levels else -1 for name in names)
-    return tuple([part[np.flatnonzero(labels.codes == code)]] for code in codes)
+    members = (np.flatnonzero(labels.codes == code) for code in codes)
+    return tuple(_Head([part[rows[:wanted]]], len(rows), wanted) for rows in members)
 
 
 def _result_by_name(
