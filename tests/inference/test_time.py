@@ -176,6 +176,17 @@ def test_a_panel_with_only_its_time_named_is_still_warned_of():
     assert model.serial.correlation is None
 
 
+@pytest.mark.parametrize(("years", "shock"), [(10, 0), (20, 0.3), (60, 0.6)])
+def test_stretches_do_not_hide_a_panels_units(random, years, shock):
+    firm, year = np.divmod(np.arange(50 * years), years)
+    y = shock * random.normal(size=years)[year] + random.normal(size=len(firm))
+    table = pd.DataFrame({"year": year, "x": random.normal(size=50)[firm], "y": y})
+    assert not slopes.fit("y ~ x", table.sort_values("year"), time="year").warnings
+    table["y"] += random.normal(size=50)[firm]
+    (warning,) = slopes.fit("y ~ x", table, time="year").warnings
+    assert "pass cluster=" in warning and "time=" not in warning
+
+
 def test_streaks_are_warned_of_with_the_column_of_dates(random):
     table = series(random)
     assert 'time="day"' in slopes.fit("y ~ x", table).warnings[0]
@@ -193,7 +204,7 @@ def test_streaks_are_warned_of_with_the_column_of_dates(random):
         ({"errors": "newey-west", "time": "t", "lags": 1.5}, "whole number"),
         ({"errors": "newey-west", "time": "t", "lags": 240}, "240 distinct times"),
         ({"time": "same"}, "the same in every row"),
-        ({"time": "word"}, '"word"'),
+        ({"time": "word"}, '"word".* cannot serve as .* the time'),
     ],
 )
 def test_a_time_that_cannot_serve_is_refused(random, options, words):

@@ -55,7 +55,7 @@ def fit_problem(problem: Problem) -> Fitted:
             problem = replace(problem, options=replace(options, lags=errors.lags))
         # Where each time has many rows, they may also come in groups that nobody named.
         in_series = folding.timeline is not None and not folding.timeline.repeats
-        streaks = options.errors == "robust" and not clusters and not in_series
+        streaks = options.errors == "robust" and not keys.clusters and not in_series
         inference = infer(used, problem.spec, solution, design, errors, folding, streaks)
         result = build_result(problem, solution, replace(inference, serial=serial), identification)
     return Fitted(result, solution, inference)

@@ -183,7 +183,8 @@ def _on_streaks(
     options: Options, moments: AnyMoments, inference: Inference, provenance: Provenance
 ) -> Iterator[str]:
     sample, streak = inference.sample, inference.streak
-    if sample is None or streak < max(_STREAK, 3.5 / np.sqrt(moments.count)):
+    allowed_for = inference.serial.shared if inference.serial else 0.0
+    if sample is None or streak - allowed_for < max(_STREAK, 3.5 / np.sqrt(moments.count)):
         return
     # Sorting a file by its target makes streaks, and so does sorting it along a curve.
     by_curve = inference.curved is not None and _is_sorted(sample.fitted)
@@ -191,10 +192,10 @@ def _on_streaks(
     if by_sorting or is_exact(inference.squares, moments):
         return
     remedy = "If the rows come in groups, such as people or firms, pass cluster=."
-    if options.time is None:
+    if options.time is None and not allowed_for:
         date = provenance.date_column()
         time = f"time={quoted(date)}" if date else "time= with the column that orders them"
-        remedy = f"If the rows are in order of time, pass {time}. If in groups, pass cluster=."
+        remedy = f"{remedy} If they are in order of time, pass {time}."
     yield (
         f"The residuals run in streaks down the rows (correlation {streak:.2f}), so the standard "
         f"errors are too small. {remedy}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -43,6 +43,8 @@ class Serial:
     """How many serve as clusters. 0 if the rows count as independent."""
     runs_on: bool = False
     """Whether that is why. If not, it is that rows at one time may share their noise."""
+    shared: float = field(default=0.0, compare=False)
+    """Where there are stretches, about how much of a row's noise is common to its time."""
 
     @property
     def clusters(self) -> Clusters:
@@ -63,14 +65,17 @@ def serial_along(
         return Serial(name, None, 0)
     found = stretches_of(sums, np.array([times]))
     correlation, stretches = float(found[0][0]), int(found[1][0])
-    if stretches or not (timeline.repeats or timeline.share < 1):
-        return Serial(name, correlation, min(stretches, times), runs_on=stretches > 0)
+    shared = float(total / noise * timeline.share / timeline.counts.mean())
+    if stretches:
+        return Serial(name, correlation, min(stretches, times), True, shared)
+    if not (timeline.repeats or timeline.share < 1):
+        return Serial(name, correlation, 0)
     shares = squares / noise
     chance = np.sqrt(2 * max(shares @ shares - fourths.sum() / noise**2, 0))
     # Few times cannot show it, and clusters hide it. If the time was named, it is then assumed.
     assumed = keys.time is not None and timeline.repeats and (keys.clusters or times < FEWEST_TIMES)
     if assumed or total / noise - 1 > _SHARED * chance + 1e-9:
-        return Serial(name, correlation, min(times, _MOST_STRETCHES), not timeline.repeats)
+        return Serial(name, correlation, min(times, _MOST_STRETCHES), not timeline.repeats, shared)
     return Serial(name, correlation, 0)
 
 

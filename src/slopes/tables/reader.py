@@ -265,7 +265,8 @@ class ColumnReader:
         if count == len(raw_batch.place.numbers):
             raise InputError(
                 f"{name} should be {kind}, but holds text such as {shown}. "
-                f"Remove any units or words from its cells, or {as_category}."
+                f"Remove any units or words from its cells, or {as_category}. "
+                "A category cannot serve as the target, the weights or the time."
             )
         cells = f"{'at least ' if raw_batch.progress < 1 else ''}{counted(count, 'cell')}"
         correct = f"Correct {'it' if count == 1 else 'them'}"
