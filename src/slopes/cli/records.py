@@ -14,6 +14,8 @@ from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
 from slopes.results.kinds import Result
 
+_SERIAL_KEYS = ("time", "correlation", "stretches", "runs_on")
+
 
 def json_of(result: Result) -> str:
     return formatted(_record(result))
@@ -47,7 +49,7 @@ def _of_fit(model: FitResult) -> dict[str, Any]:
         "confint": model.confint(),
         "errors": model.uncertainty and model.uncertainty.kind,
         "clusters": {way.name: way.count for way in model.clusters},
-        "serial": model.serial and vars(model.serial),
+        "serial": model.serial and {key: getattr(model.serial, key) for key in _SERIAL_KEYS},
         **{name: value for name, value in vars(model.quality).items() if name != "mean_log_weight"},
         "sigma": sigma_of(model),
         "aic": aic_of(model),

@@ -43,17 +43,15 @@ _SAMPLE_NUMBERS = 2**22
 _FEWEST_SAMPLED = 40
 
 
-def can_batch(dataset: Dataset, design: Design, groups: int, keys: Keys) -> bool:
+def can_batch(dataset: Dataset, design: Design, groups: int) -> bool:
     options = dataset.options
-    if keys.times and not _keeps_rows(dataset, design):  # Each group's rows must be put in order.
-        return False
     special = options.penalty or options.cluster or options.time or options.device == "cuda"
     plain = options.loss.quadratic and options.method == "auto" and not special
     narrow = 0 < design.width <= _MOST_COLUMNS and groups * (design.width + 2) ** 2 <= _MOST_SUMS
     return plain and narrow and not design.knots  # Each group places knots of its own.
 
 
-def _keeps_rows(dataset: Dataset, design: Design) -> bool:
+def keeps_rows(dataset: Dataset, design: Design) -> bool:
     return isinstance(dataset.store, Held) and dataset.stats.used * design.width <= _KEPT_CELLS
 
 
@@ -72,7 +70,7 @@ class BatchedFit:
 
     @classmethod
     def of(cls, dataset: Dataset, design: Design, count: int, keys: Keys) -> BatchedFit:
-        options, keep = dataset.options, _keeps_rows(dataset, design)
+        options, keep = dataset.options, keeps_rows(dataset, design)
         rows = for_groups(dataset.rows(design, keys, grouped=True), count)
         moments, blocks = rows.reduce(partial(_moments_and_rows, count, keep))
         check_finite(rows, moments.squares)

@@ -20,6 +20,7 @@ from slopes.fitting.problem import pose
 from slopes.formula.baselines import against_baselines, baseline_columns
 from slopes.formula.design import Design
 from slopes.hessians.dense import DenseData
+from slopes.inference.infer import sum_of_squares
 from slopes.inference.null_space import NullSpace
 from slopes.losses.penalty import Penalty
 from slopes.losses.protocol import Loss
@@ -32,13 +33,12 @@ from slopes.results.descent_settings import DescentSettings
 from slopes.rows.line import Line
 from slopes.solvers.choose import solve
 from slopes.solvers.smooth import check_derivatives
-from slopes.solvers.specification import Solution
 from slopes.solvers.textbook import Textbook
 
 MAX_CELLS = 2**26
 """Steps that read the rows need them in memory, scaled. This is 512 MB of them."""
-_CANCELLED, _EXACT = 1e-8, 1e-20
-"""Shares of the target's variance that a line leaves: too little for the moments, and nothing."""
+_EXACT = 1e-20
+"""A line that leaves this share of the target's variance leaves nothing."""
 _SEARCH_STEPS = 200
 
 
@@ -71,7 +71,8 @@ def set_up(
     )
     spec = problem.spec if convex else replace(problem.spec, loss=Squared())
     solution = solve(data, spec)
-    best, mean_square = book.parameters(solution.line), _mean_square(data, solution)
+    best = book.parameters(solution.line)
+    mean_square = float(sum_of_squares(data, solution) / moments.weight)
     exact = spec.penalty.absent and mean_square <= _EXACT * spread**2
     taught = as_taught(options.loss, unit, spread, spread if exact else solution.scale)
     penalty = _on_parameters(spec.penalty * (gain * taught.share), book)
@@ -133,16 +134,6 @@ def _on_parameters(penalty: Penalty, book: Textbook) -> Penalty:
     """A penalty on the slopes in the user's units, as one on the parameters descended in."""
     ratio, bias = book.scale[-1] / book.scale[:-1], [0.0] if book.intercept else []
     return Penalty(np.append(bias, penalty.l1 * ratio), np.append(bias, penalty.l2 * ratio**2))
-
-
-def _mean_square(data: DenseData, solution: Solution) -> float:
-    """Of the residuals. Where it is so small that the moments cancel, the rows are read."""
-    moments, squares = data.moments, solution.squares
-    if squares is None:
-        squares = data.mean_squared_errors([solution.line])[0] * moments.weight
-        if squares < _CANCELLED * moments.squares[-1]:
-            squares = data.rows.reduce(solution.line.squares)
-    return float(squares / moments.weight)
 
 
 def _is_convex(sample: RowLoss, loss: Loss) -> bool:

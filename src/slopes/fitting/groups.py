@@ -17,9 +17,9 @@ from slopes.data.provenance import Provenance
 from slopes.data.row_spec import ColumnStats, Prepared, stats_of
 from slopes.data.times import possible_times
 from slopes.errors import InputError, counted, quoted
-from slopes.fitting.batched import BatchedFit, can_batch
+from slopes.fitting.batched import BatchedFit, can_batch, keeps_rows
 from slopes.fitting.fit import fit_dataset
-from slopes.formula.design import Coder
+from slopes.formula.design import Coder, Design
 from slopes.formula.expression import label
 from slopes.options import Options
 from slopes.results.fit import FitResult
@@ -35,9 +35,7 @@ def fit_by_group(formula: str, data: object, by: str, options: Options) -> Group
         raise InputError("by must be a column's name, as text.")
     with open_dataset([formula], data, options, by=by) as dataset:
         names, design = dataset.groups(), dataset.design()
-        batch, keys = None, _possible_times(dataset, names)
-        if can_batch(dataset, design, len(names), keys):
-            batch = BatchedFit.of(dataset, design, len(names), keys)
+        batch = _batched(dataset, design, names)
         counts = batch.moments.count if batch else _counts(dataset, names)
         batched = batch.sound if batch else np.zeros(len(names), dtype=np.bool_)
         # A penalty lets any two rows be fitted. Otherwise one row must be left over to judge by.
@@ -71,10 +69,19 @@ def fit_by_group(formula: str, data: object, by: str, options: Options) -> Group
     )
 
 
+def _batched(dataset: Dataset, design: Design, names: tuple[str, ...]) -> BatchedFit | None:
+    if not can_batch(dataset, design, len(names)):
+        return None
+    keys = _possible_times(dataset, names)
+    if keys.times and not keeps_rows(dataset, design):  # Each group's rows must be put in order.
+        return None
+    return BatchedFit.of(dataset, design, len(names), keys)
+
+
 def _possible_times(dataset: Dataset, names: tuple[str, ...]) -> Keys:
     """The inputs that may be time within the first, the middle or the last group."""
-    options, inputs = dataset.options, dataset.row_spec.inputs
-    if options.errors != "robust" or options.cluster or options.time:
+    inputs = dataset.row_spec.inputs
+    if dataset.options.errors != "robust" or not inputs:
         return NO_KEYS
     probed = tuple(dict.fromkeys([names[0], names[len(names) // 2], names[-1]]))
     rows: Source[Prepared] = Source(dataset.store, 0, 2**24)

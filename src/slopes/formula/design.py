@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 from slopes.columns import Field, Labels
 from slopes.compute.arrays import Floats, Indices
 from slopes.errors import InputError, quoted
-from slopes.formula.expression import Call, Name, columns_in, is_condition, label, tree
+from slopes.formula.expression import Call, columns_in, is_condition, label, tree
 from slopes.formula.levels import declared_orders
-from slopes.formula.quantities import among, fields_in, pieces
+from slopes.formula.quantities import among, fields_in, smooth_columns
 from slopes.formula.splines import Spline
 from slopes.formula.terms import Factor, Formula, Term
 from slopes.formula.tokens import backticked
@@ -219,7 +219,7 @@ class Design:
     @cached_property
     def smooth_inputs(self) -> list[Field]:
         """The inputs that are used as numbers, outside any condition or part of a date."""
-        names = {name for source in self.quantities for name in _smooth_columns(source)}
+        names = {name for source in self.quantities for name in smooth_columns(source)}
         return [field for field in self.formula.numbers if field.name in names]
 
     @cached_property
@@ -305,10 +305,6 @@ def distinct(names: list[str]) -> tuple[str, ...]:
 def _is_condition(source: str) -> bool:
     node = tree(source)
     return isinstance(node, Call) and node.function == "I" and is_condition(node.arguments[0])
-
-
-def _smooth_columns(source: str) -> list[str]:
-    return [piece.column for piece in pieces(tree(source)) if isinstance(piece, Name)]
 
 
 def _lone_powers(formula: Formula) -> dict[str, list[int]]:

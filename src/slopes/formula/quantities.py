@@ -36,6 +36,11 @@ def pieces(node: Node) -> Iterator[Node]:
         yield node
 
 
+def smooth_columns(source: str) -> list[str]:
+    """Those that move a quantity smoothly. A condition or a month can change while they do not."""
+    return [piece.column for piece in pieces(tree(source)) if isinstance(piece, Name)]
+
+
 def jumps(node: Node) -> bool:
     return is_condition(node) or is_date_part(node)
 

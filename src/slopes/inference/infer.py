@@ -116,8 +116,10 @@ def _with_errors(
     if for_errors is None:
         return replace(inference, tied=spec.penalty.absent)
 
-    rows = (data.rows.densely_cut() if fit.rebase else data.rows).map(fit.as_read)
-    bread = Bread(fit, moments.count, freedom, inference.squares / freedom, rows=rows)
+    rows = data.rows.densely_cut() if fit.rebase else data.rows
+    bread = Bread(
+        fit, moments.count, freedom, inference.squares / freedom, rows=rows.map(fit.as_read)
+    )
     meat = sums.meat if sums else None
     if sums and sums.curvature is not None:
         curvature, informative = fit.whitened(sums.curvature), for_errors.derivatives.informative
@@ -127,7 +129,7 @@ def _with_errors(
         if errors.needs_leverage and max(sums.most_leverage) > _FELT * informative:
             curved = Basis(fit.anchor, fit.root @ factor(curvature).root)
             again = replace(for_errors, keep=0, curved=curved)
-            meat = (data.rows.densely_cut() if fit.rebase else data.rows).reduce(again).meat
+            meat = rows.reduce(again).meat
     sandwich = errors.covariance(meat, bread)
     bent = None
     if data.whole and not is_exact(inference.squares, moments):

@@ -8,9 +8,9 @@ from functools import cached_property
 from math import expm1, isnan, log, nan
 
 from slopes.formula.design import Design, Span
-from slopes.formula.expression import Call, Name, label, tree, written
+from slopes.formula.expression import Call, label, tree, written
 from slopes.formula.functions import FUNCTIONS
-from slopes.formula.quantities import pieces
+from slopes.formula.quantities import smooth_columns
 from slopes.formula.terms import Factor, Term
 from slopes.report.aim import aimed_at
 from slopes.report.text import moves, number
@@ -48,7 +48,7 @@ class _TermReader:
         for span in design.spans:
             for factor in span.term:
                 self.spans[factor].append(span)
-                for column in _columns(factor):
+                for column in smooth_columns(factor.source):
                     self.factors[column].add(factor)
 
     @cached_property
@@ -60,7 +60,12 @@ class _TermReader:
         }
 
     def meaning(self, term: Term, levels: dict[str, str], value: float) -> str:
-        shared = [c for f in term for c in _columns(f) if f.spline or len(self.factors[c]) > 1]
+        shared = [
+            c
+            for f in term
+            for c in smooth_columns(f.source)
+            if f.spline or len(self.factors[c]) > 1
+        ]
         if shared:
             where = " and ".join(f"{label(source)} is {level}" for source, level in levels.items())
             return (
@@ -166,11 +171,6 @@ def _sentence(where: str, clause: str) -> str:
 
 def _named(factor: Factor, levels: Mapping[str, str]) -> str:
     return factor.name if factor.power else f"{factor.name}[{levels[factor.source]}]"
-
-
-def _columns(factor: Factor) -> list[str]:
-    """Those that move it smoothly. A condition or a month can change while all else is fixed."""
-    return [piece.column for piece in pieces(tree(factor.source)) if isinstance(piece, Name)]
 
 
 def _under_log(source: str) -> tuple[str, float]:

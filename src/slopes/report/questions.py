@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import isnan
 
+from slopes.errors import counted
 from slopes.formula.arithmetic import own_quantity
 from slopes.formula.expression import tree, written
 from slopes.questions.effects import Effect
 from slopes.questions.likelihood import aic_of, sigma_of
 from slopes.questions.wald import TermTest, WaldTest
 from slopes.report.table import ReportTable
-from slopes.report.text import joined, number, probability, wrapped
+from slopes.report.text import bounds, joined, number, probability, wrapped
 from slopes.results.fit import FitResult
 from slopes.results.prediction_tables import table_design
 
@@ -25,7 +26,7 @@ def noise_lines(model: FitResult) -> list[str]:
 
 
 def wald_lines(restrictions: str, test: WaldTest, level: float) -> list[str]:
-    count = "1 restriction" if test.freedom == 1 else f"{test.freedom:,} restrictions"
+    count = counted(test.freedom, "restriction")
     lines = [
         f"Test of {restrictions}",
         f"F {number(test.f, 4)}, p {probability(test.p)} ({count}).",
@@ -87,4 +88,4 @@ def _interval_name(level: float) -> str:
 
 
 def _between(lower: float, upper: float) -> str:
-    return "" if isnan(lower) else f"{number(lower, 4)} to {number(upper, 4)}"
+    return "" if isnan(lower) else bounds(lower, upper)
