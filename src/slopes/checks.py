@@ -17,11 +17,16 @@ _OPTIONS_ELSEWHERE = {
     "steps": ("the number of steps", {"max_iter", "maxiter", "n_iter", "iterations", "num_iters"}),
     "loss": ("what is minimised", {"family", "objective", "link"}),
     "quantile": ("the quantile to fit", {"q", "tau"}),
+    "power": ("Tweedie's power", {"var_power", "variance_power"}),
     "errors": ("the kind of standard errors", {"cov_type", "vcov", "se_type", "robust"}),
     "weights": ("the rows' weights", {"sample_weight", "weight"}),
     "where": ("a filter on the rows", {"subset", "filter", "query"}),
 }
 """What each of our options is for, and what other libraries call it."""
+_ON_OFFSETS = (
+    " An offset is a term of a formula, as in y ~ x + offset(log(years)). For arrays, fit the "
+    "rate y / years, with the years as weights."
+)
 
 
 def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
@@ -36,6 +41,8 @@ def check_choice(name: str, value: object, choices: Collection[str | None]) -> N
 
 def our_name_for(name: str, options: Collection[str], prefix: str = "") -> str:
     """Sentences, each with a space before it, that point from another library's name to ours."""
+    if name in ("offset", "exposure"):
+        return _ON_OFFSETS
     meant = [own for own, (_, others) in _OPTIONS_ELSEWHERE.items() if name in others]
     if meant in (["rate"], ["steps"]) and meant[0] not in options:
         return f" A fit finds its own way down. To choose the {meant[0]}, use descend."

@@ -41,6 +41,7 @@ def compare(
     weights: str | None = None,
     loss: LossName | PointwiseLoss = "squared",
     quantile: float | None = None,
+    power: float | None = None,
     penalty: PenaltyName | None = None,
     strength: float | None = None,
     l1_ratio: float | None = None,
@@ -67,8 +68,8 @@ def compare(
         time: A column. Time is cut into `folds` stretches, and each in the later half is
             predicted from the earlier ones. So it is too where an input is a date or is evenly
             spaced, and even the best formula leaves noise that runs on in time.
-        where, weights, loss, quantile, penalty, strength, l1_ratio, missing, sheet, decimal, dates,
-            encoding, scheduler, device: As in `fit`.
+        where, weights, loss, quantile, power, penalty, strength, l1_ratio, missing, sheet, decimal,
+            dates, encoding, scheduler, device: As in `fit`.
 
     Raises:
         InputError: The data, a formula or an option cannot be used.
@@ -83,7 +84,7 @@ def compare(
         where=where,
         weights=weights,
         missing=markers_of(missing),
-        loss=loss_named(loss, quantile),
+        loss=loss_named(loss, quantile, power),
         penalty=penalty,
         strength=strength,
         l1_ratio=l1_ratio,

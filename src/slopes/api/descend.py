@@ -32,6 +32,7 @@ def descend(
     cost: CostName = "half-mse",
     loss: LossName | DifferentiableLoss = "squared",
     quantile: float | None = None,
+    power: float | None = None,
     penalty: PenaltyName | None = None,
     strength: float | None = None,
     l1_ratio: float | None = None,
@@ -68,6 +69,7 @@ def descend(
     cost: CostName = "half-mse",
     loss: LossName | DifferentiableLoss = "squared",
     quantile: float | None = None,
+    power: float | None = None,
     penalty: PenaltyName | None = None,
     strength: float | None = None,
     l1_ratio: float | None = None,
@@ -104,6 +106,7 @@ def descend(
     cost: CostName = "half-mse",
     loss: LossName | DifferentiableLoss = "squared",
     quantile: float | None = None,
+    power: float | None = None,
     penalty: PenaltyName | None = None,
     strength: float | None = None,
     l1_ratio: float | None = None,
@@ -143,7 +146,8 @@ def descend(
         scale: "inputs" z-scores the terms and leaves the target, as most courses do.
         cost: "half-mse" is J. "mse" is twice that, and so is its gradient.
         loss: As in `fit`. One of your own needs only `value` and `gradient`.
-        quantile, penalty, strength, l1_ratio: As in `fit`, whose line is then the true minimum.
+        quantile, power, penalty, strength, l1_ratio: As in `fit`, whose line is then the true
+            minimum.
         method: "gd", "momentum", "cg", "adam" or "sgd"; or your own function from (w, gradient)
             to the next w. Several give a `.race`.
         momentum: The share of the last step that "momentum" keeps. 0.9 if not given.
@@ -188,6 +192,7 @@ def descend_arrays(
     cost: CostName = "half-mse",
     loss: LossName | DifferentiableLoss = "squared",
     quantile: float | None = None,
+    power: float | None = None,
     penalty: PenaltyName | None = None,
     strength: float | None = None,
     l1_ratio: float | None = None,
@@ -209,9 +214,9 @@ def descend_arrays(
 
     Args:
         X, y, weights, intercept, device: As in `fit_arrays`. X needs no column of ones.
-        rate, steps, start, raw, scale, cost, loss, quantile, penalty, strength, l1_ratio, method,
-            momentum, schedule, half_life, batch_size, epochs, seed, stop_below, ladder, every: As
-            in `descend`.
+        rate, steps, start, raw, scale, cost, loss, quantile, power, penalty, strength, l1_ratio,
+            method, momentum, schedule, half_life, batch_size, epochs, seed, stop_below, ladder,
+            every: As in `descend`.
 
     Raises:
         InputError: The arrays or an option cannot be used. To diverge is not an error.
@@ -230,5 +235,5 @@ def descend_arrays(
 def _options(given: Mapping[str, Any]) -> Options:
     """Those that a descent shares with a fit. Its `method` is not a fit's."""
     names = (given.keys() & Options.__dataclass_fields__.keys()) - {"method", "loss"}
-    loss = loss_to_descend(given["loss"], given["quantile"])
+    loss = loss_to_descend(given["loss"], given["quantile"], given["power"])
     return Options(loss=loss, **{name: given[name] for name in names})

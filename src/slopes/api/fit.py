@@ -36,6 +36,7 @@ def fit(
     device: Device | None = None,
     *,
     quantile: float | None = None,
+    power: float | None = None,
     strength: float | None = None,
     l1_ratio: float | None = None,
     cluster: ClusterNames = None,
@@ -52,16 +53,19 @@ def fit(
         mean loss + strength × (l1_ratio ‖v‖₁ + (1 − l1_ratio) ‖v‖² / 2s)
 
     where v is the slopes of the z-scored columns. By default the loss is ½ residual² and there is
-    no penalty, which is least squares. s is 1 for ridge on squared loss, and otherwise the target's
-    standard deviation.
+    no penalty, which is least squares. s is 1 for ridge on squared loss and for a loss with a link,
+    which is half the deviance. Otherwise it is the target's standard deviation.
 
     Args:
         formula: The target and the terms, such as "log(price) ~ poly(area, 2) + district".
         data: A path or glob; a pandas, Polars, Arrow or Dask frame; or a dict of arrays.
         where: A filter, such as "area > 500 and district != 'North'".
-        weights: The column that says how precise each row is. Only their ratios matter.
+        weights: The column that says how precise each row is. Only their ratios matter, but that
+            logistic and Poisson loss take them as trials or exposures in their classical errors.
         missing: Further cells to take as missing, such as -200 or "unknown".
-        loss: "squared", "huber" or "quantile". Or a convex loss of your own: an object with
+        loss: "squared", "huber" or "quantile". "logistic" for a yes or no, or a share of trials.
+            "poisson" for counts, "gamma" for amounts, and "tweedie" for amounts that may be 0;
+            these three fit the log of the mean. Or a convex loss of your own: an object with
             `value`, `gradient` and `curvature`, each of which takes the arrays (y, prediction).
         penalty: "ridge", "lasso" or "elasticnet". A penalised fit has no standard errors.
         errors: The kind of standard errors: "robust" allows for uneven noise, and for any
@@ -70,6 +74,7 @@ def fit(
         method: "auto", or a textbook rule: "gd", "momentum", "cg", "adam" or "sgd".
         device: "cuda" runs the passes over the rows on a GPU.
         quantile: Which one quantile loss fits. 0.5 if not given.
+        power: That of Tweedie loss, from 1 (Poisson) to 2 (gamma). 1.5 if not given.
         strength: The penalty's. If it is not given, ten-fold cross-validation chooses it.
         l1_ratio: The lasso's share of an elastic net. 0.5 if not given.
         cluster: A column, or a list of two. Rows that share a value of one may share their noise.
@@ -99,7 +104,7 @@ def fit(
         where=where,
         weights=weights,
         missing=markers_of(missing),
-        loss=loss_named(loss, quantile),
+        loss=loss_named(loss, quantile, power),
         penalty=penalty,
         strength=strength,
         l1_ratio=l1_ratio,
@@ -130,6 +135,7 @@ def fit_arrays(
     lags: int | None = None,
     loss: LossName | PointwiseLoss = "squared",
     quantile: float | None = None,
+    power: float | None = None,
     penalty: PenaltyName | None = None,
     strength: float | None = None,
     l1_ratio: float | None = None,
@@ -147,7 +153,8 @@ def fit_arrays(
         intercept: Whether to fit one.
         cluster: A label for each row, or a list of two such arrays. It serves as in `fit`.
         time: A number or a date for each row. It serves as in `fit`.
-        lags, loss, quantile, penalty, strength, l1_ratio, errors, method, device: As in `fit`.
+        lags, loss, quantile, power, penalty, strength, l1_ratio, errors, method, device: As in
+            `fit`.
 
     Raises:
         InputError: An array or an option cannot be used. A NaN is refused, with its place.
@@ -159,7 +166,7 @@ def fit_arrays(
         1.96
     """
     options = Options(
-        loss=loss_named(loss, quantile),
+        loss=loss_named(loss, quantile, power),
         penalty=penalty,
         strength=strength,
         l1_ratio=l1_ratio,
@@ -169,5 +176,5 @@ def fit_arrays(
         method=method,
         device=device,
     )
-    given = GivenArrays.of(X, y, weights, intercept, device, cluster, time)
+    given = GivenArrays.of(X, y, weights, intercept, options, cluster, time)
     return Model.from_record(fit_matrix(given, options))

@@ -45,6 +45,7 @@ def fit_groups(
     weights: str | None = None,
     loss: LossName | PointwiseLoss = "squared",
     quantile: float | None = None,
+    power: float | None = None,
     penalty: PenaltyName | None = None,
     strength: float | None = None,
     l1_ratio: float | None = None,
@@ -66,8 +67,8 @@ def fit_groups(
     Args:
         formula, data: As in `fit`.
         by: The column whose values name the groups.
-        where, weights, loss, quantile, penalty, strength, l1_ratio, errors, cluster, time, lags,
-            method, missing, sheet, decimal, dates, encoding, scheduler, device: As in `fit`.
+        where, weights, loss, quantile, power, penalty, strength, l1_ratio, errors, cluster, time,
+            lags, method, missing, sheet, decimal, dates, encoding, scheduler, device: As in `fit`.
 
     Raises:
         InputError: As in `fit`, or no group can be fitted. One that cannot is listed in `.skipped`.
@@ -82,7 +83,7 @@ def fit_groups(
         where=where,
         weights=weights,
         missing=markers_of(missing),
-        loss=loss_named(loss, quantile),
+        loss=loss_named(loss, quantile, power),
         penalty=penalty,
         strength=strength,
         l1_ratio=l1_ratio,

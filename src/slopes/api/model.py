@@ -67,8 +67,9 @@ class Model(Questions, Displayed):
     ) -> object:
         """The prediction for each row, in the target's own units.
 
-        A row gets NaN if it has a missing value, an unseen category, or a combination of values
-        that the training rows say nothing about. A `SlopesWarning` says so.
+        Under logistic loss it is the probability of `event`. A row gets NaN if it has a missing
+        value, an unseen category, or a combination of values that the training rows say nothing
+        about. A `SlopesWarning` says so.
 
         Args:
             data: A table with the formula's inputs, or X for a model that was fitted to arrays.
@@ -138,7 +139,7 @@ class Model(Questions, Displayed):
             data: As in `predict`.
             level: The probability that the bounds hold the observation.
             kind: "mean" bounds the prediction itself, by the fit's standard errors, and not a
-                "new" observation.
+                "new" observation. Logistic loss has only this kind.
             weights: Those of the rows of X, on the scale of the fit's. The bounds of a weighted fit
                 follow them. A table gives them in its own column, if it has the fit's.
             missing, sheet, decimal, dates, encoding: How to read a table, as in `fit`.

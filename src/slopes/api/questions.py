@@ -139,7 +139,8 @@ class Questions(FitResult):
     ) -> pl.DataFrame:
         """A Polars frame of fitted, residual, leverage and cooks, on the scale of the fit.
 
-        It has a row for each that is given, and is null in those that a fit would not use.
+        Under a link, fitted is the mean, and residual the target less that. It has a row for each
+        that is given, and is null in those that a fit would not use.
 
         Args:
             data: The rows that were fitted: a table, or X for a model that was fitted to arrays.
@@ -174,7 +175,8 @@ class Questions(FitResult):
     ) -> float:
         """The root mean squared error of `predict` on these rows, in the target's own units.
 
-        If the fit was weighted and the table has that column, so is the mean.
+        Under a link it is the mean deviance. If the fit was weighted and the table has that column,
+        so is the mean.
 
         Args:
             data: Held-out rows: a table with the target, or X for a model fitted to arrays.
@@ -197,7 +199,8 @@ class Questions(FitResult):
     def sigma(self) -> float | None:
         """The residuals' standard deviation, on n − k degrees of freedom and the scale of the fit.
 
-        With weights it is that of a row of average weight. A penalised fit has none.
+        With weights it is that of a row of average weight. A penalised fit has none, nor has one
+        with a link.
         """
         from slopes.questions.likelihood import sigma_of
 
@@ -207,7 +210,8 @@ class Questions(FitResult):
     def aic(self) -> float | None:
         """Akaike's criterion, for comparing fits of one target to the same rows. Less is better.
 
-        It is None for a penalised fit, an exact one, or a loss of your own.
+        It is None for a penalised fit, an exact or separated one, Tweedie loss or a loss of your
+        own.
         """
         from slopes.questions.likelihood import aic_of
 

@@ -68,7 +68,14 @@ Scheduler = Annotated[
     str | None, reading("Let this Dask cluster read the files.", metavar="ADDRESS")
 ]
 
-Loss = Annotated[str | None, method("squared (the default), huber or quantile.", metavar="NAME")]
+Loss = Annotated[
+    str | None,
+    method(
+        "squared (the default), huber, quantile, logistic, poisson, gamma or tweedie.",
+        metavar="NAME",
+    ),
+]
+Power = Annotated[float | None, method("From 1 to 2, for --loss tweedie. 1.5 if not given.")]
 Quantile = Annotated[float | None, method("Which one, for --loss quantile. 0.5 if not given.")]
 Penalty = Annotated[str | None, method("ridge, lasso or elasticnet.", metavar="NAME")]
 Strength = Annotated[float | None, method("The penalty's. Cross-validated if not given.")]

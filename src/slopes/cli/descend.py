@@ -50,6 +50,7 @@ def descend(
     cost: Annotated[str | None, a.method("half-mse (the default) or mse.", metavar="NAME")] = None,
     loss: a.Loss = None,
     quantile: a.Quantile = None,
+    power: a.Power = None,
     penalty: a.Penalty = None,
     strength: a.Strength = None,
     l1_ratio: a.L1Ratio = None,

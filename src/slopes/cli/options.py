@@ -13,7 +13,7 @@ from slopes.options import Options, cluster_of, markers_of
 def options_of(given: Mapping[str, Any]) -> Options:
     """The options of a fit. Each is checked there, so a mistake reads as it does from Python."""
     parsed: dict[str, Any] = {
-        "loss": loss_named(given.get("loss", "squared"), given.get("quantile")),
+        "loss": loss_named(given.get("loss", "squared"), given.get("quantile"), given.get("power")),
         "where": all_of(given.get("where", [])),
         "cluster": cluster_of(given.get("cluster")),
         "missing": markers_of(given.get("missing")),

@@ -14,6 +14,7 @@ from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
 from slopes.results.kinds import Result
 
+_INTERNAL = ("mean_log_weight", "deviance")
 _SERIAL_KEYS = ("time", "correlation", "stretches", "runs_on")
 
 
@@ -50,7 +51,12 @@ def _of_fit(model: FitResult) -> dict[str, Any]:
         "errors": model.uncertainty and model.uncertainty.kind,
         "clusters": {way.name: way.count for way in model.clusters},
         "serial": model.serial and {key: getattr(model.serial, key) for key in _SERIAL_KEYS},
-        **{name: value for name, value in vars(model.quality).items() if name != "mean_log_weight"},
+        **{name: value for name, value in vars(model.quality).items() if name not in _INTERNAL},
+        "deviance": model.deviance,
+        "null_deviance": model.null_deviance,
+        "heldout_deviance": model.heldout_deviance,
+        "dispersion": model.dispersion,
+        "event": model.event,
         "sigma": sigma_of(model),
         "aic": aic_of(model),
         "overall_test": test and {"f": test[0], "pvalue": test[1]},

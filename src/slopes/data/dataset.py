@@ -20,6 +20,7 @@ from slopes.data.knots import knots_of
 from slopes.data.provenance import Provenance
 from slopes.data.row_spec import FILTERED, ColumnStats, RowSpec
 from slopes.data.stream import first_pass
+from slopes.data.targets import takes_labels, with_labels_read, with_target_settled
 from slopes.data.times import possible_times
 from slopes.errors import InputError, counted, quoted
 from slopes.formula.design import Coder, Design, in_order
@@ -33,7 +34,7 @@ from slopes.formula.tokens import backticked
 from slopes.hessians.kinds import ready_for_passes
 from slopes.moments.moments import Moments
 from slopes.options import Options
-from slopes.rows.block import Rows
+from slopes.rows.block import Rows, settled_if_small
 from slopes.rows.keys import GROUP, NO_KEYS, Clusters, Keys, TimeColumn
 from slopes.rows.source import Store
 from slopes.tables import Table, expand, open_table
@@ -101,6 +102,8 @@ class Dataset:
         """Their blocks carry these `keys`, and each row's group if they are `grouped`."""
         readers = self.key_readers(keys, grouped)
         rows = ready_for_passes(rows_of(self.store, design, self.reuse, readers), len(design.dense))
+        if self.options.loss.family:
+            rows = settled_if_small(rows, self.stats.used)
         return on_device(rows, self.options.device)
 
     def key_readers(self, keys: Keys, grouped: bool = False) -> KeyReaders:
@@ -155,6 +158,8 @@ def open_dataset(
         if stats.used < least:
             raise InputError(_too_few(stats, row_spec, table, least))
         row_spec.check(stats)
+        if family := options.loss.family:
+            store, stats, row_spec = with_target_settled(family, store, stats, row_spec)
         for given, formula in zip(formulas, row_spec.formulas, strict=True):
             if isinstance(given, str):  # A model's later rows need not have every level.
                 check_levels(formula, stats.levels)
@@ -229,6 +234,8 @@ def _row_spec(
         replace(parse(f, table, reserved), every_level=every_level) if isinstance(f, str) else f
         for f in formulas
     ]
+    if takes_labels(options.loss.family):
+        parsed = [with_labels_read(formula, table) for formula in parsed]
     if time:
         time = on_one_clock([time, *(field for f in parsed for field in f.numbers)])[time]
     row_spec = RowSpec(

@@ -29,4 +29,5 @@ def on_device(rows: Rows, device: str | None) -> Rows:
 def _upload(send: Any, block: Block) -> Block:
     X = block.X.values if isinstance(block.X, Dense) else block.X.minus()
     weights = None if block.weights is None else send(block.weights)
-    return replace(block, X=Dense(send(X)), y=send(block.y), weights=weights)
+    offset = None if block.X.offset is None else send(block.X.offset)
+    return replace(block, X=Dense(send(X), offset), y=send(block.y), weights=weights)

@@ -48,4 +48,5 @@ class EarlyMoments:
         """The moments, if they are those of this design's columns."""
         own = self.design
         same = own is not None and (own.levels, own.centres) == (design.levels, design.centres)
+        same = same and self.formula is not None and self.formula.target == design.formula.target
         return self.moments if same else None

@@ -40,4 +40,5 @@ def encode(design: Design, keys: KeyReaders, part: Prepared) -> Block:
 
 def rows_of(store: Store, design: Design, reuse: Reuse, keys: KeyReaders | None = None) -> Rows:
     steps = (partial(encode, design, keys or {}),)
-    return Source(store, design.width, grain_for(len(design.spans)), steps, reuse=reuse)
+    grain, has_offset = grain_for(len(design.spans)), design.formula.offset is not None
+    return Source(store, design.width, grain, steps, reuse=reuse, has_offset=has_offset)

@@ -29,6 +29,7 @@ class Status(StrEnum):
     STALLED = "could not lower the cost further"
     UNCERTIFIED = "could not be shown to be at the minimum"
     DIVERGED = "diverged"
+    SEPARATED = "found that the cost falls for ever"
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ _LEAST_DAMPING = 1e-10
 class Curved(Protocol[P]):
     """An objective that knows its curvature at each point."""
 
-    def at(self, w: Floats, damping: float) -> P:
+    def after(self, point: P, step: Floats, damping: float) -> P:
         """`damping`, from 0 to 1, lends curvature to the rows that have little of their own."""
 
     def newton_step(self, point: P, damping: float) -> Floats:
@@ -44,7 +44,7 @@ class Newton:
                 return
             damping = max(damping / _DAMPING_FACTOR, _LEAST_DAMPING)
             for _ in range(_BACKTRACKS):
-                trial = objective.at(point.w + step, damping)
+                trial = objective.after(point, step, damping)
                 if objective.improves(point, trial, step):
                     break
                 step, damping = step / 3, min(damping * _DAMPING_FACTOR, 1.0)

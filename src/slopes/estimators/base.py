@@ -15,6 +15,7 @@ from slopes.api.arrays import DaskArray, DaskFrame, ForeignArray
 from slopes.compute.arrays import Floats, namespace
 from slopes.data.matrices import ArrayDesign, column_names
 from slopes.data.provenance import Provenance
+from slopes.descent.loop import Status
 from slopes.errors import InputError, listed
 from slopes.estimators.inputs import Inputs, checked_for_prediction
 from slopes.fitting.arrays import with_times
@@ -22,6 +23,7 @@ from slopes.fitting.build_result import coefficients
 from slopes.fitting.pipeline import fit_problem
 from slopes.fitting.problem import Problem
 from slopes.hessians.data import Data
+from slopes.losses.protocol import Family
 from slopes.losses.squared import Squared
 from slopes.options import Options
 from slopes.report.summary import summarise
@@ -29,11 +31,17 @@ from slopes.results.fit import FitResult
 from slopes.results.prediction_arrays import forecast_matrix
 from slopes.results.predictor import Predictor
 from slopes.rows.line import Line
+from slopes.selection.folds import mean_errors
 from slopes.solvers.choose import kind_for_coefficients, solve
 from slopes.solvers.specification import Solution, Specification
 
+_SEPARATED = (
+    "Separation: some columns fit some rows perfectly, so the best coefficients are infinite, and "
+    "these are only far along the way. summary names them. Use a penalty."
+)
 
-class LinearModel(RegressorMixin, BaseEstimator):
+
+class Linear(BaseEstimator):
     fit_intercept: bool
     coef_: Floats
     intercept_: Any
@@ -55,9 +63,15 @@ class LinearModel(RegressorMixin, BaseEstimator):
             y: The target. It may have several columns wherever scikit-learn allows that.
             sample_weight: Each row's weight in the objective.
         """
-        inputs = Inputs.of(self, X, y, sample_weight)
+        inputs = self._inputs(X, y, sample_weight, reset=True)
         self._learn(inputs, inputs.targets(self._kind(inputs)))
         return self
+
+    def _inputs(self, X: object, y: object, sample_weight: object, reset: bool) -> Inputs:
+        return Inputs.of(self, X, y, sample_weight, reset)
+
+    def _event(self) -> str | float | None:
+        return None
 
     def _kind(self, inputs: Inputs) -> type[Data]:
         return kind_for_coefficients(inputs.X.shape, Squared())
@@ -73,6 +87,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
         self.n_iter_ = steps[0] if len(steps) == 1 else steps
         for run in (solution.runs[-1] for solution in solutions if not solution.converged):
             message = f"Descent {run.status}, at optimality {run.point.optimality:.1e}."
+            message = _SEPARATED if run.status is Status.SEPARATED else message
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         if any(solution.rounding > 1e-7 for solution in solutions):
             message = "The columns are so alike that partial_fit lost digits. Use fit."
@@ -90,20 +105,16 @@ class LinearModel(RegressorMixin, BaseEstimator):
             Line(np.zeros(len(w)), float(level), w) for level, w in zip(levels, slopes, strict=True)
         ]
 
-    @overload
-    def predict(self, X: DaskFrame) -> Floats | DaskArray: ...  # type: ignore[overload-overlap]
-    @overload
-    def predict(self, X: ForeignArray) -> ForeignArray: ...  # type: ignore[overload-overlap]
-    @overload
-    def predict(self, X: object) -> Floats: ...
-    def predict(self, X: object) -> object:
-        """`X` coef_ + intercept_, as the same kind of array as X."""
+    def _family(self) -> Family | None:
+        return None
+
+    def _forecast(self, X: object, family: Family | None) -> Any:
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
         X, lines = checked_for_prediction(self, X), self._lines()
         design = ArrayDesign(len(lines[0].slopes), True, None, {})
-        each = [forecast_matrix(design, Predictor(line), X).prediction for line in lines]
-        return each[0] if np.ndim(self.coef_) == 1 else namespace(each[0]).stack(each, axis=1)
+        predictors = (Predictor(line, family=family) for line in lines)
+        return [forecast_matrix(design, own, X).prediction for own in predictors]
 
     def summary(self, X: object, y: object, sample_weight: object = None) -> str:
         """The summary that `slopes.fit_arrays` gives.
@@ -112,7 +123,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
             X, y, sample_weight: The same that `fit` was given.
         """
         check_is_fitted(self, "coef_")
-        inputs, texts = Inputs.of(self, X, y, sample_weight, reset=False), []
+        inputs, texts = self._inputs(X, y, sample_weight, reset=False), []
         targets = inputs.targets(self._kind(inputs))
         for k, (data, own) in enumerate(zip(targets, self._lines(), strict=True)):
             options = self._described(k)
@@ -121,12 +132,18 @@ class LinearModel(RegressorMixin, BaseEstimator):
                 spec = replace(spec, penalty=spec.penalty * 0)
             name = "y" if len(targets) == 1 else f"y{k + 1}"
             design = ArrayDesign(
-                data.rows.width, self.fit_intercept, column_names(X), inputs.origins, name
+                data.rows.width,
+                self.fit_intercept,
+                column_names(X),
+                inputs.origins,
+                name,
+                self._event(),
             )
             problem = Problem(data, spec, design, options, options.strength, Provenance())
             fitted = fit_problem(with_times(problem))
             shift = sum(origin * own.slopes[j] for j, origin in inputs.origins.items())
-            _check_same_rows(data, replace(own, level=own.level + shift), fitted.solution.line)
+            shifted = replace(own, level=own.level + shift)
+            _check_same_rows(data, shifted, fitted.solution.line, self._family())
             texts.append(summarise(_beside_own(fitted.result, own, data)))
         return "\n\n".join(texts)
 
@@ -137,8 +154,21 @@ class LinearModel(RegressorMixin, BaseEstimator):
         return tags
 
 
-def _check_same_rows(data: Data, own: Line, refitted: Line) -> None:
-    ours, theirs = (data.mean_squared_errors([line])[0] for line in (own, refitted))
+class LinearModel(RegressorMixin, Linear):
+    @overload
+    def predict(self, X: DaskFrame) -> Floats | DaskArray: ...  # type: ignore[overload-overlap]
+    @overload
+    def predict(self, X: ForeignArray) -> ForeignArray: ...  # type: ignore[overload-overlap]
+    @overload
+    def predict(self, X: object) -> Floats: ...
+    def predict(self, X: object) -> object:
+        """The fitted value or, under a link, the mean, as the same kind of array as X."""
+        each = self._forecast(X, self._family())
+        return each[0] if np.ndim(self.coef_) == 1 else namespace(each[0]).stack(each, axis=1)
+
+
+def _check_same_rows(data: Data, own: Line, refitted: Line, family: Family | None) -> None:
+    ours, theirs = (mean_errors(data, [line], family or Squared())[0] for line in (own, refitted))
     if abs(ours - theirs) > 1e-3 * theirs + 1e-9 * data.moments.squares[-1] / data.moments.weight:
         raise InputError("summary needs the same X, y and sample_weight that fit was given.")
 
@@ -162,7 +192,7 @@ def _beside_own(model: FitResult, own: Line, data: Data) -> FitResult:
     return replace(model, warnings=(warning, *model.warnings))
 
 
-def keep(estimator: LinearModel, arguments: dict[str, Any]) -> None:
+def keep(estimator: Linear, arguments: dict[str, Any]) -> None:
     """Store a constructor's arguments untouched, as scikit-learn's cloning requires."""
     del arguments["self"]
     for name, value in arguments.items():

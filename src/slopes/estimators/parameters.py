@@ -25,3 +25,9 @@ RidgeSolver: TypeAlias = Literal[
 ProgramSolver: TypeAlias = Literal[
     "highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex"
 ]
+
+
+DevianceSolver: TypeAlias = Literal["lbfgs", "newton-cholesky"]
+LogisticSolver: TypeAlias = Literal[
+    "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"
+]

@@ -8,12 +8,12 @@ from typing import Any
 from slopes.checks import check_flag
 from slopes.compute.arrays import on_host
 from slopes.data.array_keys import given_keys, with_possible_times
+from slopes.data.array_targets import read_target, with_events
 from slopes.data.devices import on_device
 from slopes.data.matrices import (
     ArrayDesign,
     as_array,
     as_inputs,
-    as_target,
     check_paired,
     column_names,
     origins_of,
@@ -24,7 +24,7 @@ from slopes.errors import InputError, counted
 from slopes.fitting.pipeline import fit_problem
 from slopes.fitting.problem import Problem, pose
 from slopes.inference.standard_errors import check_clusters
-from slopes.options import Device, Options, cluster_of
+from slopes.options import Options, cluster_of
 from slopes.results.fit import FitResult
 from slopes.rows.block import Rows
 from slopes.rows.keys import NO_KEYS, Keys
@@ -46,7 +46,7 @@ class GivenArrays:
         y: Any,
         weights: Any,
         intercept: bool,
-        device: Device | None,
+        options: Options,
         cluster: Any = None,
         time: Any = None,
         shifts: bool = True,
@@ -59,14 +59,17 @@ class GivenArrays:
         if not X.shape[1] and not intercept:
             raise InputError("X has no columns and there is no intercept: there is nothing to fit.")
         origins = origins_of(X) if intercept and shifts else {}
-        design = ArrayDesign(X.shape[1], bool(intercept), columns, origins)
         keys, values = given_keys(cluster, time, weights, X.shape[0])
-        rows = on_device(rows_from(X, as_target(y), weights, origins, values), device)
+        y, event = read_target(y, options.loss.family)
+        rows, event = with_events(
+            rows_from(X, y, weights, origins, values), options.loss.family, event
+        )
+        design = ArrayDesign(X.shape[1], bool(intercept), columns, origins, event=event)
         weightless = 0 if weights is None else int((on_host(weights) == 0).sum())
         if (usable := X.shape[0] - weightless) < 2:
             raise InputError(f"X has {counted(usable, 'usable row')}; a fit needs 2.")
         provenance = Provenance({"had a weight of zero": weightless} if weightless else {})
-        return cls(rows, design, keys, provenance)
+        return cls(on_device(rows, options.device), design, keys, provenance)
 
 
 def fit_matrix(given: GivenArrays, options: Options) -> FitResult:

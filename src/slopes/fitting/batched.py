@@ -48,7 +48,8 @@ def can_batch(dataset: Dataset, design: Design, groups: int) -> bool:
     special = options.penalty or options.cluster or options.time or options.device == "cuda"
     plain = options.loss.quadratic and options.method == "auto" and not special
     narrow = 0 < design.width <= _MOST_COLUMNS and groups * (design.width + 2) ** 2 <= _MOST_SUMS
-    return plain and narrow and not design.knots  # Each group places knots of its own.
+    own_knots = bool(design.knots)  # Each group places them.
+    return plain and narrow and not own_knots and design.formula.offset is None
 
 
 def keeps_rows(dataset: Dataset, design: Design) -> bool:

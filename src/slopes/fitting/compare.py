@@ -19,9 +19,9 @@ from slopes.data.row_spec import Prepared
 from slopes.errors import InputError, quoted
 from slopes.fitting.pipeline import Fitted, fit_problem, serial_in
 from slopes.fitting.problem import Problem, cross_validate
-from slopes.formula.arithmetic import own_quantity, undo
+from slopes.formula.arithmetic import undo
 from slopes.formula.design import Design
-from slopes.formula.expression import tree, written
+from slopes.formula.expression import tree
 from slopes.hessians.kinds import read, require_dense
 from slopes.inference.heldout import Trained, predicted_by_fold
 from slopes.inference.residuals import ALONE
@@ -31,7 +31,7 @@ from slopes.moments.gather import moments_of
 from slopes.moments.moments import Moments
 from slopes.options import Options
 from slopes.results.comparison import Candidate, ComparisonResult
-from slopes.results.predictor import own_units
+from slopes.results.predictor import own_units, predicted_name
 from slopes.rows.block import Block
 from slopes.rows.keys import Keys, TimeColumn
 from slopes.rows.matrix import Dense
@@ -54,7 +54,7 @@ def compare_formulas(
             "Leaving out each row needs squared loss and no lasso. Give a number of folds."
         )
     with open_dataset(list(formulas), data, options, for_pictures=True) as dataset:
-        targets = [written(own_quantity(tree(f.target)), str) for f in dataset.row_spec.formulas]
+        targets = [predicted_name(f, options.loss) for f in dataset.row_spec.formulas]
         for other in set(targets) - {targets[0]}:
             raise InputError(
                 f"The formulas predict both {quoted(targets[0])} and {quoted(other)}. Choose one."
@@ -102,9 +102,9 @@ class _Contest:
         """
         excesses = [candidate.excess for candidate in self.candidates]
         best = self.entrants[int(np.argmin(excesses))]
-        if not best.problem.keys.possible_times:
+        if not best.problem.keys.possible_times or best.fitted.working is None:
             return None
-        found = serial_in(best.problem, best.problem.data, best.fitted.solution)
+        found = serial_in(best.problem, best.fitted.working)
         return found[0].column if found and found[1].stretches else None
 
 
@@ -126,8 +126,18 @@ class _Entrant:
     trained: dict[int, Trained]
     """The fit without each fold."""
 
+    @property
+    def cost(self) -> float:
+        inference, moments = self.fitted.inference, self.problem.data.moments
+        if inference.deviance:
+            return float(inference.deviance.total / (2 * moments.weight))
+        return float(inference.squares / (2 * moments.squares[-1] or 1))
+
     def predictions(self, part: Prepared, folds: Indices | None) -> tuple[Floats, Floats, Floats]:
-        """The target, the fit to all the rows, and the fit without the row, in the own units."""
+        """The target, the fit to all the rows, and the fit without the row, as a loss takes them.
+
+        That is in the target's own units, unless there is a link.
+        """
         block, predictor = encode(self.design, {}, part), self.fitted.result.predictor
         fitted, basis = predictor.line.predict(block.X), self.fitted.inference.basis
         if folds is not None:
@@ -137,7 +147,10 @@ class _Entrant:
             leverage = block.weighted(basis.leverage(block.X))
             heldout = block.y - (block.y - fitted) / (1 - leverage)
             # Without a row that has a coefficient to itself, nothing better than the mean is known.
-            heldout[leverage > 1 - ALONE] = self.problem.data.moments.mean[-1]
+            flat = self.problem.data.moments.mean[-1] + (block.y - block.net_y)
+            heldout = np.where(leverage > 1 - ALONE, flat, heldout)
+        if predictor.family:
+            return block.y, fitted, heldout
         smeared = (own_units(self.design, values, predictor.smear) for values in (fitted, heldout))
         return undo(tree(self.design.formula.target), block.y), *smeared  # type: ignore[return-value]
 
@@ -152,7 +165,7 @@ def _enter(dataset: Dataset, number: int, keys: Keys, folding: Folding | None) -
     usual = replace(folding or BY_ROWS, most=FOLDS)
     if options.cross_validated:
         strength = cross_validate(rows, design, options, usual)[1].best
-    if usual.by == "folds":  # Independent rows need no second pass.
+    if usual.by == "folds" and not options.loss.family:  # Independent rows need no second pass.
         options = replace(options, errors="classical")
     data, parts = (read(rows), {}) if folding is None else split(rows, folding)
     problem = Problem.of(data, design, options, strength, dataset.provenance)
@@ -173,13 +186,14 @@ def _score(
     Where a fold's rows may share their noise, each fold has its own.
     """
     scores = np.empty((3, len(entrants), len(part)))
+    mean = loss.family.mean if loss.family else np.asarray
     keys = {key: read(part) for key, read in readers.items()}
     X, place = Dense(scores.reshape(-1, len(part)).T), Place(part.positions)
     block = Block(X, np.empty(len(part)), part.weights, part.positions, place, keys, part.compiled)
     folds = None if folding is None else folding.folds_of(block)
     for k, entrant in enumerate(entrants):
         y, fitted, heldout = entrant.predictions(part, folds)
-        scores[:, k] = (y - fitted) ** 2, (y - heldout) ** 2, loss.error(y, heldout)
+        scores[:, k] = (y - mean(fitted)) ** 2, (y - mean(heldout)) ** 2, loss.error(y, heldout)
     block = replace(block, y=y)
     if folding is None or folding.by == "folds":
         return (moments_of(block),)
@@ -210,16 +224,15 @@ def _judge(
         stderr = np.sqrt(covariance.diagonal()[count : 2 * count] / np.maximum(4 * heldout, 1e-300))
     variance = every.squares[-1] / every.weight or 1.0
     excess, parameters = losses - losses[best], [e.fitted.inference.parameters for e in entrants]
-    near = [k for k in range(count) if k == best or excess[k] <= paired[k] + 1e-20 * variance]
+    linked = entrants[0].problem.spec.loss.family is not None
+    rounding = 1e-12 * losses[best] if linked else 1e-20 * variance
+    near = [k for k in range(count) if k == best or excess[k] <= paired[k] + rounding]
     chosen = min(near, key=lambda k: (round(parameters[k], 6), excess[k]))
     return tuple(
         Candidate(
             formula=entrant.design.formula.text,
             parameters=parameters[k],
-            cost=float(
-                entrant.fitted.inference.squares
-                / (2 * entrant.problem.data.moments.squares[-1] or 1)
-            ),
+            cost=entrant.cost,
             training_rmse=float(np.sqrt(training[k])),
             heldout_rmse=float(np.sqrt(heldout[k])),
             heldout_stderr=float(stderr[k]),
@@ -228,6 +241,8 @@ def _judge(
             excess_stderr=float(paired[k]),
             chosen=k == chosen,
             model=entrant.fitted.result,
+            heldout_deviance=float(losses[k]) if linked else None,
+            deviance_stderr=float(np.sqrt(own[k, k])) if linked else None,
         )
         for k, entrant in enumerate(entrants)
     )

@@ -16,12 +16,11 @@ from slopes.fitting.arrays import GivenArrays
 from slopes.fitting.descent_rules import rungs
 from slopes.fitting.descent_run import run_beside, run_descent
 from slopes.fitting.descent_setup import set_up
-from slopes.formula.arithmetic import own_quantity
-from slopes.formula.expression import tree, written
 from slopes.hessians.kinds import read
 from slopes.options import Options
 from slopes.results.descent import ArraySample, DescentResult, DescentSetup, DescentsResult
 from slopes.results.descent_settings import DescentSettings
+from slopes.results.predictor import predicted_name
 from slopes.rows.block import collect
 from slopes.solvers.textbook import for_textbook
 
@@ -54,6 +53,7 @@ def descend_table(
     texts: list[Any] = list(formulas) if isinstance(formulas, list | tuple) else [formulas]
     if not texts or not all(isinstance(text, str) for text in texts):
         raise InputError("Give a formula, or a list of them. For arrays, use descend_arrays.")
+    settings = _suited(settings, options)
     with open_dataset(texts, data, options, for_pictures=True) as dataset:
         setups = _set_up_each(dataset, settings)
     descents = [_with_contests(setups[0], settings)]
@@ -68,11 +68,18 @@ def descend_table(
 def descend_matrix(
     X: Any, y: Any, weights: Any, intercept: bool, settings: DescentSettings, options: Options
 ) -> DescentResult:
-    given = GivenArrays.of(X, y, weights, intercept, options.device, shifts=not settings.raw)
+    settings = _suited(settings, options)
+    given = GivenArrays.of(X, y, weights, intercept, options, shifts=not settings.raw)
     data, block = for_textbook(read(given.rows)), collect(given.rows.sample(_PLOT_ROWS))
     sample = ArraySample(np.array(block.X.minus()), np.array(block.y, dtype=np.float64))
     setup = set_up(data, given.design, settings, options, given.provenance, sample)
     return _with_contests(setup, settings)
+
+
+def _suited(settings: DescentSettings, options: Options) -> DescentSettings:
+    """A loss with a link needs the target as it is."""
+    scales_target = options.loss.family and not settings.raw
+    return replace(settings, scale="inputs") if scales_target else settings
 
 
 def _check_no_state(run: DescentResult) -> None:
@@ -90,7 +97,7 @@ def _check_no_state(run: DescentResult) -> None:
 
 def _set_up_each(dataset: Dataset, settings: DescentSettings) -> list[DescentSetup]:
     formulas = dataset.row_spec.formulas
-    targets = list(dict.fromkeys(written(own_quantity(tree(f.target)), str) for f in formulas))
+    targets = list(dict.fromkeys(predicted_name(f, dataset.options.loss) for f in formulas))
     if len(targets) > 1:
         raise InputError(f"The formulas predict {listed(targets)}. Choose one.")
     sample, setups = plot_sample_of(dataset, _PLOT_ROWS), []

@@ -110,7 +110,9 @@ def _good_rate(setup: DescentSetup, settings: DescentSettings, start: Floats) ->
     rows, curvature = setup.rows, 1.0
     if rows is not None and not setup.options.loss.quadratic:
         # The curvature changes along the way, so allow for twice the most at either end.
-        most = np.maximum(curvature_near(rows, start), curvature_near(rows, setup.best))
+        most = np.maximum(
+            *(curvature_near(rows, w, setup.options.loss) for w in (start, setup.best))
+        )
         steepest += principal_axes(rows.hessian(most))[0].max(initial=0)
         curvature = float(most.mean())
     rate = 1 / steepest  # The largest that overshoots in no direction.

@@ -16,7 +16,7 @@ from slopes.descent.loop import Rule, Status
 from slopes.descent.point import Point
 from slopes.descent.quadratic import RidgeObjective
 from slopes.descent.recording import History, Plan, Recording, record
-from slopes.descent.verdict import judge
+from slopes.descent.verdict import Judgement, Verdict, judge
 from slopes.errors import InputError
 from slopes.fitting.descent_rules import choose_rule
 from slopes.fitting.descent_setup import in_original_units
@@ -29,6 +29,8 @@ _AT_REST = 1e-12
 """A gradient under this share of the one at zero is rounding."""
 _BLOW_UP, _NEAR_OVERFLOW = 1e12, 1e200
 """A run stops once its cost has grown by the first or, if `steps` is given, is the second."""
+_GETTING_THERE = Verdict.CONVERGED, Verdict.TOO_SLOW
+"""Where rows are separated there is nowhere to get to, however little the cost has left to fall."""
 _SHORTEST_STAY, _LONGEST_STAY = 200, 2000
 """A run must stay at the minimum for as many steps as it took to get there, within these limits."""
 
@@ -51,6 +53,12 @@ def run_descent(setup: DescentSetup, settings: DescentSettings) -> DescentResult
             ahead = _costs_ahead(setup, run, points)
         unstable = limit is not None and rate > limit * (1 + 1e-9)
         judgement = judge(run, setup.spectrum, ahead, rate if plain else None, unstable)
+        if (
+            setup.separated
+            and run.status is not Status.LOW_ENOUGH
+            and judgement.verdict in _GETTING_THERE
+        ):
+            judgement = Judgement(Verdict.TOO_SLOW)
         original = in_original_units(setup.design, setup.book, run.history.parameters[-1])
     dies_away = settings.schedule == "exponential"  # So its pace says nothing of the steps to come.
     return DescentResult(

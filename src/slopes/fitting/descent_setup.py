@@ -32,6 +32,7 @@ from slopes.results.descent import ArraySample, DescentSetup
 from slopes.results.descent_settings import DescentSettings
 from slopes.rows.line import Line
 from slopes.solvers.choose import solve
+from slopes.solvers.flat import flat_level
 from slopes.solvers.smooth import check_derivatives
 from slopes.solvers.textbook import Textbook
 
@@ -71,7 +72,7 @@ def set_up(
     )
     spec = problem.spec if convex else replace(problem.spec, loss=Squared())
     solution = solve(data, spec)
-    best = book.parameters(solution.line)
+    best, flat = book.parameters(solution.line), _flat_line(data, book, options.loss)
     mean_square = float(sum_of_squares(data, solution) / moments.weight)
     exact = spec.penalty.absent and mean_square <= _EXACT * spread**2
     taught = as_taught(options.loss, unit, spread, spread if exact else solution.scale)
@@ -87,8 +88,9 @@ def set_up(
     else:
         assert rows is not None
         cost = TextbookCost(rows, penalty)
-        best = best if convex else _lowest_found(cost, [best, _flat_line(data, book)])
-        hessian = rows.hessian(curvature_near(rows, best))
+        best = best if convex else _lowest_found(cost, [best, flat])
+        # Separated rows leave no curvature where the cost is lowest.
+        hessian = rows.hessian(curvature_near(rows, flat if solution.edges else best, options.loss))
     hessian = hessian + np.diag(penalty.l2)
     return DescentSetup(
         design=design,
@@ -101,10 +103,11 @@ def set_up(
         weight=None if moments.weight == moments.count else float(moments.weight),
         rows=rows,
         hessian=hessian,
-        spectrum=_spectrum(cost, hessian, best, _flat_line(data, book)),
+        spectrum=_spectrum(cost, hessian, best, flat),
         best=best,
         best_original=in_original_units(design, book, best),
         certain=convex and solution.converged,
+        separated=solution.edges is not None,
         null=NullSpace.of(data, spec, solution),
         plot_sample=plot_sample,
         dropped=dict(provenance.dropped),
@@ -112,9 +115,11 @@ def set_up(
     )
 
 
-def curvature_near(rows: RowLoss, w: Floats) -> Floats:
+def curvature_near(rows: RowLoss, w: Floats, loss: Loss) -> Floats:
     """Each row's, over the distance that a descent's last steps move a prediction."""
-    typical = float(np.median(np.abs(rows.X @ w - rows.y)))
+    if loss.family:
+        return loss.curvature(rows.y, rows.predict(w))
+    typical = float(np.median(np.abs(rows.predict(w) - rows.y)))
     return rows.curvature(w, 0.3 * max(typical, 0.01 * float(rows.y.std() or 1)))
 
 
@@ -162,10 +167,10 @@ def _lowest_found(cost: TextbookCost, starts: list[Floats]) -> Floats:
         return found[np.nan_to_num(cost.values(np.array(found)), nan=np.inf).argmin()]
 
 
-def _flat_line(data: DenseData, book: Textbook) -> Floats:
+def _flat_line(data: DenseData, book: Textbook, loss: Loss) -> Floats:
     """The parameters that predict the target's mean or, with no bias, zero."""
     zeros = np.zeros(data.rows.width)
-    return book.parameters(Line(zeros, float(data.moments.mean[-1]), zeros))
+    return book.parameters(Line(zeros, flat_level(data, loss), zeros))
 
 
 def _spectrum(cost: TextbookCost, hessian: Floats, best: Floats, flat: Floats) -> Spectrum:

@@ -5,21 +5,24 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import partial
 
+from slopes.errors import InputError, quoted
 from slopes.fitting.build_result import build_result
 from slopes.fitting.problem import Problem, pose
-from slopes.hessians.data import Data
 from slopes.inference.clustered import NeweyWest
 from slopes.inference.diagnostics import is_exact
 from slopes.inference.findings import Inference
 from slopes.inference.identify import solve_identified
 from slopes.inference.infer import derivatives_at, infer, sum_of_squares
+from slopes.inference.separated import Separated
 from slopes.inference.serial import Serial, serial_along
 from slopes.inference.standard_errors import errors_for
+from slopes.inference.working import Working
 from slopes.losses.squared import OF_SQUARES
 from slopes.results.fit import FitResult
 from slopes.rows.keys import Keys
 from slopes.rows.timeline import Timeline
 from slopes.selection.folds import Folding
+from slopes.solvers.flat import Flat
 from slopes.solvers.specification import Solution
 
 
@@ -30,16 +33,23 @@ class Fitted:
     result: FitResult
     solution: Solution
     inference: Inference
+    working: Working | None
 
 
 def fit_problem(problem: Problem) -> Fitted:
     """Descend, leaving out what the rows cannot identify; infer; and build the result."""
+    design, options, keys, spec = problem.design, problem.options, problem.keys, problem.spec
+    _check_varies(problem)
     # The data that was `used` has zeros in the columns that were left out.
-    used, solution, identification = solve_identified(problem.data, problem.spec, problem.design)
-    design, options, keys = problem.design, problem.options, problem.keys
+    used, solution, identification = solve_identified(problem.data, spec, design)
     folding, clusters, serial = problem.folding, keys.clusters, None
     with used.limit_blas():
-        if options.errors == "robust" and (found := serial_in(problem, used, solution)):
+        working = Working.of(used, spec, solution)
+        if solution.edges is not None:
+            left_out = (*identification.dropped, *identification.left_out.tolist())
+            separated = Separated.of(used, working, design, left_out)
+            identification = replace(identification, separated=separated)
+        if options.errors == "robust" and working and (found := serial_in(problem, working)):
             timeline, serial = found
             if serial.stretches and problem.validation and keys.time is None:
                 # The strength was chosen on folds that had their neighbours in time to go by.
@@ -49,28 +59,40 @@ def fit_problem(problem: Problem) -> Fitted:
                 )
             if serial.stretches:
                 folding, clusters = Folding(timeline=timeline), (*clusters, serial.clusters)
-                used = replace(used, rows=used.rows.map(partial(serial.keyed, timeline)))
+                keyed = partial(serial.keyed, timeline)
+                used = replace(used, rows=used.rows.map(keyed))
+                own = replace(working.data, rows=working.data.rows.map(keyed))
+                working = replace(working, data=own)
         errors = errors_for(options, used.rows, used.moments.count, clusters, keys)
         if isinstance(errors, NeweyWest):
             problem = replace(problem, options=replace(options, lags=errors.lags))
         # Where each time has many rows, they may also come in groups that nobody named.
         in_series = folding.timeline is not None and not folding.timeline.repeats
         streaks = options.errors == "robust" and not keys.clusters and not in_series
-        inference = infer(used, problem.spec, solution, design, errors, folding, streaks)
+        inference = infer(used, spec, solution, working, design, errors, folding, streaks)
         result = build_result(problem, solution, replace(inference, serial=serial), identification)
-    return Fitted(result, solution, inference)
+    return Fitted(result, solution, inference, working)
 
 
-def serial_in(problem: Problem, data: Data, solution: Solution) -> tuple[Timeline, Serial] | None:
+def _check_varies(problem: Problem) -> None:
+    family = problem.spec.loss.family
+    if family and problem.spec.intercept and Flat.of(problem.data, family).on_limit:
+        raise InputError(
+            f"{quoted(problem.design.target)} is the same in every row used, so {family.name} "
+            "loss has nothing to tell apart. Check the column and any filter."
+        )
+
+
+def serial_in(problem: Problem, working: Working) -> tuple[Timeline, Serial] | None:
     """Along the first time in which the noise runs on, or else the first that is a time at all."""
-    line, first = solution.line, None
+    data, solution, first = working.data, working.solution, None
     if not problem.keys.times or is_exact(sum_of_squares(data, solution), data.moments):
         return None
-    derivatives = derivatives_at(data, problem.spec, solution) or OF_SQUARES
+    derivatives = derivatives_at(data, working.spec, solution) or OF_SQUARES
     for column in problem.keys.times:
-        timeline = problem.folding.timeline or Timeline.of(data.rows, column)
-        if timeline.is_even(data.moments.count) if column.guessed else len(timeline) > 1:
-            serial = serial_along(timeline, data.rows, line, derivatives, problem.keys)
+        timeline = problem.folding.timeline or Timeline.of(problem.data.rows, column)
+        if timeline.is_even(problem.data.moments.count) if column.guessed else len(timeline) > 1:
+            serial = serial_along(timeline, data.rows, solution.line, derivatives, problem.keys)
             if serial.stretches:
                 return timeline, serial
             first = first or (timeline, serial)

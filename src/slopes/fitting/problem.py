@@ -86,12 +86,14 @@ def specification(
     """The penalty falls on the slopes of the z-scored columns.
 
     Its ridge part is divided by the target's spread wherever it is added to something linear in the
-    target, so that the balance between the two does not depend on the target's units.
+    target, so that the balance between the two does not depend on the target's units. Under a link
+    the slopes have none of those.
     """
     moments, intercept = data.moments, design.intercept
     variance = moments.squares / moments.weight + (0 if intercept else moments.mean**2)
     spread, share = np.sqrt(variance), options.lasso_share
-    unit = 1.0 if options.loss.quadratic and share == 0 else spread[-1] or 1.0
+    unitless = options.loss.family or (options.loss.quadratic and share == 0)
+    unit = 1.0 if unitless else spread[-1] or 1.0
     penalty = Penalty(share * spread[:-1], (1 - share) * variance[:-1] / unit) * strength
     has_levels = isinstance(design, Design) and len(design.dense) < design.width
     return Specification(penalty, options.loss, intercept, options.method, any_order=has_levels)

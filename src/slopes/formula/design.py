@@ -253,8 +253,15 @@ class Design:
         return conversion
 
     def response(self, numbers: Mapping[str, Floats]) -> Floats:
-        y, origin = numbers[self.formula.target], self.origins.get(self.formula.target)
-        return y + origin if origin else y
+        return self._from_zero(self.formula.target, numbers)
+
+    def offset(self, numbers: Mapping[str, Floats]) -> Floats | None:
+        source = self.formula.offset
+        return None if source is None else self._from_zero(source, numbers)
+
+    def _from_zero(self, source: str, numbers: Mapping[str, Floats]) -> Floats:
+        origin = self.origins.get(source)
+        return numbers[source] + origin if origin else numbers[source]
 
     def at(self, numbers: Mapping[str, Floats]) -> TermValues:
         """The terms' values in some rows, from those of each quantity."""
@@ -276,8 +283,9 @@ class Design:
         indexed = [span for span in self.spans if span.levels and span.size]
         for column, span in zip(dense, (s for s in self.spans if not s.levels), strict=True):
             column[:] = terms.of(span.term)
+        offset = self.offset(numbers)
         if not indexed:
-            return Dense(dense.T)
+            return Dense(dense.T, offset)
 
         from scipy.sparse import csr_array
 
@@ -289,7 +297,7 @@ class Design:
             values[:, k] = present * terms.of(span.term)
         starts = np.arange(0, values.size + 1, len(indexed), dtype=np.int32)
         sparse = csr_array((values.ravel(), columns.ravel(), starts), shape=(rows, self.width))
-        return Mixed(sparse, Dense(dense.T), self.dense)
+        return Mixed(sparse, Dense(dense.T, offset), self.dense)
 
 
 def distinct(names: list[str]) -> tuple[str, ...]:

@@ -40,7 +40,7 @@ FUNCTIONS = {
     "I": Function(np.asarray, np.asarray, "straight"),
     **{name: Function(part, None, "other") for name, part in DATE_PARTS.items()},
 }
-TERM_FUNCTIONS = ("poly", "spline", "C", "factor")
+TERM_FUNCTIONS = ("poly", "spline", "C", "factor", "offset")
 """These make terms, not numbers, so `parser.py` reads them."""
 
 _CATEGORY = "For a category, write C(g), or C(g, ref='level') to choose its baseline."

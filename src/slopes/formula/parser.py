@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from slopes.errors import InputError, quoted
 from slopes.formula.date_parts import DATE_PARTS
@@ -25,6 +26,10 @@ from slopes.formula.tokens import WORDS, Token, backticked, tokenize
 
 MAX_TERMS = 50_000
 _TOO_MANY = f"The formula expands to more than the limit of {MAX_TERMS:,} terms."
+_LONE_OFFSET = (
+    "An offset has a coefficient of 1, so it is added by itself: y ~ x + offset(log(years)). "
+    "Any arithmetic goes inside it."
+)
 _TRUTHS = ("True", "TRUE", "true", "False", "FALSE", "false")
 
 
@@ -50,6 +55,7 @@ def parse(text: str, schema: Schema, reserved: Collection[str] = ()) -> Formula:
         )
 
     taken = {*reserved, *schema.unnamed, *columns_in(target)}
+    taken |= _in_offsets(tokens, schema)
     others = [name for name in schema.names if name not in taken]
     parser = _Parser(tokens[tildes[0] + 1 :], schema, others)
     terms = parser.sum()
@@ -67,6 +73,8 @@ def parse(text: str, schema: Schema, reserved: Collection[str] = ()) -> Formula:
     for source, power in dict.fromkeys((f.source, f.power) for term in terms for f in term):
         if power or is_date_part(tree(source)):
             fields += fields_in(tree(source), schema.field)
+    if parser.offset is not None:
+        fields += fields_in(parser.offset, schema.field)
     read = dict.fromkeys(on_one_clock(fields).values())
     categories = {factor.source for term in terms for factor in term if not factor.power}
     return Formula(
@@ -78,7 +86,19 @@ def parse(text: str, schema: Schema, reserved: Collection[str] = ()) -> Formula:
         swept=tuple(source for source in parser.swept if source not in parser.named),
         texts=tuple(field for field in read if field.kind == "text"),
         baselines=tuple(pair for pair in parser.baselines.items() if pair[0] in categories),
+        offset=None if parser.offset is None else written(parser.offset),
     )
+
+
+def _in_offsets(tokens: list[Token], schema: Schema) -> set[str]:
+    """The columns that an offset uses, which `.` passes over as it does the weights."""
+    starts = [k + 1 for k, pair in enumerate(pairwise(tokens)) if _opens_offset(*pair)]
+    readers = (_Parser(tokens[start:], schema, []) for start in starts)
+    return {name for own in readers for name in columns_in(own.read(own.bracketed()))}
+
+
+def _opens_offset(first: Token, second: Token) -> bool:
+    return (first.text, second.text) == ("offset", "(")
 
 
 def read_alike(formulas: Sequence[Formula]) -> tuple[Formula, ...]:
@@ -154,10 +174,11 @@ class _Parser:
 
     def __init__(self, tokens: list[Token], schema: Schema, others: list[str]) -> None:
         self.ahead, self.schema, self.others = tokens[::-1], schema, others
-        self.intercept = True
+        self.intercept, self.depth = True, 0
         self.swept: list[str] = []
         self.named: set[str] = set()
         self.baselines: dict[str, str] = {}
+        self.offset: Node | None = None
         self.budget = 20 * MAX_TERMS
 
     def take(self, *texts: str) -> str | None:
@@ -182,6 +203,8 @@ class _Parser:
         while sign:
             if constant := self.take("0", "1"):
                 self.intercept = (constant == "1") == (sign == "+")
+            elif len(self.ahead) > 1 and _opens_offset(self.ahead[-1], self.ahead[-2]):
+                self.add_offset(sign)
             else:
                 for term in self.product():
                     if sign == "+":
@@ -190,6 +213,14 @@ class _Parser:
                         terms.pop(frozenset(term), None)
             sign = self.take("+", "-") or ""
         return _distinct(terms.values())
+
+    def add_offset(self, sign: str) -> None:
+        """Several offsets add up to one."""
+        self.ahead.pop()
+        node = self.read(self.bracketed())
+        if sign == "-" or self.depth or self.take(":", "*", "^", "**"):
+            raise InputError(_LONE_OFFSET)
+        self.offset = node if self.offset is None else Call("+", (self.offset, node))
 
     def product(self) -> list[Term]:
         terms = self.interaction()
@@ -217,7 +248,9 @@ class _Parser:
             self.swept += [factor.source for factor in factors if not factor.power]
             return self.up_to_order([(factor,) for factor in factors])
         if self.take("("):
+            self.depth += 1
             terms = self.sum()
+            self.depth -= 1
             if not self.take(")"):
                 raise self.unexpected()
             return self.up_to_order(terms)
@@ -228,6 +261,8 @@ class _Parser:
 
         head = self.ahead.pop()
         rest = self.bracketed() if self.ahead and self.ahead[-1].text == "(" else []
+        if rest and head.text == "offset":
+            raise InputError(_LONE_OFFSET)
         if rest and head.text == "poly":
             source, degree = self.with_count("poly", "degree", _arguments(rest), MAX_DEGREE)
             return [(Factor(source, power),) for power in range(1, degree + 1)]

@@ -58,6 +58,8 @@ class Formula:
     """The columns that conditions read as text."""
     baselines: tuple[tuple[str, str], ...] = ()
     """Each category whose baseline is chosen, with that level."""
+    offset: str | None = None
+    """The quantity whose coefficient is 1."""
 
     @property
     def fields(self) -> tuple[Field, ...]:
@@ -72,8 +74,9 @@ class Formula:
 
     @property
     def quantities(self) -> list[str]:
-        """The numeric expressions in the terms."""
-        return list(dict.fromkeys(f.source for term in self.terms for f in term if f.power))
+        """The numeric expressions in the terms, and the offset."""
+        sources = [f.source for term in self.terms for f in term if f.power]
+        return list(dict.fromkeys([*sources, *filter(None, [self.offset])]))
 
     @property
     def categories(self) -> list[str]:

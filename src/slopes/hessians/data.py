@@ -94,6 +94,15 @@ class Data(ABC):
     def may_gain_rank(self, more: Data, intercept: bool) -> bool:
         """Whether lines that fit these rows alike may differ on `more`."""
 
+    @property
+    @abstractmethod
+    def hessian_cost(self) -> float:
+        """About how many columns each of a row's numbers is multiplied by, in gathering."""
+
+    def ready_for_steps(self) -> Self:
+        """The same data, for a descent on its quadratic form."""
+        return self
+
     @cached_property
     def sample(self) -> Rows:
         sample = self.rows.sample()

@@ -21,6 +21,7 @@ from slopes.moments.moments import Moments
 from slopes.moments.whiten import Whitening, factor, whiten
 from slopes.rows.block import Block, Rows, select, with_target
 from slopes.rows.line import Line
+from slopes.rows.source import SLICE_CELLS
 
 _SMALL_MATRIX = 512
 """Up to this width, BLAS gains nothing from threads on a columns × columns matrix."""
@@ -87,6 +88,10 @@ class DenseData(Data):
     @property
     def has_small_products(self) -> bool:
         return self.rows.width <= _SMALL_MATRIX
+
+    @property
+    def hessian_cost(self) -> float:
+        return min(self.rows.width, SLICE_CELLS / self.rows.grain)
 
     @property
     def lasting_moments(self) -> Moments:

@@ -22,7 +22,7 @@ from slopes.hessians.working_set import WorkingSet
 from slopes.moments.gather import gather
 from slopes.moments.margins import Margins, anchor_of, margins_of
 from slopes.moments.scaling import Deflated, Scaling
-from slopes.rows.block import Block, Rows, select
+from slopes.rows.block import Block, Rows, select, settled_if_small
 from slopes.rows.line import Line
 from slopes.rows.matrix import Mixed
 
@@ -107,6 +107,15 @@ class ImplicitData(Data):
     @property
     def has_small_products(self) -> bool:
         return True
+
+    @property
+    def hessian_cost(self) -> float:
+        """Nothing, beside the passes that each step takes."""
+        return -np.inf
+
+    def ready_for_steps(self) -> ImplicitData:
+        """Each step is a pass, so what the rows' own steps compute is kept."""
+        return replace(self, rows=settled_if_small(self.rows, self.moments.count))
 
     @property
     def lasting_moments(self) -> None:

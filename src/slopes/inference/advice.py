@@ -19,6 +19,7 @@ from slopes.inference.covariance import reported
 from slopes.inference.diagnostics import is_exact, near_duplicates, spread_ratio
 from slopes.inference.findings import Inference
 from slopes.inference.identify import Identification
+from slopes.inference.residuals import Residuals
 from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.margins import AnyMoments
 from slopes.options import Options
@@ -45,7 +46,8 @@ def advise(
     clusters: tuple[Clusters, ...],
 ) -> tuple[str, ...]:
     return (
-        *_on_descent(options, solution),
+        *(on_separation(design, found) if found.separated else _on_descent(options, solution)),
+        *_on_yes_or_no(design, options, data.moments),
         *_on_rank(design, options, data.moments, inference),
         *on_unidentified(design, found),
         *_on_dropped(design, found),
@@ -76,10 +78,44 @@ def _on_descent(options: Options, solution: Solution) -> Iterator[str]:
         )
 
 
+def on_separation(design: AnyDesign, found: Identification) -> Iterator[str]:
+    assert found.separated is not None
+    names = [design.names[k - 1] if k else "Intercept" for k in found.separated.estimates]
+    terms = [name for name in names if name != "Intercept"] or names
+    rows, target = counted(found.separated.rows, "row"), quoted(design.target)
+    if found.separated.finite_space is None:
+        yield (
+            f"Complete separation: {listed(terms)} predict{'s' * (len(terms) == 1)} {target} "
+            "perfectly, so the best coefficients are infinite and none has an estimate. Leave out "
+            "a term that gives the answer away, or add a ridge penalty."
+        )
+        return
+    has = (
+        "its best coefficient is infinite, and it has"
+        if len(names) == 1
+        else "their best coefficients are infinite, and they have"
+    )
+    yield (
+        f"Separation: {listed(names)} pick{'s' * (len(names) == 1)} out {rows} in which {target} "
+        f"is certain, as at a level where it is always 0. So {has} no estimate. The other terms "
+        "are fitted to the other rows. Merge such levels, leave those rows out, or add a penalty."
+    )
+
+
+def _on_yes_or_no(design: AnyDesign, options: Options, moments: AnyMoments) -> Iterator[str]:
+    """Of all the targets with its mean, only one of 0s and 1s has this variance."""
+    mean, variance = moments.mean[-1], moments.squares[-1] / moments.weight
+    if options.loss.quadratic and 0 < mean < 1 and abs(variance / (mean - mean**2) - 1) < 1e-9:
+        yield (
+            f"{quoted(design.target)} is 0 or 1, and a straight line can predict values outside "
+            'those. For probabilities, use loss "logistic".'
+        )
+
+
 def _on_rank(
     design: AnyDesign, options: Options, moments: AnyMoments, inference: Inference
 ) -> Iterator[str]:
-    if not moments.squares[-1]:
+    if not moments.squares[-1] and not options.loss.family:
         yield f"{quoted(design.target)} is the same in every row. Check the column and the filter."
     if inference.parameters >= moments.count and not options.penalty:
         yield (
@@ -209,7 +245,7 @@ def _is_sorted(values: Floats) -> bool:
 
 
 def _on_width(design: AnyDesign, options: Options, inference: Inference) -> Iterator[str]:
-    if inference.basis is None and not options.penalty:
+    if inference.basis is None and inference.parameters and not options.penalty:
         yield (
             f"With {design.width:,} columns, only a few numeric terms can have standard errors. "
             f"With {MAX_WIDTH:,} or fewer, all of them would."
@@ -222,15 +258,21 @@ def _on_rows(
     if inference.sample is None or is_exact(inference.squares, moments):
         return
     freedom = moments.count - inference.parameters
-    if inference.influence and options.loss.quadratic and freedom >= 8 and inference.parameters:
-        cook = inference.influence.shift / (inference.parameters * inference.squares / freedom)
+    variance = inference.squares / freedom if options.loss.quadratic and freedom > 0 else None
+    variance = inference.deviance.dispersion if inference.deviance else variance
+    if inference.influence and variance and freedom >= 8 and inference.parameters:
+        cook = inference.influence.shift / (inference.parameters * variance)
         if cook > 1:
             yield (
                 f"One row, {inference.influence.place}, decides much of the fit to "
-                f"{quoted(design.target)} (Cook's distance {cook:.3g}). Check it, or use "
-                "Huber loss."
+                f"{quoted(design.target)} (Cook's distance {cook:.3g}). Check it"
+                + ("." if inference.deviance else ", or use Huber loss.")
             )
-    if ratio := spread_ratio(inference.sample):
+    if inference.deviance:
+        yield from _on_overdispersion(
+            options, inference.deviance.dispersion, freedom, inference.sample
+        )
+    elif ratio := spread_ratio(inference.sample):
         remedy = "The intervals allow for it."
         if inference.uncertainty and inference.uncertainty.kind == "classical":
             remedy = "Classical errors do not allow for it; use the robust ones."
@@ -242,6 +284,20 @@ def _on_rows(
         yield (
             f"The spread of {quoted(design.target)} grows with the fit: it is {ratio:.1f} times as "
             f"wide in the top third as in the bottom. {remedy}"
+        )
+
+
+def _on_overdispersion(
+    options: Options, dispersion: float | None, freedom: float, sample: Residuals
+) -> Iterator[str]:
+    """A yes or a no cannot be overdispersed."""
+    assert options.loss.family is not None
+    y = (sample.fitted + sample.residual).round(9)
+    assumed = options.errors == "classical" and options.loss.family.dispersion is not None
+    if assumed and dispersion and dispersion > 1.1 + 4 / np.sqrt(freedom) and (y * (1 - y)).any():
+        yield (
+            f"The variance is {dispersion:.2g} times what {options.loss.name} loss assumes, so "
+            "classical errors are too small. Use the robust ones."
         )
 
 

@@ -17,6 +17,7 @@ from slopes.data.matrices import AnyDesign
 from slopes.formula.design import Design
 from slopes.inference.distributions import t_quantile
 from slopes.inference.intervals import PROBABILITIES, Calibration
+from slopes.inference.outcomes import are_counts, likeliest_outcomes
 from slopes.inference.residuals import KEPT_COLUMNS, Residuals
 from slopes.inference.spread import Followed, Spread, extended
 from slopes.inference.spread_fit import (
@@ -67,7 +68,7 @@ def calibrate(trials: Trials, design: AnyDesign, freedom: float, deviation: floa
     """`freedom` and `deviation` are those of the fit's own residuals."""
     sample, shift = Residuals.joined(trials.parts), trials.shift
     if shift is not None and sample.inputs is not None:
-        moved = shift.predict(sample.inputs)
+        moved = shift.height(sample.inputs)
         sample = replace(sample, fitted=sample.fitted + moved, residual=sample.residual - moved)
     rows = sample.informative
     sample = sample[rows[np.argsort(sample.fitted[rows])]]
@@ -104,6 +105,28 @@ def calibrate(trials: Trials, design: AnyDesign, freedom: float, deviation: floa
     given_weight = replace(beyond(by_weight, weights), deviation=deviation)
     unknown = beyond(Spread((stand_in,) if stand_in else ()), None)
     return replace(unknown, deviation=deviation, given_weight=given_weight, shift=shift)
+
+
+def calibrate_outcomes(
+    trials: Trials, design: AnyDesign, freedom: float, power: float, dispersion: float
+) -> Calibration:
+    """The same for a family's trials, which are on the scale of the mean."""
+    sample = Residuals.joined(trials.parts)
+    sample = sample[np.intersect1d(sample.informative, np.flatnonzero(sample.fitted > 0))]
+    y, mean = np.maximum(sample.fitted + sample.residual, 0), sample.fitted
+    y = y.round() if are_counts(y) else y
+
+    def given(weights: Floats | None) -> Calibration:
+        with np.errstate(all="ignore"):
+            outcomes = likeliest_outcomes(y, mean, weights, power, dispersion)
+            scores = outcomes.scores(y, mean, weights)
+        scored = replace(sample, fitted=np.log(mean), residual=scores, weights=None)
+        found = calibrate(replace(trials, parts=[scored]), design, freedom, float(scores.std()))
+        return replace(found, positive_from=None, outcomes=outcomes)
+
+    return replace(
+        given(None), given_weight=None if sample.weights is None else given(sample.weights)
+    )
 
 
 def _along_fit(

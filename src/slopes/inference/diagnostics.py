@@ -46,11 +46,17 @@ def is_exact(squares: Any, moments: AnyMoments) -> Any:
 
 
 def curved_column(
-    sample: Rows, moments: AnyMoments, line: Line, columns: Indices, repeats: float = 1.0
+    sample: Rows,
+    moments: AnyMoments,
+    line: Line,
+    columns: Indices,
+    repeats: float = 1.0,
+    weighted: bool = False,
 ) -> int | None:
     """The column whose square would explain most of the residual, if that is 5% or more.
 
-    So many rows as `repeats` are worth one independent row.
+    So many rows as `repeats` are worth one independent row. A working residual means nothing
+    unless it is `weighted`.
     """
     columns = columns[moments.squares[columns] > 0][:_MOST_TRIED]
     if not len(columns):
@@ -59,7 +65,10 @@ def curved_column(
 
     def sums(block: Block) -> Floats:
         z = np.array(on_host(block.X.select(columns).minus(mean)).T, order="C") / scale[:, None]
-        powers = _powers_of(on_host(line.residual(block))).T
+        residual, weights = on_host(line.residual(block)), np.ones(len(block))
+        if weighted:
+            weights = on_host(block.weights) * (moments.count / moments.weight)
+        powers = np.column_stack([weights, weights * residual, (weights * residual) ** 2])
         return _power_sums(z, lambda values: values @ powers)
 
     best = int(_most_curved(sample.reduce(sums), repeats))

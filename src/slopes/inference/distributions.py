@@ -18,7 +18,7 @@ def t_quantile(freedom: Array, probability: Array) -> Array:
 
 def t_quantiles(freedoms: Floats, probability: float) -> Floats:
     """For many degrees of freedom. Each is slow, so thousands are interpolated, to 8 digits."""
-    if len(freedoms) <= len(_INVERSES):
+    if len(freedoms) <= len(_INVERSES) or freedoms[0] == np.inf:
         return t_quantile(freedoms, probability)
     inverses = 1 / freedoms
     grid = np.nanmin(inverses, initial=1) + _INVERSES * np.nanmax(inverses, initial=0)
@@ -33,6 +33,6 @@ def t_pvalue(freedom: Array, t: Array) -> Array:
 
 
 def f_pvalue(terms: int, freedom: float, f: float) -> float:
-    from scipy.special import fdtrc
+    from scipy.special import chdtrc, fdtrc
 
-    return float(fdtrc(terms, freedom, f))
+    return float(chdtrc(terms, terms * f) if freedom == np.inf else fdtrc(terms, freedom, f))

@@ -13,6 +13,7 @@ from slopes.hessians.data import Data
 from slopes.inference.calibrate import Trials
 from slopes.inference.contrasts import Rebased, rebased_slopes, with_rebased
 from slopes.inference.covariance import Covariance, reported_directions
+from slopes.inference.deviance import Deviance
 from slopes.inference.heldout import Refitted
 from slopes.inference.leverage import Basis
 from slopes.inference.residuals import Residuals
@@ -53,13 +54,18 @@ class Inference:
     """The column against which the residuals bend."""
     tied: bool = False
     """Whether a robust fit passes through so many rows that it can have no standard errors."""
+    deviance: Deviance | None = None
+    """Of a family's fit. Its `squares`, `heldout` and `sample` are on the scale of the mean."""
 
     def after(self, refits: Refitted | None, widens: bool = True) -> Inference:
         """With the held-out error and the trials of these, if there are any."""
         if refits is None:
             return self
         trials = Trials(refits.sample, refits.draws, widens)
-        return replace(self, heldout=refits.mean_square, heldout_by=refits.by, trials=trials)
+        deviance = self.deviance and replace(self.deviance, heldout=refits.mean_deviance)
+        return replace(
+            self, heldout=refits.mean_square, heldout_by=refits.by, trials=trials, deviance=deviance
+        )
 
 
 def holds_constant(design: AnyDesign, data: Data) -> bool:

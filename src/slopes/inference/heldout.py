@@ -13,6 +13,7 @@ from slopes.hessians.data import Data
 from slopes.hessians.kinds import ready_for_passes
 from slopes.inference.null_space import NullSpace, RowSpace
 from slopes.inference.residuals import Residuals, rows_with_inputs
+from slopes.losses.protocol import Family
 from slopes.rows.block import Block, Rows
 from slopes.rows.keys import Clusters
 from slopes.rows.line import Line
@@ -20,6 +21,7 @@ from slopes.rows.matrix import Mixed
 from slopes.rows.source import sampled
 from slopes.selection.folds import Fold, Folding, HeldOutBy, split
 from slopes.solvers.choose import solve
+from slopes.solvers.flat import flat_level
 from slopes.solvers.specification import Specification
 
 _ENOUGH_ROWS = 300
@@ -34,26 +36,27 @@ class Trained:
 
     line: Line
     row_space: RowSpace | None
-    mean: float
-    """Of the target. Nothing better is known of a row that is off the others' space."""
+    flat: float
+    """The level of a flat line. Nothing better is known of a row off the others' space."""
 
     @classmethod
     def on(cls, data: Data, spec: Specification) -> Trained:
         solution = solve(data, spec)
         null = NullSpace.of(data, spec, solution)
-        return cls(solution.line, null.row_space() if null else None, float(data.moments.mean[-1]))
+        return cls(solution.line, null.row_space() if null else None, flat_level(data, spec.loss))
 
 
 def predicted_by_fold(
     trained: dict[int, Trained], folds: Indices, block: Block
 ) -> tuple[Floats, NDArray[np.bool_]]:
-    """Each row's prediction by the fit without its fold, and whether that fit could say."""
+    """Each row's linear prediction by the fit without its fold, and whether that fit could say."""
     predicted, known = np.zeros(len(block)), np.zeros(len(block), dtype=np.bool_)
     for rows in runs_of(folds):
         if (fit := trained.get(int(folds[rows[0]]))) is not None:
             X = block.X[rows]
             inside = True if fit.row_space is None else on_host(fit.row_space.outside(X)) == 0
-            predicted[rows] = np.where(inside, on_host(fit.line.predict(X)), fit.mean)
+            flat = fit.flat if X.offset is None else fit.flat + on_host(X.offset)
+            predicted[rows] = np.where(inside, on_host(fit.line.predict(X)), flat)
             known[rows] = inside
     return predicted, known
 
@@ -64,6 +67,8 @@ class Refitted:
 
     by: HeldOutBy
     mean_square: float
+    mean_deviance: float
+    """0 unless the loss is a family's."""
     sample: list[Residuals]
     draws: float
     """How many independent rows all the held-out ones are worth."""
@@ -77,14 +82,15 @@ def refitted(data: Data, spec: Specification, folding: Folding, numeric: int) ->
     trained = {k: _trained(fold, spec, numeric) for k, fold in folds.items()}
     tested = sum(fold.test.moments.count for fold in folds.values())
     keep = rows_with_inputs(numeric) / tested
-    sums, sample = data.rows.reduce(partial(_errors, folding, trained, keep))
-    counts, weights, squares, totals, total_squares = sums
+    sums, sample = data.rows.reduce(partial(_errors, spec.loss.family, folding, trained, keep))
+    counts, weights, squares, totals, total_squares, deviances = sums
     if 2 * counts.sum() < tested:
         return None
     draws = counts.sum()
     if folding.by != "folds" and totals.any():  # Errors that go together are worth fewer.
         draws = np.clip(draws * total_squares.sum() / (totals @ totals), len(folds), draws)
-    return Refitted(folding.by, float(squares.sum() / weights.sum()), sample, float(draws))
+    mean_square, mean_deviance = (float(own.sum() / weights.sum()) for own in (squares, deviances))
+    return Refitted(folding.by, mean_square, mean_deviance, sample, float(draws))
 
 
 def _trained(fold: Fold, spec: Specification, numeric: int) -> Trained:
@@ -93,13 +99,23 @@ def _trained(fold: Fold, spec: Specification, numeric: int) -> Trained:
 
 
 def _errors(
-    folding: Folding, trained: dict[int, Trained], keep: float, block: Block
+    family: Family | None, folding: Folding, trained: dict[int, Trained], keep: float, block: Block
 ) -> tuple[Floats, list[Residuals]]:
     folds = folding.folds_of(block)
     predicted, known = predicted_by_fold(trained, folds, block)
-    error = (on_host(block.y) - predicted) * known
+    y, deviance = on_host(block.y), 0.0
+    if family is not None:
+        deviance, predicted = family.error(y, predicted), family.mean(predicted)
+    error = (y - predicted) * known
     weights = known * (1.0 if block.weights is None else on_host(block.weights))
-    terms = known, weights, weights * error**2, weights * error, (weights * error) ** 2
+    terms = (
+        known,
+        weights,
+        weights * error**2,
+        weights * error,
+        (weights * error) ** 2,
+        weights * deviance,
+    )
     kept = sampled(block.positions, keep) if keep < 1 else np.arange(len(block))
     sample = Residuals.of(block, error, 0 * error, kept[known[kept]], with_inputs=True)
     return np.array([np.bincount(folds, each, folding.count) for each in terms]), [sample]

@@ -18,6 +18,7 @@ from slopes.formula.design import Design, Span
 from slopes.formula.terms import Factor
 from slopes.hessians.data import Data
 from slopes.inference.null_space import NEGLIGIBLE, NullSpace, RowSpace
+from slopes.inference.separated import Separated
 from slopes.losses.squared import Squared
 from slopes.moments.whiten import REDUNDANT
 from slopes.rows.block import Block
@@ -45,6 +46,7 @@ class Identification:
     sharing: tuple[int, ...] = ()
     """Numeric columns of wide data that overlap, and are too many to choose among."""
     row_space: RowSpace | None = None
+    separated: Separated | None = None
 
     @property
     def dropped(self) -> tuple[int, ...]:
@@ -62,7 +64,8 @@ class Identification:
         """The estimates, counting the intercept as 0, that are reported as NaN."""
         columns = [*(j for columns in self.absorbed for j in columns), *self.confounded]
         intercept = [0] if self.intercept_confounded else []
-        return intercept + [j + 1 for j in columns]
+        infinite = self.separated.estimates if self.separated else ()
+        return sorted({*intercept, *(j + 1 for j in columns), *infinite})
 
 
 def solve_identified(
@@ -186,7 +189,7 @@ def _by_descent(
     mix[columns] = _random_mix(len(columns)) / null.units[columns]
 
     def as_target(block: Block) -> Block:
-        return replace(block, y=block.X.times(mix, null.centre * (mix != 0)))
+        return block.with_y(block.X.times(mix, null.centre * (mix != 0)))
 
     others = data.read(data.rows.map(as_target)).without(np.append(columns, barred))
     solution = solve(others, replace(spec, loss=Squared(), method="auto"))

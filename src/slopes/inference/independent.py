@@ -23,6 +23,8 @@ NORMAL_KURTOSIS = 3
 class Classical(Errors):
     """Every row's noise is taken to be alike."""
 
+    dispersion: float | None = None
+    """Where the distribution fixes it. Nothing is then estimated, so t is normal."""
     kind: ClassVar[str] = "classical"
     every_row: ClassVar[bool] = False
 
@@ -30,6 +32,8 @@ class Classical(Errors):
         return None
 
     def covariance(self, total: None, bread: Bread) -> Sandwich:
+        if self.dispersion is not None:
+            return Sandwich(np.eye(bread.fit.root.shape[-1]) * self.dispersion, np.inf)
         variance = np.asarray(bread.dispersion)
         if bread.curvature is not None:
             mean_curvature = np.trace(bread.curvature) / (bread.count - bread.freedom)

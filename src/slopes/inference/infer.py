@@ -10,6 +10,7 @@ from slopes.compute.arrays import Floats, on_host
 from slopes.data.matrices import AnyDesign
 from slopes.hessians.data import Data
 from slopes.inference.calibrate import Trials
+from slopes.inference.deviance import LeftOut, deviance_of
 from slopes.inference.diagnostics import curved_column, is_exact
 from slopes.inference.findings import Estimands, Inference
 from slopes.inference.heldout import nested_columns, refitted
@@ -20,7 +21,8 @@ from slopes.inference.residuals import KEPT_COLUMNS, Residuals, rows_with_inputs
 from slopes.inference.sandwich import Bread, Errors, Sandwich
 from slopes.inference.whitened import SingleFit
 from slopes.inference.without_leverage import infer_without_leverage
-from slopes.losses.protocol import Derivatives, SampleFit
+from slopes.inference.working import Working
+from slopes.losses.protocol import Derivatives, Family, SampleFit
 from slopes.losses.squared import OF_SQUARES
 from slopes.moments.whiten import Whitening, factor
 from slopes.objectives.exact import WithLevel
@@ -46,32 +48,74 @@ def infer(
     data: Data,
     spec: Specification,
     solution: Solution,
+    working: Working | None,
     design: AnyDesign,
     errors: Errors,
     folding: Folding,
     streaks: bool,
 ) -> Inference:
     """`streaks` asks whether the residuals run in streaks down the rows."""
+    inference = Inference(0.0, 0, None)
+    if working is not None:
+        inference = _of_working(working, design, errors, streaks, bool(spec.loss.family))
+    if family := spec.loss.family:
+        inference = _with_deviance(inference, data, family, solution, design, working)
+    if working is None:
+        return inference
+    inference = _with_refits(inference, data, spec, solution, design, folding)
+    if spec.loss.share_below not in (None, 0.5) and inference.trials and inference.basis:
+        shift = _to_least_squares(data, solution.line, inference.basis)
+        inference = replace(inference, trials=replace(inference.trials, shift=shift))
+    return inference
+
+
+def _of_working(
+    working: Working, design: AnyDesign, errors: Errors, streaks: bool, linked: bool
+) -> Inference:
+    data, spec, solution = working.data, working.spec, working.solution
     moments, squares = data.moments, sum_of_squares(data, solution)
     if spec.penalty.absent:
         whitened = _accurate_whitening(data, spec, solution)
     else:
         whitened = _penalised_whitening(data, spec, solution, squares)
     if whitened is None:
-        inference = infer_without_leverage(data, spec, solution, design, errors, squares)
-    else:
-        whitening, slopes_fitted = whitened
-        line = solution.line
-        root = WithLevel.of(whitening, moments, line.anchor, spec.intercept).root(whitening)
-        fit = SingleFit(line, Basis(line.anchor, root), rebase=whitening.from_rows)
-        inference = Inference(squares, int(spec.intercept) + slopes_fitted, fit.basis)
-        if moments.count - inference.parameters >= 1e-6:
-            inference = _with_errors(inference, data, spec, solution, design, errors, fit, streaks)
-    inference = _with_refits(inference, data, spec, solution, design, folding)
-    if spec.loss.share_below not in (None, 0.5) and inference.trials and inference.basis:
-        shift = _to_least_squares(data, solution.line, inference.basis)
-        inference = replace(inference, trials=replace(inference.trials, shift=shift))
-    return inference
+        return infer_without_leverage(data, spec, solution, design, errors, squares)
+    (whitening, slopes_fitted), line = whitened, solution.line
+    root = WithLevel.of(whitening, moments, line.anchor, spec.intercept).root(whitening)
+    fit = SingleFit(line, Basis(line.anchor, root), rebase=whitening.from_rows)
+    inference = Inference(squares, int(spec.intercept) + slopes_fitted, fit.basis)
+    if moments.count - inference.parameters < 1e-6:
+        return inference
+    return _with_errors(inference, working, design, errors, fit, streaks, linked)
+
+
+def _with_deviance(
+    inference: Inference,
+    data: Data,
+    family: Family,
+    solution: Solution,
+    design: AnyDesign,
+    working: Working | None,
+) -> Inference:
+    """With all that was found on the working rows' scale put on that of the mean."""
+    line, weight = solution.line, data.moments.weight
+    freedom = working.data.moments.count - inference.parameters if working else 0
+    dispersion = inference.squares / freedom if freedom >= 1 else None
+    deviance, own = deviance_of(data, family, line, design.intercept, dispersion)
+    left_out = LeftOut.of(data, family, line, inference.basis, len(design.dense))
+    heldout = left_out.deviance_ratio and left_out.deviance_ratio * deviance.total / weight
+    trials = left_out.sample
+    if solution.edges is not None:  # Separated rows have no noise to go by.
+        trials = trials[np.flatnonzero(trials.fitted > family.mean(np.array(solution.edges[0])))]
+    return replace(
+        inference,
+        squares=own.squares,
+        heldout=left_out.squares_ratio and left_out.squares_ratio * own.squares / weight,
+        sample=left_out.sample,
+        trials=Trials([trials]) if dispersion and inference.basis else None,
+        mean_log_weight=own.mean_log_weight,
+        deviance=replace(deviance, heldout=heldout),
+    )
 
 
 def _to_least_squares(data: Data, line: Line, basis: Basis) -> Line | None:
@@ -89,14 +133,14 @@ def _to_least_squares(data: Data, line: Line, basis: Basis) -> Line | None:
 
 def _with_errors(
     inference: Inference,
-    data: Data,
-    spec: Specification,
-    solution: Solution,
+    working: Working,
     design: AnyDesign,
     errors: Errors,
     fit: SingleFit,
     streaks: bool,
+    linked: bool,
 ) -> Inference:
+    data, spec, solution = working.data, working.spec, working.solution
     moments, line = data.moments, solution.line
     freedom = moments.count - inference.parameters
     estimands = Estimands.of(design, line.anchor, fit.basis.root)
@@ -117,9 +161,8 @@ def _with_errors(
         return replace(inference, tied=spec.penalty.absent)
 
     rows = data.rows.densely_cut() if fit.rebase else data.rows
-    bread = Bread(
-        fit, moments.count, freedom, inference.squares / freedom, rows=rows.map(fit.as_read)
-    )
+    variance = inference.squares / freedom
+    bread = Bread(fit, moments.count, freedom, variance, rows=rows.map(fit.as_read))
     meat = sums.meat if sums else None
     if sums and sums.curvature is not None:
         curvature, informative = fit.whitened(sums.curvature), for_errors.derivatives.informative
@@ -134,7 +177,7 @@ def _with_errors(
     bent = None
     if data.whole and not is_exact(inference.squares, moments):
         repeats = _design_effect(sandwich, bread) * min(SAMPLE_ROWS / moments.count, 1)
-        bent = curved_column(data.sample, moments, line, design.dense, max(repeats, 1))
+        bent = curved_column(data.sample, moments, line, design.dense, max(repeats, 1), linked)
     return replace(
         inference,
         uncertainty=estimands.uncertainty(errors.kind, sandwich, data, line),
@@ -169,7 +212,7 @@ def _with_refits(
         spec.penalty.l1.any() and design.width > count / 2
     )
     by_leverage = inference.basis is not None and (spec.penalty.absent or not crowded)
-    if not spec.loss.quadratic:
+    if not spec.loss.quadratic and solution.edges is None:
         spec = replace(spec, guess=solution.line)
     if way := folding.clusters:
         # A fit with an effect for each cluster can predict no other cluster.

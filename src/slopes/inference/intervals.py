@@ -8,6 +8,7 @@ import numpy as np
 
 from slopes.compute.arrays import Floats, on_host
 from slopes.inference.distributions import t_quantile
+from slopes.inference.outcomes import Outcomes
 from slopes.inference.spread import Spread, extended
 from slopes.rows.line import Line
 from slopes.rows.matrix import Matrix
@@ -40,6 +41,8 @@ class Calibration:
     """In a weighted fit, the one for a new row whose weight is known."""
     shift: Line | None = None
     """It is first added to a fit that is off the middle of the rows, as a high quantile is."""
+    outcomes: Outcomes | None = None
+    """Of counts or amounts. What is calibrated is then their normal score, about the log mean."""
 
     @classmethod
     def textbook(cls, deviation: float, freedom: float) -> Calibration:
@@ -67,7 +70,7 @@ class Calibration:
     ) -> tuple[Floats, Floats]:
         """The `leverage` is that of a row of average weight. A weight may be NaN or 0: unknown."""
         if self.shift is not None:
-            fitted = fitted + on_host(self.shift.predict(X))
+            fitted = fitted + on_host(self.shift.height(X))
         if weights is None or self.given_weight is None:
             return self._bounds(X, fitted, leverage, level, None)
         ends, known = self.given_weight._bounds(X, fitted, leverage, level, weights), weights > 0
@@ -82,6 +85,10 @@ class Calibration:
         spread = self.spread.at(X, fitted, weights)
         centre = fitted + spread * np.interp(fitted, self.knots, self.centre)
         noise = spread * extended(fitted, self.knots, self.scale)
+        if self.outcomes is not None:
+            mean = np.exp(fitted)
+            unsure = leverage * self.outcomes.dispersion * mean**2
+            leverage = unsure / np.maximum(self.outcomes.variance(mean, weights), 1e-300)
         if self.deviation is None:
             scale = noise * np.sqrt(1 + leverage)
         else:
@@ -91,6 +98,10 @@ class Calibration:
             for probability in ((1 - level) / 2, (1 + level) / 2)
         )
         lower, upper = np.minimum(lower, upper), np.maximum(lower, upper)
+        if self.outcomes is not None:
+            lower, upper = (
+                self.outcomes.at_scores(end - fitted, mean, weights) for end in (lower, upper)
+            )
         if self.positive_from is not None:
             lower[(lower < 0) & (upper > 0) & (fitted >= self.positive_from)] = 0
         return lower, upper

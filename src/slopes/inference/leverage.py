@@ -62,7 +62,7 @@ class Basis:
 
     def rebased(self, X: Matrix) -> Dense:
         """The inputs in whitened variables, for which `plain` is the basis."""
-        return Dense(self.whitened(X).T)
+        return Dense(self.whitened(X).T, X.offset)
 
     @property
     def plain(self) -> Basis:

@@ -26,6 +26,8 @@ def errors_for(
     """`clusters` are those of the `keys`, and any stretches of time that serve as clusters."""
     if options.errors == "newey-west" and keys.time:
         return _newey_west(Timeline.of(rows, keys.time, most=count), options.lags, rows.width)
+    if options.errors == "classical" and (family := options.loss.family):
+        return Classical(family.dispersion)
     if not clusters:
         return of_independent_rows(options.errors, count)
     if len(clusters) == 2:

@@ -49,6 +49,11 @@ class Penalty:
         """How hard the smooth part pulls each slope away from zero, in a direction it may go."""
         return -gradient if self.positive else np.abs(gradient)
 
+    def flattening(self, gradient: Floats) -> float:
+        """The least multiple of this lasso that holds every slope at 0 against such a gradient."""
+        l1, pull = self.l1, self.pull(gradient)
+        return float(np.divide(pull, l1, out=np.zeros_like(l1), where=l1 > 0).max(initial=0))
+
     def subgradient(self, w: Floats, gradient: Floats) -> Floats:
         """The shortest subgradient, given the gradient of the smooth part. Zero at the minimum."""
         at_zero = np.copysign(np.maximum(self.pull(gradient) - self.l1, 0), gradient)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -75,6 +75,11 @@ class Loss(PointwiseLoss, Protocol):
         return {"loss": self.name, **self.parameters}
 
     @property
+    def family(self) -> Family | None:
+        """Itself, if the linear prediction is a link of the target's mean and not the target."""
+        return None
+
+    @property
     def share_below(self) -> float | None:
         """The share of the rows that the fit is to leave below it, if that is its aim."""
         return None
@@ -98,3 +103,110 @@ class Loss(PointwiseLoss, Protocol):
     @abstractmethod
     def derivatives(self, fit: SampleFit) -> Derivatives | None:
         """Those for this fit's standard errors. None where it can have none."""
+
+
+class RowTerms(NamedTuple):
+    """All that a Newton step needs of each row. They share their exponentials."""
+
+    cost: Array
+    """The loss, but for a term in the target alone."""
+    gradient: Array
+    curvature: Array
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How a summary speaks of a family."""
+
+    targets: str
+    """Those that it takes."""
+    scale: str
+    """What the linear prediction is, with {} for the target."""
+    multiplied: str
+    """What e to the power of a coefficient multiplies."""
+    cost: str
+    """The mean of `taught_value`, as a course writes it."""
+    derivative: str
+    """That of one row's by its prediction."""
+    mean: str
+    """How the mean in those follows from the prediction."""
+
+
+class Family(Loss, Protocol):
+    """A generalised linear model's loss: half a deviance, through a link such as the log-odds."""
+
+    dispersion: ClassVar[float | None] = None
+    """The variance over its variance function, if the distribution fixes it."""
+
+    @property
+    def family(self) -> Family:
+        return self
+
+    @property
+    @abstractmethod
+    def wording(self) -> Wording: ...
+
+    @property
+    @abstractmethod
+    def limits(self) -> tuple[float, float]:
+        """Of the mean. No finite prediction reaches a target that lies on one."""
+
+    @property
+    @abstractmethod
+    def variance_power(self) -> float | None:
+        """The variance goes as this power of the mean. None where the mean is a probability."""
+
+    @abstractmethod
+    def allows(self, y: Array) -> Array:
+        """Which targets are in its range."""
+
+    @abstractmethod
+    def link(self, mean: float) -> float: ...
+
+    @abstractmethod
+    def mean(self, prediction: Array) -> Array:
+        """The inverse of the link."""
+
+    @abstractmethod
+    def mean_slope(self, prediction: Array) -> Array: ...
+
+    @abstractmethod
+    def mean_bend(self, prediction: Array) -> Array:
+        """The second derivative."""
+
+    @abstractmethod
+    def terms(self, y: Array, prediction: Array) -> RowTerms: ...
+
+    @abstractmethod
+    def information(self, prediction: Array) -> Array:
+        """The curvature that is to be expected, were the target at its mean."""
+
+    def unit(self, level: float) -> float:
+        """What a change in the linear prediction is set against, near this level."""
+        return 1.0
+
+    def taught_value(self, y: Array, prediction: Array) -> Array:
+        """The classroom's. It may differ from `value` by a term in the target alone."""
+        return self.value(y, prediction)
+
+    def likelihood_terms(self, y: Floats, weights: Floats) -> Floats:
+        """Each row's part in the log-likelihood that does not depend on the fit."""
+        return 0 * y
+
+    def log_likelihood_from(self, deviance: float, terms: float, weight: float) -> float | None:
+        """`terms` and `weight` are the sums of `likelihood_terms` and of the weights."""
+        return terms - deviance / 2
+
+    def gradient(self, y: Array, prediction: Array) -> Array:
+        return self.terms(y, prediction).gradient
+
+    def curvature(self, y: Array, prediction: Array) -> Array:
+        return self.terms(y, prediction).curvature
+
+    def error(self, y: Array, prediction: Array) -> Array:
+        """The deviance."""
+        return 2 * self.value(y, prediction)
+
+    def derivatives(self, fit: SampleFit) -> Derivatives | None:
+        """Its standard errors are those of its working rows: see `inference/working.py`."""
+        return None

@@ -11,7 +11,7 @@ from slopes.compute.arrays import Array, namespace
 from slopes.losses.custom import Custom, DifferentiableLoss
 from slopes.losses.huber import Huber
 from slopes.losses.names import LossName, loss_named
-from slopes.losses.protocol import Loss
+from slopes.losses.protocol import Family, Loss
 from slopes.losses.quantile import Quantile
 from slopes.losses.smooth import SmoothLoss
 
@@ -21,10 +21,12 @@ _DIFFERENCE = 1e-6
 """The share of the target's spread over which a gradient is differenced."""
 
 
-def loss_to_descend(loss: LossName | DifferentiableLoss, quantile: float | None) -> Loss:
+def loss_to_descend(
+    loss: LossName | DifferentiableLoss, quantile: float | None, power: float | None
+) -> Loss:
     """As `loss_named`, but a caller's own needs no curvature."""
-    if isinstance(loss, str | None) or quantile is not None:
-        return loss_named(loss, quantile)  # type: ignore[arg-type]  # It refuses an object here.
+    if isinstance(loss, str | None) or (quantile, power) != (None, None):
+        return loss_named(loss, quantile, power)  # type: ignore[arg-type]  # It refuses an object here.
     return Custom.of(loss, needed=("value", "gradient"))
 
 
@@ -41,6 +43,7 @@ class TaughtLoss:
     constants: dict[str, float] = field(default_factory=dict)
     cornered: bool = False
     """Whether its gradient jumps at the minimum, so that a fixed rate cannot come to rest."""
+    where: str = "r = prediction − y"
 
 
 def as_taught(loss: Loss, unit: float, spread: float, sigma: float | None) -> TaughtLoss:
@@ -50,6 +53,9 @@ def as_taught(loss: Loss, unit: float, spread: float, sigma: float | None) -> Ta
     """
     if loss.quadratic:
         return TaughtLoss(loss, 1 / unit**2, "J = (1/2m) Σ residual²", "r")
+    if family := loss.family:
+        words = family.wording
+        return TaughtLoss(_AsTaught(family), 1.0, words.cost, words.derivative, where=words.mean)
     match loss:
         case Huber():
             assert sigma is not None
@@ -79,6 +85,17 @@ def as_taught(loss: Loss, unit: float, spread: float, sigma: float | None) -> Ta
 def for_fitting(loss: Loss, centre: float, unit: float, spread: float) -> Loss:
     """The loss whose fit is the true minimum, where the target is scaled by `centre` and `unit`."""
     return _OnScaledTarget(loss, centre, unit, spread) if isinstance(loss, Custom) else loss
+
+
+@dataclass(frozen=True)
+class _AsTaught:
+    family: Family
+
+    def value(self, y: Array, prediction: Array) -> Array:
+        return self.family.taught_value(y, prediction)
+
+    def gradient(self, y: Array, prediction: Array) -> Array:
+        return self.family.gradient(y, prediction)
 
 
 @dataclass(frozen=True)

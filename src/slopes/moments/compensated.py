@@ -36,7 +36,7 @@ def _dot(halves: tuple[Array, Array], A: Array, b: Array) -> tuple[Array, Array]
 
 def residual_products(block: Block, anchor: Floats, w: Twofold) -> tuple[float, Twofold]:
     """Σ weight r² and Σ weight r (1, x − anchor), where r = y − w · (1, x − anchor)."""
-    X, y = block.X.values if isinstance(block.X, Dense) else block.X.minus(), widened(block.y)
+    X, y = block.X.values if isinstance(block.X, Dense) else block.X.minus(), widened(block.net_y)
     if suits_kernel(block, X):
         from slopes.moments.kernels.compensated import products
 

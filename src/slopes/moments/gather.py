@@ -42,7 +42,7 @@ def for_moments(rows: Rows) -> Rows:
 def moments_of(block: Block) -> Moments:
     """The moments of one block, in float64 whatever its type."""
     X = block.X.dense.values if isinstance(block.X, Mixed) else block.X.values
-    Y = block.y if block.y.ndim == 2 else block.y[:, None]
+    Y = block.y if block.y.ndim == 2 else block.net_y[:, None]
     products: Callable[[Floats], Floats] = partial(_products, X, Y, block.weights)
     by_index = _by_index
     if suits_kernel(block, X):

@@ -73,7 +73,7 @@ def through_means(moments: AnyMoments, slopes: Floats, intercept: bool) -> Line:
 
 def margins_of(block: Block) -> Margins:
     """The margins of one block."""
-    y = widened(block.y)
+    y = widened(block.net_y)
     xp = namespace(y)
     weights = block.weighted(xp.ones_like(y))
     weight = float(xp.sum(weights))

@@ -12,7 +12,7 @@ from slopes.rows.block import Block, Rows
 
 def weighted_rows(block: Block, centre: Floats, intercept: bool) -> Floats:
     """√weight (x − centre, y − centre) for each row, after a 1 if there is an intercept."""
-    columns = [on_host(block.X.minus(centre[:-1])), on_host(block.y) - centre[-1]]
+    columns = [on_host(block.X.minus(centre[:-1])), on_host(block.net_y) - centre[-1]]
     values = np.column_stack([np.ones((len(block), int(intercept))), *columns])
     return values if block.weights is None else values * np.sqrt(on_host(block.weights))[:, None]
 

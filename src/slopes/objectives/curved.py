@@ -59,6 +59,12 @@ class LineObjective:
         """Where they stand in w."""
         return slice(1, 1 + len(self.anchor))
 
+    def at(self, w: Floats, damping: float) -> CurvedPoint:
+        raise NotImplementedError
+
+    def after(self, point: CurvedPoint, step: Floats, damping: float) -> CurvedPoint:
+        return self.at(point.w + step, damping)
+
     def line(self, w: Floats) -> Line:
         return Line(self.anchor, float(w[0]), w[self.slopes])
 

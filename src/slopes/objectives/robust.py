@@ -117,4 +117,4 @@ def _curved(
     inside = xp.astype(clipped == u, xp.float64)
     lent = (damping * loss.corner) / (xp.abs(u) + inside)
     curvature = inside + (1 - inside) * lent
-    return replace(block, y=u * inside, weights=block.weighted(curvature)), u, clipped
+    return replace(block.with_y(u * inside), weights=block.weighted(curvature)), u, clipped

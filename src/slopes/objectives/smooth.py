@@ -106,4 +106,4 @@ class _Here:
         """A row is lent some of the curvature that would bring its gradient to zero on the line."""
         secant = abs(gradient) / (abs(residual) + _BLURRED * self.rounding)
         weights = curvature + self.damping * secant + 1e-200
-        return replace(block, y=residual, weights=block.weighted(weights))
+        return replace(block.with_y(residual), weights=block.weighted(weights))

@@ -46,24 +46,29 @@ class RowLoss:
     y: Floats
     weights: Floats
     loss: DifferentiableLoss
+    offset: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: Indices | slice) -> RowLoss:
-        return RowLoss(self.X[rows], self.y[rows], self.weights[rows], self.loss)
+        offset = None if self.offset is None else self.offset[rows]
+        return RowLoss(self.X[rows], self.y[rows], self.weights[rows], self.loss, offset)
+
+    def predict(self, w: Floats) -> Floats:
+        return self.X @ w if self.offset is None else self.X @ w + self.offset
 
     def gradient(self, w: Floats) -> Floats:
-        return (self.weights * self.loss.gradient(self.y, self.X @ w)) @ self.X / len(self.y)
+        return (self.weights * self.loss.gradient(self.y, self.predict(w))) @ self.X / len(self.y)
 
     def values(self, w: Floats) -> Floats:
         """One for each row of `w`."""
-        totals = [self.weights @ self.loss.value(self.y, self.X @ each) for each in w]
+        totals = [self.weights @ self.loss.value(self.y, self.predict(each)) for each in w]
         return np.array(totals) / len(self.y)
 
     def curvature(self, w: Floats, width: float) -> Floats:
         """Each row's, averaged over ± `width` so that a corner has one too."""
-        prediction = self.X @ w
+        prediction = self.predict(w)
         high, low = (self.loss.gradient(self.y, prediction + h) for h in (width, -width))
         return np.maximum(high - low, 0) / (2 * width)
 

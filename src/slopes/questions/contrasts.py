@@ -112,7 +112,7 @@ def estimable(model: FitResult, contrasts: Contrasts) -> NDArray[np.bool_]:
     It is for those that involve a coefficient `without_estimate`: for others, rounding decides.
     """
     space = model.predictor.row_space
-    if space is None:
+    if space is None or model.separated:
         return np.zeros(contrasts.shape[0], dtype=np.bool_)
     of_level = (model.predictor.line.anchor - space.centre) @ space.normals
     normals = np.vstack([of_level, space.normals])

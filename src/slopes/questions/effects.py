@@ -16,7 +16,7 @@ from scipy.sparse import csr_array, eye_array
 from slopes.checks import check_range
 from slopes.columns import Batch
 from slopes.compute.arrays import Floats, runs_of
-from slopes.data.matrices import ArrayDesign
+from slopes.data.matrices import ArrayDesign, rows_from
 from slopes.errors import InputError, counted, listed, quoted
 from slopes.formula.design import in_order
 from slopes.formula.expression import is_condition, label, written
@@ -41,6 +41,7 @@ from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
 from slopes.results.notes import Notes
 from slopes.results.prediction_tables import table_design
+from slopes.rows.block import Block, Rows
 from slopes.rows.source import merge
 
 MAX_GROUPS = 10_000
@@ -74,20 +75,39 @@ class Effect:
 
 
 def effects_on(
-    model: FitResult, batch: Batch | None, by: str | None = None, level: float = 0.95
+    model: FitResult, given: Batch | Rows, by: str | None = None, level: float = 0.95
 ) -> list[Effect]:
     """Over rows already read, or within each level of the category whose source is `by`.
 
-    A model that was fitted to arrays needs no rows.
+    A model that was fitted to arrays takes its own kind of rows.
     """
-    if batch is None:
+    if not isinstance(given, Batch):
         plan = EffectPlan(model)
-        size = len(model.estimates)
-        changes = eye_array(size - 1, size, k=1, format="csr")
-        sums = EffectSums(1, np.zeros(plan.size), changes, np.zeros(0), np.zeros(0))
-        return list(_effects(plan, sums, plan.moves, None, level))
-    averaging, rows = _Averaging(model, by), predicted(model, batch, Notes())
+        return list(_effects(plan, _sums_of_columns(model, given), plan.moves, None, level))
+    averaging, rows = _Averaging(model, by), predicted(model, given, Notes())
     return averaging.effects(averaging.sums(rows, Notes()), level) if len(rows) else []
+
+
+def _sums_of_columns(model: FitResult, rows: Rows) -> EffectSums:
+    """Each column's effect is its slope times the mean of g′. Without a link it needs no rows."""
+    line, family, width = model.predictor.line, model.predictor.family, model.design.width
+    changes, nothing = eye_array(width, width + 1, k=1, format="csr"), np.zeros(width)
+    if family is None:
+        return EffectSums(1, nothing, changes, nothing, np.zeros(0))
+
+    def sums(block: Block) -> tuple[int, float, Floats]:
+        fitted = line.predict(block.X)
+        bend = family.mean_bend(fitted)
+        bent = np.append(block.total(bend), block.X.transposed_times(bend, line.anchor))
+        return len(block), block.total(family.mean_slope(fitted)), bent
+
+    count, slope, bent = rows.reduce(sums)
+    if not np.isfinite(slope):
+        raise InputError("X contains NaN or infinity.")
+    gradients = np.zeros((width, 0))
+    if has_whole_covariance(model):
+        gradients = np.outer(line.slopes, bent) + slope * changes.toarray()
+    return EffectSums(count, nothing, changes, slope * line.slopes, gradients)
 
 
 def average_effects(
@@ -119,18 +139,21 @@ def average_effects(
 def effects_of_arrays(
     model: FitResult, X: Any, by: object, where: object, level: float
 ) -> list[Effect]:
-    """They are the slopes, whatever the rows."""
+    """Without a link they are the slopes, whatever the rows."""
     assert isinstance(model.design, ArrayDesign)
     check_range("level", level, 0, 1)
     if by is not None or where is not None:
         raise InputError(
-            "A model that was fitted to arrays has the same effects in every row, so it takes "
-            "neither by nor where."
+            "A model that was fitted to arrays takes neither by nor where. Choose the rows of X "
+            "by indexing it."
         )
     if model.uncertainty is not None:
         covariance_of(model)
-    model.design.aligned(X)
-    return effects_on(model, None, level=level)
+    X = model.design.aligned(X)
+    if not X.shape[0]:
+        raise InputError("X has no rows.")
+    rows = rows_from(X, np.broadcast_to(0.0, X.shape[0]), None, model.design.origins)
+    return effects_on(model, rows, level=level)
 
 
 def lacks(effects: list[Effect]) -> list[str]:
@@ -236,6 +259,7 @@ def _figures(
     if plan.link.straight:
         gradients = csr_array(sums.changes * (shares[:, None] * plan.link.straight))
         values = gradients @ np.append(0, plan.model.predictor.line.slopes)
+        values += sums.totals * shares
     else:
         values, gradients = sums.totals * shares, csr_array(sums.gradients * shares[:, None])
     given = np.flatnonzero(identified & np.isfinite(values))
@@ -253,7 +277,7 @@ def _identified(plan: EffectPlan, changes: Contrasts) -> NDArray[np.bool_]:
     if model.options.penalty and model.strength:
         return np.ones(plan.size, dtype=np.bool_)
     identified = (abs(changes) @ without_estimate(model) == 0) | estimable(model, changes)
-    if model.predictor.row_space is None and not model.redundant:
+    if model.predictor.row_space is None and not (model.redundant or model.separated):
         # This is a group that lacks a baseline. Only the steps between levels need that.
         for first, move in plan.moves.items():
             identified[first] |= move.kind != "level"

@@ -20,13 +20,15 @@ def parameters_of(model: FitResult) -> int:
 def sigma_of(model: FitResult) -> float | None:
     """√(Σ weight residual² / (n − k)), with weights that average 1."""
     freedom = model.rows_used - parameters_of(model)
-    if freedom < 1 or (model.options.penalty and model.strength):
+    if freedom < 1 or _is_penalised(model) or model.options.loss.family:
         return None
     return model.rmse * sqrt(model.rows_used / freedom)
 
 
 def log_likelihood_of(model: FitResult) -> float | None:
     """Under the noise for which the fit's loss is the likeliest line, on the scale of the fit."""
+    if deviance := model.quality.deviance:
+        return None if _is_penalised(model) or model.separated else deviance.log_likelihood
     if not sigma_of(model):
         return None
     loss = model.options.loss
@@ -38,6 +40,11 @@ def log_likelihood_of(model: FitResult) -> float | None:
 
 
 def aic_of(model: FitResult) -> float | None:
-    """The noise's scale counts as a parameter, as it does in R."""
-    log_likelihood = log_likelihood_of(model)
-    return None if log_likelihood is None else 2 * (parameters_of(model) + 1 - log_likelihood)
+    """The noise's scale counts as a parameter, as it does in R, unless the loss fixes it."""
+    log_likelihood, family = log_likelihood_of(model), model.options.loss.family
+    parameters = parameters_of(model) + (0 if family and family.dispersion else 1)
+    return None if log_likelihood is None else 2 * (parameters - log_likelihood)
+
+
+def _is_penalised(model: FitResult) -> bool:
+    return bool(model.options.penalty and model.strength)

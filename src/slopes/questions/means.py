@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from slopes.checks import check_choice
-from slopes.compute.arrays import Floats, beside, on_host
+from slopes.compute.arrays import Floats, on_host
 from slopes.data.matrices import AnyDesign
 from slopes.errors import InputError, listed
 from slopes.inference.uncertainty import Uncertainty
@@ -18,7 +18,7 @@ from slopes.results.fit import FitResult
 from slopes.results.forecast import Forecast
 from slopes.results.groups import GroupResults
 from slopes.results.notes import warn
-from slopes.results.predictor import Predictor, own_units
+from slopes.results.predictor import Predictor
 from slopes.rows.matrix import Matrix
 from slopes.rows.source import grain_for
 
@@ -32,13 +32,13 @@ def with_intervals(result: FitResult | GroupResults, kind: str) -> FitResult | G
         return result
     if isinstance(result, FitResult):
         _check(result)
-        return _for_means(result)
+        return for_means(result)
     lacking = [name for name, model in result.items() if not has_whole_covariance(model)]
     if len(lacking) == len(result):
         _check(result.first)
     if lacking:
         warn(f"No bounds for the mean in {listed(lacking)}, whose fits have no standard errors.")
-    return replace(result, _make=lambda name: _for_means(result[name]), _made={})
+    return replace(result, _make=lambda name: for_means(result[name]), _made={})
 
 
 def _check(model: FitResult) -> None:
@@ -53,7 +53,7 @@ def _check(model: FitResult) -> None:
         )
 
 
-def _for_means(model: FitResult) -> FitResult:
+def for_means(model: FitResult) -> FitResult:
     sure = model.uncertainty if has_whole_covariance(model) else None
     return replace(model, predictor=_MeanPredictor(**vars(model.predictor), uncertainty=sure))
 
@@ -63,6 +63,9 @@ class _MeanPredictor(Predictor):
     """Its bounds are the fit ± t standard errors, undone as a prediction is."""
 
     uncertainty: Uncertainty | None = field(default=None, kw_only=True)
+
+    def why_no_bounds(self) -> str:
+        return ""
 
     def forecast(
         self,
@@ -76,9 +79,8 @@ class _MeanPredictor(Predictor):
             return Forecast(prediction)
         with np.errstate(all="ignore"):
             fitted = self._estimates(design, X, self.uncertainty)
-            ends = [own_units(design, end, self.smear) for end in fitted.bounds(level)]
-        lower, upper = np.where(np.isnan(on_host(prediction)), np.nan, np.sort(ends, axis=0))
-        return Forecast(prediction, beside(lower, prediction), beside(upper, prediction))
+            ends = [self.own_units(design, end) for end in fitted.bounds(level)]
+        return self.bounded(prediction, X, *np.where(np.isnan(on_host(prediction)), np.nan, ends))
 
     def _estimates(self, design: AnyDesign, X: Matrix, sure: Uncertainty) -> Estimates:
         assert sure.covariance is not None

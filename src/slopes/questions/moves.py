@@ -31,6 +31,8 @@ class Slope:
     spans: list[Span]
     rates: dict[str, Node]
     """The derivative of each quantity that moves with it."""
+    of_offset: Node = 0.0
+    """And that of the offset."""
 
     kind: EffectKind = "slope"
     size: int = 1
@@ -54,9 +56,11 @@ class Slope:
             return
         entries = entries if tally is whole else self.entries(tally.rows)
         tally.add_entries(effect, entries)
+        rate = tally.rows.evaluated(self.of_offset)
         if tally.link.straight:
+            tally.totals[effect] = tally.link.straight * tally.count * rate.mean()
             return
-        rate = tally.part_of_fit(entries)
+        rate = rate + tally.part_of_fit(entries)
         tally.totals[effect] = (tally.slope * rate).sum()
         if tally.gradients.size:
             steady = len(rate) == 1
@@ -150,7 +154,9 @@ class _Point:
         tally = self.tally
         tally.add_entries(effect, self.entries)
         tally.add_entries(effect, start.entries, sign=-1)
-        if not tally.link.straight:
+        if straight := tally.link.straight:
+            tally.totals[effect] = straight * tally.count * np.mean(self.shift - start.shift)
+        else:
             tally.totals[effect] = (self.prediction - start.prediction).sum()
         if tally.gradients.size:
             tally.gradients[effect] = self.gradient - start.gradient
@@ -171,8 +177,13 @@ class _Point:
         return self.tally.fitted - self.tally.part_of_fit(self.actual)
 
     @cached_property
+    def shift(self) -> Floats | float:
+        """What the setting adds to the offset."""
+        return self.tally.rows.change_in_offset(self.setting)
+
+    @cached_property
     def fitted(self) -> Floats:
-        return self.others + self.tally.part_of_fit(self.entries)
+        return self.others + (self.tally.part_of_fit(self.entries) + self.shift)
 
     @cached_property
     def prediction(self) -> Floats:

@@ -13,7 +13,7 @@ from slopes.formula.design import Design
 from slopes.formula.expression import Name, Node, is_condition, tree, written
 from slopes.questions.contrasts import has_whole_covariance
 from slopes.questions.derivatives import derivative
-from slopes.questions.link import InverseLink
+from slopes.questions.link import InverseLink, inverse_link
 from slopes.questions.moves import Levels, Move, Slope, Steps
 from slopes.questions.reading import Predicted
 from slopes.questions.tally import EffectSums, Tally
@@ -44,7 +44,7 @@ class EffectPlan:
 
     @cached_property
     def link(self) -> InverseLink:
-        return InverseLink(self.design, self.model.predictor.smear)
+        return inverse_link(self.design, self.model.predictor)
 
     @cached_property
     def moves(self) -> dict[int, Move]:
@@ -74,7 +74,11 @@ class EffectPlan:
         sources = {f.source for span in spans for f in span.term if f.power}
         moved = [source for source in sources if variable in variables.in_quantity[source]]
         if moved:
-            yield Slope(variable, spans, {s: derivative(tree(s), variable) for s in moved})
+            offset = self.design.formula.offset
+            of_offset = derivative(tree(offset), variable) if offset else 0.0
+            yield Slope(
+                variable, spans, {s: derivative(tree(s), variable) for s in moved}, of_offset
+            )
             if self._may_be_binary(variable):
                 ends = [Setting(variable, end, compared=end) for end in (0.0, 1.0)]
                 yield Steps(variable, spans, ends, "switch")

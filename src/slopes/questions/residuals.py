@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 
 from slopes.columns import spelt_out
-from slopes.compute.arrays import Floats, Indices, namespace, on_host
-from slopes.data.matrices import ArrayDesign, as_target, check_paired, rows_from
+from slopes.compute.arrays import Floats, Indices, namespace, on_host, widened
+from slopes.data.array_targets import rows_for_model
+from slopes.data.matrices import ArrayDesign, check_paired
+from slopes.data.targets import check_targets
 from slopes.errors import InputError
 from slopes.formula.arithmetic import own_quantity
 from slopes.formula.design import Design
-from slopes.formula.expression import Node, tree, written
+from slopes.formula.expression import tree, written
 from slopes.formula.quantities import quantities, values_of
 from slopes.inference.leverage import Basis
 from slopes.inference.residuals import ALONE
-from slopes.losses.protocol import SampleFit
+from slopes.losses.protocol import Family, SampleFit
 from slopes.options import Options
 from slopes.questions.likelihood import parameters_of, sigma_of
 from slopes.questions.reading import Predicted, Reading, with_target
@@ -44,7 +46,7 @@ class Observed:
             raise InputError("This model was fitted to a table. Give only that, with its target.")
         return Reading(model, self.options, self.where, design.formula.fields, needs_weights)
 
-    def rows(self, design: ArrayDesign) -> tuple[Rows, int]:
+    def rows(self, design: ArrayDesign, family: Family | None) -> tuple[Rows, int]:
         """With their number."""
         if self.y is None:
             raise InputError("This model was fitted to arrays. Give X and y.")
@@ -52,36 +54,44 @@ class Observed:
             raise InputError("where needs a table. Choose the rows of X and y by indexing them.")
         check_paired(self.data, self.y, self.weights)
         X = design.aligned(self.data)
-        return rows_from(X, as_target(self.y), self.weights, design.origins), X.shape[0]
+        return rows_for_model(design, family, X, self.y, self.weights), X.shape[0]
 
 
 def score_of(model: FitResult, observed: Observed) -> float:
-    """The root of the weighted mean squared error of the predictions, in their own units."""
+    """The root of the weighted mean squared error of the predictions, in their own units.
+
+    Under a link it is the mean deviance.
+    """
+    family = model.predictor.family
     if isinstance(model.design, ArrayDesign):
-        parts, _ = _over_arrays(model, model.design, observed, _squares_of_block)
-        squares, weight = np.sum(parts, axis=0)
+        parts, _ = _over_arrays(model, model.design, observed, _errors_of_block)
+        total, weight = np.sum(parts, axis=0)
     else:
-        own = own_quantity(tree(model.design.formula.target))
         reading = observed.reading(model, model.design, needs_weights=False)
-        work = partial(_squares_of_table, model.design, own)
-        squares, weight = reading.total(observed.data, work)
-    return float(np.sqrt(squares / weight))
+        work = partial(_of_table, model, model.design, _errors_of_block)
+        parts = reading.total(observed.data, work if family else partial(_squares, model.design))
+        total, weight = np.sum(parts, axis=0)
+    return float(total / weight if family else np.sqrt(total / weight))
 
 
-def _squares_of_block(model: FitResult, block: Block, residual: Floats) -> tuple[float, float]:
-    return block.total(residual**2), block.total(namespace(residual).ones_like(residual))
+def _errors_of_block(model: FitResult, block: Block) -> tuple[float, float]:
+    line, family = model.predictor.line, model.predictor.family
+    y = widened(block.y)
+    errors = family.error(y, line.predict(block.X)) if family else line.residual(block) ** 2
+    return block.total(errors), block.total(namespace(y).ones_like(y))
 
 
-def _squares_of_table(design: Design, own: Node, rows: Predicted, notes: Notes) -> Floats | None:
+def _squares(design: Design, rows: Predicted, notes: Notes) -> list[tuple[float, float]] | None:
+    own = own_quantity(tree(design.formula.target))
     y = values_of(own, design.formula.fields, rows.batch.columns)
     rows, y = with_target(rows, y, written(own, str), notes)
     weights = np.ones(len(y)) if rows.weights is None else rows.weights
-    return np.array([weights @ (y - rows.prediction) ** 2, weights.sum()]) if len(y) else None
+    return [(float(weights @ (y - rows.prediction) ** 2), weights.sum())] if len(y) else None
 
 
 @dataclass(frozen=True)
 class _RowFits:
-    """How some rows lie about the fit, on its scale."""
+    """How some rows lie about the fit: on its scale or, under a link, on that of the mean."""
 
     positions: Indices
     y: Floats
@@ -89,16 +99,23 @@ class _RowFits:
     distance: Floats
     """The leverage that each would have at the fit's average weight."""
     weights: Floats
+    variance: Floats
+    """Under a link, the one that goes with each row's mean. Otherwise 1."""
 
     @classmethod
-    def of(cls, model: FitResult, block: Block, residual: Floats) -> _RowFits:
-        root, count = model.predictor.root, len(block)
+    def of(cls, model: FitResult, block: Block) -> _RowFits:
+        line, root, count = model.predictor.line, model.predictor.root, len(block)
         distance = np.full(count, np.nan)
         if root is not None:
-            distance = on_host(Basis(model.predictor.line.anchor, root).leverage(block.X))
+            distance = on_host(Basis(line.anchor, root).leverage(block.X))
         weights = np.ones(count) if block.weights is None else on_host(block.weights)
-        numbers = spelt_out(block.place.numbers)
-        return cls(numbers, on_host(block.y), on_host(residual), distance, weights)
+        numbers, y = spelt_out(block.place.numbers), on_host(block.y)
+        if (family := model.predictor.family) is None:
+            return cls(numbers, y, on_host(line.residual(block)), distance, weights, np.ones(count))
+        fitted = on_host(line.predict(block.X))
+        information = family.information(fitted)
+        variance = family.mean_slope(fitted) ** 2 / information
+        return cls(numbers, y, y - family.mean(fitted), distance * information, weights, variance)
 
 
 def diagnostics_of(model: FitResult, observed: Observed) -> dict[str, Floats]:
@@ -109,7 +126,8 @@ def diagnostics_of(model: FitResult, observed: Observed) -> dict[str, Floats]:
         parts, count = _over_arrays(model, model.design, observed, _RowFits.of)
     else:
         reading, parts, count = observed.reading(model, model.design, needs_weights=True), [], 0
-        for answer in reading.answers(observed.data, partial(_fits_of_table, model, model.design)):
+        work = partial(_of_table, model, model.design, _RowFits.of)
+        for answer in reading.answers(observed.data, work):
             parts += [replace(own, positions=own.positions + count) for own in answer.value or ()]
             count += answer.rows
     fits = _RowFits(*map(np.concatenate, zip(*(vars(own).values() for own in parts), strict=True)))
@@ -139,6 +157,9 @@ def diagnostics_of(model: FitResult, observed: Observed) -> dict[str, Floats]:
 def _standard_pulls(model: FitResult, fits: _RowFits, weights: Floats) -> Floats:
     """Each row's gradient over the usual size of one. For squared loss that is residual / σ."""
     loss, sigma, count = model.options.loss, sigma_of(model), model.rows_used
+    if loss.family:
+        dispersion = loss.family.dispersion or model.dispersion or np.nan
+        return fits.residual * np.sqrt(fits.weights / weights / (fits.variance * dispersion))
     if loss.quadratic or sigma is None:
         return fits.residual / (sigma or np.nan)
     try:
@@ -152,19 +173,22 @@ def _standard_pulls(model: FitResult, fits: _RowFits, weights: Floats) -> Floats
     return pulls / np.sqrt(np.mean(weights * pulls**2) * count / (count - parameters_of(model)))
 
 
-def _fits_of_table(
-    model: FitResult, design: Design, rows: Predicted, notes: Notes
-) -> list[_RowFits] | None:
+def _of_table(
+    model: FitResult, design: Design, work: Any, rows: Predicted, notes: Notes
+) -> list[Any] | None:
+    """What `work` makes of each block."""
     target, fields = design.formula.target, design.formula.fields
     y = values_of(tree(target), fields, rows.batch.columns)
-    rows, _ = with_target(rows, y, design.target, notes)
+    rows, y = with_target(rows, y, design.target, notes)
+    if model.predictor.family and len(y):
+        check_targets(model.predictor.family, y, rows.batch.place, design.target)
 
-    def of_slice(part: Predicted) -> list[_RowFits]:
+    def of_slice(part: Predicted) -> list[Any]:
         numbers = quantities([target, *design.quantities], fields, part.batch.columns)
         X = design.encode(numbers, level_codes(design, part.batch.columns), len(part))
         place = replace(part.batch.place, numbers=part.positions)
         block = Block(X, design.response(numbers), part.weights, part.positions, place)
-        return [_RowFits.of(model, block, model.predictor.line.residual(block))]
+        return [work(model, block)]
 
     return Held([rows]).reduce(of_slice, grain_for(len(design.spans)), threaded=True)
 
@@ -172,8 +196,8 @@ def _fits_of_table(
 def _over_arrays(
     model: FitResult, design: ArrayDesign, observed: Observed, work: Any
 ) -> tuple[list[Any], int]:
-    """What `work` makes of each block and its residuals; and how many rows were given."""
-    rows, count = observed.rows(design)
+    """What `work` makes of each block; and how many rows were given."""
+    rows, count = observed.rows(design, model.predictor.family)
     parts, unidentified = rows.reduce(partial(_of_block, model, work)) or ([], 0)
     if not parts:
         raise InputError("No rows are left: none has both a prediction and a weight above zero.")
@@ -189,5 +213,4 @@ def _of_block(model: FitResult, work: Any, block: Block) -> tuple[list[Any], int
         raise InputError(f"X or y holds NaN or infinity on {block.place.describe(faulty[0])}.")
     if space is not None:
         block = space.inside(block)
-        residual = line.residual(block)
-    return [work(model, block, residual)] if len(block) else [], count - len(block)
+    return [work(model, block)] if len(block) else [], count - len(block)

@@ -31,6 +31,7 @@ class EffectSums:
     changes: Contrasts
     """Of the change in u. Under a straight link, the rest follows from these."""
     totals: Floats
+    """Of the change in the prediction. Under a straight link, only of the offset's part in it."""
     gradients: Floats
     """With no columns where they are not gathered."""
     not_binary: frozenset[Node] = frozenset()

@@ -183,6 +183,10 @@ class Scenario:
         values = design.at(numbers)
         return [entry_of(design, span, codes, values.of(span.term)) for span in spans if span.size]
 
+    def change_in_offset(self, setting: Setting) -> Floats | float:
+        source = self.variables.design.formula.offset
+        return 0.0 if source is None else self._quantity(source, setting) - self.numbers[source]
+
     def _quantity(self, source: str, setting: Setting) -> Floats:
         changed = {}
         for variable in self.variables.in_quantity[source]:

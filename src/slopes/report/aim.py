@@ -1,8 +1,15 @@
-"""Words for what a fit aims at: the middle of the target, or one of its percentiles."""
+"""Words for what a fit aims at: the middle of the target, a percentile, or a link of its mean."""
 
 from __future__ import annotations
 
+from math import exp, floor, log10, nan
+
+from slopes.data.matrices import AnyDesign
+from slopes.formula.design import Design
+from slopes.formula.expression import written
 from slopes.options import Options
+from slopes.report.text import number
+from slopes.results.predictor import predicted_name
 
 
 def percentile(options: Options) -> str:
@@ -23,3 +30,37 @@ def aimed_at(options: Options, target: str) -> str:
 
 def share_words(share: float) -> str:
     return f"{100 * share:.10g}%"
+
+
+def predicted(design: AnyDesign, options: Options) -> str:
+    """What a prediction is of, in the target's own units."""
+    if isinstance(design, Design):
+        return predicted_name(design.formula, options.loss)
+    return design.target if design.event is None else f"y == {written(design.event)}"
+
+
+def fitted_name(design: AnyDesign, options: Options) -> str:
+    """What the line gives, such as "log-odds(sold)"."""
+    if family := options.loss.family:
+        return family.wording.scale.format(predicted(design, options))
+    return aimed_at(options, design.target)
+
+
+def ratio_of(coefficient: float) -> float:
+    """What a coefficient multiplies the odds or the mean by."""
+    return exp(coefficient) if abs(coefficient) < 700 else nan
+
+
+def multiplies(design: AnyDesign, options: Options, coefficient: float) -> str:
+    """Such as "multiplies the odds of sold by 1.2"."""
+    assert options.loss.family is not None
+    what = f"the {options.loss.family.wording.multiplied} of {predicted(design, options)}"
+    if not coefficient:
+        return f"leaves {what} unchanged"
+    return f"multiplies {what} by {ratio_text(coefficient) or f'e^{number(coefficient, 4)}'}"
+
+
+def ratio_text(coefficient: float) -> str:
+    """With the digits that it takes to tell it from 1."""
+    leading = -floor(log10(abs(coefficient))) if 0 < abs(coefficient) < 1 else 1
+    return number(ratio_of(coefficient), min(max(leading + 2, 4), 12))

@@ -16,8 +16,9 @@ def summarise_comparison(comparison: ComparisonResult) -> str:
         {"": "*" if candidate.chosen else "", "formula": candidate.formula} | _figures(candidate)
         for candidate in comparison.candidates
     ]
-    table = ReportTable.of(records, prose=(0, 1)).without("training RMSE")
-    key = f"RMSE is in the units of {comparison.target}; the cost is z-scored."
+    table = ReportTable.of(records, prose=(0, 1))
+    table = table.without("training RMSE") if "training RMSE" in table.head else table
+    key = _key(comparison)
     return screen(
         account_lines(comparison.rows_used, comparison.dropped, comparison.account),
         table.narrowed(48, table.prose).lines(),
@@ -30,7 +31,7 @@ def comparison_digest(comparison: ComparisonResult) -> Digest:
         {"formula": _numbered(k, candidate)} | _figures(candidate)
         for k, candidate in enumerate(comparison.candidates, 1)
     ]
-    key = f"RMSE has the units of {comparison.target}. The cost is z-scored."
+    key = _key(comparison)
     table = ReportTable.of(records, title="The candidates", note=f"{_held_out(comparison)} {key}")
     choice, *reasons = _findings(comparison)
     return Digest(
@@ -44,7 +45,20 @@ def comparison_digest(comparison: ComparisonResult) -> Digest:
     )
 
 
+def _key(comparison: ComparisonResult) -> str:
+    if comparison.chosen.heldout_deviance is not None:
+        return "Each deviance is the mean for a row."
+    return f"RMSE is in the units of {comparison.target}; the cost is z-scored."
+
+
 def _figures(candidate: Candidate) -> dict[str, str]:
+    if candidate.heldout_deviance is not None:
+        return {
+            "parameters": number(candidate.parameters, 3),
+            "training deviance": number(2 * candidate.cost),
+            "held-out deviance": number(candidate.heldout_deviance),
+            "std error": number(candidate.deviance_stderr, 3),
+        }
     return {
         "parameters": number(candidate.parameters, 3),
         "training cost": f"{candidate.cost:.6f}",
@@ -81,12 +95,14 @@ def _findings(comparison: ComparisonResult) -> Iterator[str]:
             f"Chosen: {chosen.formula}. It is the simplest within one standard error of the "
             f"best on the held-out rows, {best.formula}."
         )
-    closest = min(candidates, key=lambda candidate: candidate.training_rmse)
+    closest = min(candidates, key=lambda candidate: candidate.errors[0])
     if closest.excess > chosen.excess and closest.parameters > chosen.parameters:
         yield (
             f"{closest.formula} has the lowest training cost but does worse on held-out rows: "
             "it is overfitting."
         )
     for candidate in candidates:
-        if not candidate.model.converged:
+        if candidate.model.separated:
+            yield f"{candidate.formula} fits some rows perfectly (separation): see its summary."
+        elif not candidate.model.converged:
             yield f"{candidate.formula} did not converge, so its figures are rough."

@@ -8,6 +8,7 @@ import numpy as np
 
 from slopes.descent.recording import History
 from slopes.formula.design import Design
+from slopes.report.aim import fitted_name
 from slopes.report.descent_recipe import (
     MAX_TERMS,
     columns_table,
@@ -42,9 +43,8 @@ _STEP_AND_COST, _NUMBER = 24, 12
 def summarise_descent(descent: DescentResult) -> str:
     setup, columns = descent.setup, columns_table(descent)
     ends = _ends(descent, "Scaled units:", "Original units:", "True minimum:")
-    equations = [
-        f"{title:16}{equation(setup.design.target, coef, digits=8)}" for title, coef in ends.items()
-    ]
+    fitted = fitted_name(setup.design, setup.options)
+    equations = [f"{title:16}{equation(fitted, coef, digits=8)}" for title, coef in ends.items()]
     return screen(
         [*_account(setup), *wrapped(heading(descent), *recipe(descent))],
         *map(_lines, [*([columns] if columns else []), *_log(descent)]),
@@ -136,7 +136,9 @@ def _ends(
     descent: DescentResult, scaled: str, original: str, best: str
 ) -> dict[str, dict[str, float]]:
     """The final line in each of its units, and then the true minimum, under the titles given."""
-    ends = {original: descent.original, best: descent.setup.best_original}
+    ends = {original: descent.original}
+    if not descent.setup.separated:
+        ends[best] = descent.setup.best_original
     return ends if descent.settings.raw else {scaled: descent.coef} | ends
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from slopes.errors import counted
+from slopes.formula.design import Design
+from slopes.formula.expression import label
 from slopes.report.table import ReportTable
 from slopes.report.text import first_of, number
 from slopes.results.descent import DescentResult, DescentSetup
@@ -110,8 +112,12 @@ def _gradient(descent: DescentResult) -> str:
     text = f"Gradient: {mean} Σ {setup.taught.derivative} × x"
     text += " + l2 × w" if penalty.l2.any() else ""
     text += " + l1 × sign(w)" if penalty.l1.any() else ""
-    text += f", where r = prediction − y and {rows} = {setup.count:,}"
+    text += f", where {setup.taught.where} and {rows} = {setup.count:,}"
     text += ". The bias comes first, and its x is 1." if setup.design.intercept else "."
+    if isinstance(setup.design, Design) and setup.design.formula.offset:
+        text += f" Each prediction has {label(setup.design.formula.offset)} added"
+        unit = float(setup.book.scale[-1])
+        text += "." if unit == 1 else ", over the target's scale. The target is scaled net of it."
     if setup.weight is not None:
         text += " Each row counts by its weight over the mean weight."
     if penalty.l1.any():

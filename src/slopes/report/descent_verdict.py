@@ -30,6 +30,12 @@ _STRENGTHS = {
 def explanation(descent: DescentResult) -> Iterator[str]:
     setup, settings = descent.setup, descent.settings
     yield verdict_in_words(descent)
+    if setup.separated:
+        yield (
+            "The cost has no minimum: some terms separate some rows perfectly, so ever larger "
+            "weights fit them ever better. More steps only grow the weights. A ridge penalty "
+            "gives it one."
+        )
     paced = settings.method in ("gd", "momentum", "sgd") and setup.options.loss.quadratic
     if paced and descent.verdict is not Verdict.CONVERGED and _narrowness(setup) > _NARROW:
         yield (
@@ -191,6 +197,7 @@ def _state(descent: DescentResult) -> str:
 
 def _minimum(descent: DescentResult) -> str:
     name = "the true minimum" if descent.setup.certain else "the lowest found"
+    name = "what it falls towards" if descent.setup.separated else name
     return f"{name}, {number(descent.minimum, 7)}"
 
 

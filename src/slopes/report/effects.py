@@ -8,16 +8,16 @@ from math import isnan
 
 from slopes.columns import Batch
 from slopes.errors import counted, quoted
-from slopes.formula.arithmetic import own_quantity
 from slopes.formula.design import Design
 from slopes.formula.expression import label, tree, walk, written
 from slopes.questions.effects import Effect, effects_on
-from slopes.report.aim import aimed_at
+from slopes.report.aim import aimed_at, predicted
 from slopes.report.folding import FEW_LEVELS
 from slopes.report.summary import span_of
 from slopes.report.table import FoldedRows, ReportTable
 from slopes.report.text import bounds, moves, number
 from slopes.results.fit import FitResult
+from slopes.rows.block import Rows
 
 MAX_TERMS = 2500
 """Past so many, a page gives the coefficients alone."""
@@ -26,8 +26,10 @@ _MOST_LEVELS = 200
 """Slopes are given within the levels of the categories that they vary with, up to so many."""
 
 
-def effects_table(model: FitResult, batch: Batch | None, total: int) -> ReportTable | None:
-    """Averaged over the batch, which is drawn from `total` rows. An array model needs none."""
+def effects_table(
+    model: FitResult, batch: Batch | Rows, count: int, total: int
+) -> ReportTable | None:
+    """Averaged over these `count` rows, which are drawn from `total`."""
     effects = effects_on(model, batch) if model.design.width <= MAX_TERMS else []
     if not effects:
         return None
@@ -52,7 +54,7 @@ def effects_table(model: FitResult, batch: Batch | None, total: int) -> ReportTa
         [*rows, *rest],
         prose=(0, 3),
         title="What each input does",
-        note=_note(batch, total),
+        note=_note(count if isinstance(batch, Batch) or model.predictor.family else None, total),
         folds=tuple(folds),
     )
     return table if model.stderr else table.without("95% interval")
@@ -62,7 +64,7 @@ def _fold(first: int, count: int, caption: str) -> FoldedRows:
     return FoldedRows(range(first, first + count), caption)
 
 
-def _within_levels(model: FitResult, batch: Batch | None) -> Iterator[tuple[Effect, str]]:
+def _within_levels(model: FitResult, batch: Batch | Rows) -> Iterator[tuple[Effect, str]]:
     """The slope of each input that interacts with a category, among each level's rows."""
     design = model.design
     if not isinstance(design, Design):
@@ -96,27 +98,30 @@ def _in_words(model: FitResult, effect: Effect, where: str) -> str:
     if isnan(effect.effect):
         return effect.lack.format(quoted(effect.term))
     design, name, unit = model.design, effect.input, "extra unit"
-    target = design.target
-    if isinstance(design, Design):
-        target = written(own_quantity(tree(design.formula.target)), str)
-        if any(field.name == name and field.kind == "date" for field in design.inputs):
-            unit = "later day"
+    inputs = design.inputs if isinstance(design, Design) else []
+    if any(field.name == name and field.kind == "date" for field in inputs):
+        unit = "later day"
+    target = predicted(design, model.options)
+    if model.event is None:
+        does = moves(aimed_at(model.options, target), effect.effect)
+    else:
+        does = moves(f"probability of {target}", 100 * effect.effect, " points")
     change = {
         "slope": f"each {unit} of {name}",
         "switch": f"going from 0 to 1 in {name}",
         "level": f"going from {effect.baseline} to {effect.level}",
         "jump": f"{'crossing over to' if effect.threshold else 'meeting'} {name[2:-1]}",
     }[effect.kind]
-    clause = f"{change} {moves(aimed_at(model.options, target), effect.effect)}"
+    clause = f"{change} {does}"
     clause += " on average." if effect.effect else "."
     if effect.lower < 0 < effect.upper:
         clause += " Its sign is in doubt."
     return f"Where {where}, {clause}" if where else clause[0].upper() + clause[1:]
 
 
-def _note(batch: Batch | None, total: int) -> str:
+def _note(count: int | None, total: int) -> str:
     caution = "holds with the other inputs fixed, and need not be a cause."
-    if batch is None:
+    if count is None:
         return f"Each effect {caution}"
-    rows = "all" if len(batch) == total else f"{len(batch):,} of the"
+    rows = "all" if count == total else f"{count:,} of the"
     return f"Each effect is an average over {rows} {counted(total, 'row')}. It {caution}"

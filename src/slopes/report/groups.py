@@ -152,7 +152,8 @@ def _tables(groups: GroupResults, terms: int, across: int) -> list[ReportTable]:
     figures, names = groups.figures, groups.names[:MAX_GROUPS]
     leading = {"rows": [f"{rows:,}" for rows in figures.rows[:MAX_GROUPS]]}
     if groups.options.loss.share_below is None:
-        leading["R²"] = [f"{r2:z.3f}" for r2 in figures.r2[:MAX_GROUPS]]
+        head = "deviance explained" if groups.options.loss.family else "R²"
+        leading[head] = [f"{r2:z.3f}" for r2 in figures.r2[:MAX_GROUPS]]
     columns = [
         (term, [*map(_plus_or_minus, figures.coef[:MAX_GROUPS, j], figures.stderr[:MAX_GROUPS, j])])
         for j, term in enumerate(figures.terms[:terms])

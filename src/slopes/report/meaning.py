@@ -12,11 +12,12 @@ from slopes.formula.expression import Call, label, tree, written
 from slopes.formula.functions import FUNCTIONS
 from slopes.formula.quantities import smooth_columns
 from slopes.formula.terms import Factor, Term
-from slopes.report.aim import aimed_at
+from slopes.report.aim import aimed_at, fitted_name, multiplies
 from slopes.report.text import moves, number
 from slopes.results.fit import FitResult
 
 _UNKNOWN = "The rows cannot tell its effect from that of other terms."
+_SEPARATED = "The rows give it no finite estimate: see the warnings."
 _MOST_CONDITIONS = 3
 """A sentence names the values of so many other inputs, and sums up the rest."""
 
@@ -26,7 +27,7 @@ def meanings(model: FitResult, names: list[str]) -> list[str]:
     design, coef = model.design, model.coef
     target = aimed_at(model.options, design.target)
     rows = "of every row" if len(coef) == 1 else "where every other term is zero"
-    sentences = {"Intercept": f"The fitted {target} {rows}."}
+    sentences = {"Intercept": f"The fitted {fitted_name(design, model.options)} {rows}."}
     if isinstance(design, Design):
         reader, wanted = _TermReader(model, design.with_baselines), set(names)
         for name, column in zip(reader.design.names, reader.design.columns(), strict=True):
@@ -34,8 +35,12 @@ def meanings(model: FitResult, names: list[str]) -> list[str]:
                 sentences[name] = reader.meaning(*column, coef[name])
     else:
         for name in set(names) - {"Intercept"}:
-            sentences[name] = f"Each extra unit of {name} {moves(target, coef[name])}."
-    return [_UNKNOWN if isnan(coef[name]) else sentences[name] for name in names]
+            does = moves(target, coef[name])
+            if model.options.loss.family:
+                does = multiplies(design, model.options, coef[name])
+            sentences[name] = f"Each extra unit of {name} {does}."
+    unknown = _SEPARATED if model.separated else _UNKNOWN
+    return [unknown if isnan(coef[name]) else sentences[name] for name in names]
 
 
 class _TermReader:
@@ -155,6 +160,8 @@ class _TermReader:
         else:
             change = f"each extra unit of {focus.name}"
         options, (target, log_of_base) = self.model.options, _under_log(design.formula.target)
+        if options.loss.family:
+            return f"{change} {multiplies(design, options, value)}"
         if target and abs(value * log_of_base) < 100:
             percentage = 100 * expm1(value * log_of_base)
             return f"{change} {moves(aimed_at(options, target), percentage, '%')}"

@@ -42,14 +42,18 @@ def paper_coefficients(model: FitResult) -> Any:
 def paper_statistic(model: FitResult, key: str) -> float | str | None:
     """By maketables' name for it. None if the fit has no such figure."""
     f, p = model.overall_test or (None, None)
-    if key in ("r2", "adj_r2", "rmse", "sigma") and model.options.loss.share_below is not None:
-        return None  # They judge a fit to the middle of the target.
+    loss = model.options.loss
+    if key in ("r2", "adj_r2", "rmse", "sigma") and (loss.share_below is not None or loss.family):
+        return None  # They judge a straight fit to the middle of the target.
     return {
         "N": model.rows_used,
         "r2": model.r2,
         "adj_r2": model.adjusted_r2,
         "rmse": model.rmse,
         "sigma": sigma_of(model),
+        "deviance": model.deviance,
+        "null_deviance": model.null_deviance,
+        "pseudo_r2": model.r2 if loss.family else None,
         "aic": aic_of(model),
         "ll": log_likelihood_of(model),
         "fvalue": f,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from math import isnan
 from typing import Literal
 
@@ -15,7 +16,15 @@ from slopes.formula.baselines import tied_to_baselines
 from slopes.formula.design import Design
 from slopes.formula.expression import Name, label, tree, written
 from slopes.formula.tokens import MAX_LENGTH
-from slopes.report.aim import aimed_at, percentile, share_words
+from slopes.report.aim import (
+    aimed_at,
+    fitted_name,
+    percentile,
+    predicted,
+    ratio_of,
+    ratio_text,
+    share_words,
+)
 from slopes.report.folding import Category, large_categories
 from slopes.report.table import ReportTable
 from slopes.report.text import (
@@ -29,7 +38,7 @@ from slopes.report.text import (
     screen,
     wrapped,
 )
-from slopes.report.uncertainty import heldout_words, on_errors
+from slopes.report.uncertainty import heldout_way, heldout_words, on_errors
 from slopes.results.fit import FitResult
 
 MAX_SCREEN_TERMS = 60
@@ -52,7 +61,9 @@ def summarise(model: FitResult, terms: Literal["all"] | None = None) -> str:
 
 
 def fitted_equation(model: FitResult) -> str:
-    return equation(aimed_at(model.options, model.design.target), model.coef)
+    text, design = equation(fitted_name(model.design, model.options), model.coef), model.design
+    offset = design.formula.offset if isinstance(design, Design) else None
+    return text if offset is None else f"{text} + offset({label(offset)})"
 
 
 def _most_telling(model: FitResult) -> tuple[list[str], list[Category]]:
@@ -93,19 +104,33 @@ def span_of(values: Sequence[float], noun: str) -> str:
 
 
 def coefficient_table(model: FitResult, names: Sequence[str]) -> ReportTable:
-    """A row for each of these terms."""
-    coef, stderr = model.coef, model.stderr
-    rows = [[name, number(coef[name]) or "not identified"] for name in names]
-    if not stderr:
-        return ReportTable(["term", "coefficient"], rows)
+    """A row for each of these terms. Under a link, the interval is that of the ratio."""
+    coef, stderr, family = model.coef, model.stderr, model.options.loss.family
+    lack = "no estimate" if model.separated else "not identified"
+    columns = {"term": list(names), "coefficient": [number(coef[name]) or lack for name in names]}
+
+    def add(head: str, cell: Callable[[str], str]) -> None:
+        columns[head] = [cell(name) if name in stderr else "" for name in names]
+
     t, p, ends = model.tvalue, model.pvalue, model.confint()
-    for name, row in zip(names, rows, strict=True):
-        if name in stderr:
-            interval = bounds(*ends[name])
-            row += [number(stderr[name], 4), number(t[name], 3), probability(p[name]), interval]
-        else:
-            row += ["", "", "", ""]
-    return ReportTable(["term", "coefficient", "std error", "t", "p", "95% interval"], rows)
+    if stderr:
+        add("std error", lambda name: number(stderr[name], 4))
+        add("t", lambda name: number(t[name], 3))
+        add("p", lambda name: probability(p[name]))
+    if family:
+        columns[f"{family.wording.multiplied} ratio"] = [
+            "" if name == "Intercept" else ratio_text(coef[name]) for name in names
+        ]
+    if stderr and family:
+        add("its 95% interval", lambda name: "" if name == "Intercept" else _ratios(*ends[name]))
+    elif stderr:
+        add("95% interval", lambda name: bounds(*ends[name]))
+    return ReportTable(list(columns), list(map(list, zip(*columns.values(), strict=True))))
+
+
+def _ratios(lower: float, upper: float) -> str:
+    low, high = ratio_of(lower), ratio_of(upper)
+    return "" if isnan(low + high) else bounds(low, high)
 
 
 def facts(model: FitResult) -> list[str]:
@@ -123,7 +148,9 @@ def facts(model: FitResult) -> list[str]:
 
 def _quality(model: FitResult) -> Iterator[str]:
     """R² and the RMSE judge a fit to the middle of the target, so a percentile has neither."""
-    if model.options.loss.share_below is None:
+    if model.quality.deviance:
+        yield from _on_deviance(model)
+    elif model.options.loss.share_below is None:
         centred = model.design.intercept or model.quality.implied_constant
         about = "" if centred else " (about zero: no intercept)"
         adjusted = "" if model.adjusted_r2 is None else f", adjusted {model.adjusted_r2:z.4f}"
@@ -134,7 +161,24 @@ def _quality(model: FitResult) -> Iterator[str]:
         yield f"All slopes zero? F {number(test[0], 4)}, p {probability(test[1])}."
 
 
+def _on_deviance(model: FitResult) -> Iterator[str]:
+    deviance, family = model.quality.deviance, model.options.loss.family
+    assert deviance is not None and family is not None
+    yield (
+        f"Deviance {number(round(deviance.total, 9))}, of {number(deviance.null)} with no inputs: "
+        f"{model.r2:z.1%} explained."
+    )
+    if deviance.heldout is not None:
+        yield f"Held out{heldout_way(model)}, it is {number(deviance.heldout, 4)} a row."
+    if deviance.dispersion is not None and family.variance_power is not None:
+        yield f"Dispersion {number(deviance.dispersion, 3)}."
+
+
 def on_aim(model: FitResult) -> Iterator[str]:
+    if (event := model.event) is not None:
+        what = predicted(model.design, model.options)
+        what = what if event != 1 or re.search("[=<>]| in ", what) else f"{what} == 1"
+        yield f"The event is {what}: predictions are its probability."
     if (share := model.options.loss.share_below) is not None:
         yield (
             f"The fit is of the {aimed_at(model.options, model.design.target)}: about "
@@ -155,7 +199,7 @@ def on_reading(model: FitResult, baselines: dict[str, str] | None = None) -> Ite
         yield f"Weighted by {model.options.weights}."
     if not isinstance(design, Design):
         return
-    if not isinstance(target := tree(design.formula.target), Name):
+    if not isinstance(target := tree(design.formula.target), Name) and not model.predictor.family:
         article = "the " if percentile(model.options) else ""
         own = aimed_at(model.options, written(own_quantity(target), str))
         yield f"Predictions are of {article}{own}."

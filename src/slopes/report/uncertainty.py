@@ -24,8 +24,11 @@ def heldout_words(model: FitResult) -> str:
     """What follows the RMSE."""
     if model.heldout_rmse is None:
         return ""
-    how = _HELD_OUT.get(model.quality.heldout_by, "")
-    return f", held out{how} {number(model.heldout_rmse, 4)}"
+    return f", held out{heldout_way(model)} {number(model.heldout_rmse, 4)}"
+
+
+def heldout_way(model: FitResult) -> str:
+    return _HELD_OUT.get(model.quality.heldout_by, "")
 
 
 def errors_name(kind: str) -> str:
@@ -60,7 +63,7 @@ def on_errors(model: FitResult) -> Iterator[str]:
         if freedom[least] < min(_FEW_DEGREES, sure.freedom / 2):
             few = "clusters" if ways else "rows"
             yield f"Few {few} carry {least}, so its t has {freedom[least]:.1f} degrees of freedom."
-    if ways and sure.f is None and model.design.width and model.stderr:
+    if ways and sure.f is None and model.design.width and model.stderr and not model.separated:
         yield "The clusters are too few to test all the slopes at once."
 
 

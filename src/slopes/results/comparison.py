@@ -17,7 +17,10 @@ class Candidate:
     formula: str
     parameters: float
     cost: float
-    """J = (1/2m) Σ residual² on the training rows, with the formula's target z-scored."""
+    """J = (1/2m) Σ residual² on the training rows, with the formula's target z-scored.
+
+    Under a link it is half their mean deviance.
+    """
     training_rmse: float
     heldout_rmse: float
     heldout_stderr: float
@@ -29,7 +32,18 @@ class Candidate:
     """The standard error of that, paired row by row; or with clusters or time, fold by fold."""
     chosen: bool
     model: FitResult
-    """The fit to all the rows. If they are independent, its errors are classical."""
+    """The fit to all the rows. If they are independent and there is no link, its errors are
+    classical."""
+    heldout_deviance: float | None = None
+    """Under a link, the mean for a held-out row. The choice then goes by this."""
+    deviance_stderr: float | None = None
+
+    @property
+    def errors(self) -> tuple[float, float]:
+        """On the training rows and held out: the RMSE or, under a link, the mean deviance."""
+        if self.heldout_deviance is None:
+            return self.training_rmse, self.heldout_rmse
+        return 2 * self.cost, self.heldout_deviance
 
 
 @dataclass(frozen=True, repr=False)

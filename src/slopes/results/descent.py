@@ -59,6 +59,8 @@ class DescentSetup:
     """The same line in the user's units."""
     certain: bool
     """Whether that was shown to be the minimum."""
+    separated: bool
+    """Whether the cost falls for ever. `best` is then only far along the way."""
     null: NullSpace | None
     plot_sample: PlotSample | ArraySample
     dropped: dict[str, int]
@@ -149,7 +151,8 @@ class DescentResult:
         setup = self.setup
         row_space = setup.null.row_space() if setup.null else None
         line = setup.book.line(self.trace.parameters[-1])
-        return BareLine(setup.design, Predictor(line, row_space=row_space))
+        predictor = Predictor(line, row_space=row_space, family=setup.options.loss.family)
+        return BareLine(setup.design, predictor)
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,9 +10,11 @@ import numpy as np
 
 from slopes.checks import check_range
 from slopes.compute.arrays import Floats
-from slopes.data.matrices import AnyDesign
+from slopes.data.matrices import AnyDesign, ArrayDesign
+from slopes.data.targets import event_of, takes_labels
 from slopes.descent.loop import Status
 from slopes.errors import InputError
+from slopes.inference.deviance import Deviance
 from slopes.inference.distributions import t_pvalue, t_quantile
 from slopes.inference.serial import Serial
 from slopes.inference.uncertainty import Uncertainty
@@ -40,6 +42,8 @@ class Quality:
     heldout_by: HeldOutBy = "rows"
     mean_log_weight: float = 0.0
     """Of the weights, scaled to average 1. A likelihood has this term."""
+    deviance: Deviance | None = None
+    """Under a link. `r2` is then the share of it that is explained, and `rmse` is of the mean."""
 
 
 @dataclass(frozen=True)
@@ -205,7 +209,7 @@ class FitResult:
     def _why_no_uncertainty(self) -> str:
         if self.options.penalty and self.strength:
             return "a penalty biases the coefficients, so they have no standard errors"
-        if self.quality.adjusted_r2 is None:
+        if self.quality.adjusted_r2 is None and not self.quality.deviance:
             return "it passes through every row, so none is left to measure the noise by"
         return "it has no standard errors, and its warnings say why"
 
@@ -218,12 +222,15 @@ class FitResult:
 
     @property
     def r2(self) -> float:
-        """The share of the target's variation explained: about zero, if the fit has no constant."""
+        """The share of the target's variation explained: about zero, if the fit has no constant.
+
+        Under a link it is the share of the null deviance.
+        """
         return self.quality.r2
 
     @property
     def adjusted_r2(self) -> float | None:
-        """R², allowing for the number of parameters. None if there are as many as rows."""
+        """R², allowing for the number of parameters. None if none is to spare, or under a link."""
         return self.quality.adjusted_r2
 
     @property
@@ -235,6 +242,46 @@ class FitResult:
     def heldout_rmse(self) -> float | None:
         """The RMSE on rows that the fit has not seen: new ones, new clusters or later times."""
         return self.quality.heldout_rmse
+
+    @property
+    def deviance(self) -> float | None:
+        """Twice the sum of the weighted loss: under squared loss, the residual sum of squares.
+
+        Other losses that have no link have none.
+        """
+        if self.quality.deviance:
+            return self.quality.deviance.total
+        weight = self.moments.weight if self.moments else self.rows_used
+        return float(self.rmse**2 * weight) if self.options.loss.quadratic else None
+
+    @property
+    def null_deviance(self) -> float | None:
+        """Under a link, the deviance of the intercept and any offset alone."""
+        return self.quality.deviance.null if self.quality.deviance else None
+
+    @property
+    def heldout_deviance(self) -> float | None:
+        """Under a link, the mean deviance of a row that the fit has not seen."""
+        return self.quality.deviance.heldout if self.quality.deviance else None
+
+    @property
+    def dispersion(self) -> float | None:
+        """Under a link, Pearson's χ² for each degree of freedom. Poisson's own is 1."""
+        return self.quality.deviance.dispersion if self.quality.deviance else None
+
+    @property
+    def event(self) -> str | float | None:
+        """The label whose probability a logistic fit predicts. None for any other fit."""
+        if not takes_labels(self.options.loss.family):
+            return None
+        if isinstance(self.design, ArrayDesign):
+            return 1.0 if self.design.event is None else self.design.event
+        return tested[1] if (tested := event_of(self.design.formula)) else 1.0
+
+    @property
+    def separated(self) -> bool:
+        """Whether some terms fit some rows perfectly, so that their coefficients are infinite."""
+        return self.outcome.status is Status.SEPARATED
 
     @property
     def converged(self) -> bool:

@@ -42,5 +42,8 @@ def check_level(result: OneLine | GroupResults, level: float | None) -> None:
     if level is None:
         return
     check_range("The interval's level", level, 0, 1)
-    if isinstance(result, OneLine) and result.predictor.calibrating is None:
-        raise InputError("This fit passes through every row, so it can give no interval.")
+    first = result if isinstance(result, OneLine) else result.first
+    family = first.predictor.family
+    shared = first is result or (family is not None and family.variance_power is None)
+    if shared and (reason := first.predictor.why_no_bounds()):
+        raise InputError(reason)

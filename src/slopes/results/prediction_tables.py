@@ -180,6 +180,7 @@ def _screen(
         refuse(gaps(batch.columns[column]), column.name, "has no value")
     for source in outside:
         refuse(~np.isfinite(numbers[source]), label(source), "is undefined or infinite")
+    outside.pop(design.formula.offset or "", None)  # Nothing was learnt of it, to be stretched.
     for source, rows in outside.items():
         trouble = f"{quoted(label(source))} is outside the range seen in training"
         notes.add(trouble, rows & ~unusable, batch.place)

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopes.compute.arrays import Floats, beside, namespace, on_host
+from slopes.compute.arrays import Array, Floats, beside, namespace, on_host
 from slopes.compute.deferred import Deferred
 from slopes.data.matrices import AnyDesign
-from slopes.formula.arithmetic import growths, log_of_base, undo
+from slopes.formula.arithmetic import growths, log_of_base, own_quantity, undo
 from slopes.formula.design import Design
-from slopes.formula.expression import tree
+from slopes.formula.expression import Call, tree, written
+from slopes.formula.terms import Formula
 from slopes.inference.intervals import Calibration
 from slopes.inference.leverage import Basis
 from slopes.inference.null_space import RowSpace
 from slopes.inference.residuals import Residuals
+from slopes.losses.protocol import Family, Loss
 from slopes.results.forecast import Forecast
 from slopes.rows.line import Line
 from slopes.rows.matrix import Matrix
@@ -35,10 +37,38 @@ class Predictor:
     """Where some columns always went together, the rows for which there is a prediction."""
     smear_error: float = 0.0
     """The standard error of what the smear adds to a prediction, as a shift of the fit."""
+    family: Family | None = None
+    """Its link is undone in place of any transform: a prediction is the mean of the target."""
+    finite_space: RowSpace | None = None
+    """Where some rows were separated, the rows for which there are bounds."""
+
+    def own_units(self, design: AnyDesign, fitted: Array) -> Array:
+        """The prediction, from the fitted value."""
+        return self.family.mean(fitted) if self.family else own_units(design, fitted, self.smear)
+
+    def bounded(self, prediction: Array, X: Matrix, one: Floats, other: Floats) -> Forecast:
+        """Undoing a falling function of the target, such as -y, swaps the ends."""
+        ends = np.array([np.minimum(one, other), np.maximum(one, other)])
+        if self.finite_space is not None:
+            ends[:, on_host(self.finite_space.outside(X)) != 0] = np.nan
+        return Forecast(prediction, *(beside(end, prediction) for end in ends))
 
     @property
     def calibration(self) -> Calibration | None:
         return None if self.calibrating is None else self.calibrating.get()
+
+    def why_no_bounds(self) -> str:
+        """It is empty if there are some."""
+        if self.family and self.family.variance_power is None:
+            return (
+                "A new yes or no has no interval but its probability. For the bounds of that, "
+                'give kind="mean".'
+            )
+        return (
+            ""
+            if self.calibrating
+            else "This fit passes through every row, so it can give no interval."
+        )
 
     def forecast(
         self,
@@ -55,14 +85,12 @@ class Predictor:
             fitted = self.line.predict(X)
             if self.row_space is not None:
                 fitted = namespace(fitted).where(self.row_space.outside(X), np.nan, fitted)
-            prediction = own_units(design, fitted, self.smear)
+            prediction = self.own_units(design, fitted)
             if level is None or self.calibration is None:
                 return Forecast(prediction)
             ends = self.calibration.bounds(X, on_host(fitted), self._leverage(X), level, weights)
-            one, other = (own_units(design, end) for end in ends)
-        # Undoing a falling function of the target, such as -y, swaps the ends.
-        lower, upper = np.minimum(one, other), np.maximum(one, other)
-        return Forecast(prediction, beside(lower, fitted), beside(upper, fitted))
+            one, other = ends if self.family else (own_units(design, end) for end in ends)
+            return self.bounded(prediction, X, one, other)
 
     def _leverage(self, X: Matrix) -> Floats:
         if self.root is None:
@@ -118,3 +146,13 @@ def own_units(design: AnyDesign, fitted: Floats, smear: float = 0.0) -> Floats:
     if not smear:
         return undo(target, fitted)
     return (undo(target, fitted - smear) + undo(target, fitted + smear)) / 2
+
+
+def predicted_name(formula: Formula, loss: Loss) -> str:
+    """What a prediction is of: price for log(price), but under a link the target as written."""
+    target = tree(formula.target)
+    if loss.family is None:
+        return written(own_quantity(target), str)
+    return written(
+        target.arguments[0] if isinstance(target, Call) and target.function == "I" else target, str
+    )

@@ -12,7 +12,9 @@ from slopes.columns import Numbering, Place, Selection, renumber, spelt_out
 from slopes.compute.arrays import Array, Floats, Indices, beside, namespace, on_host, pick, widened
 from slopes.rows.keys import GROUP
 from slopes.rows.matrix import Dense, Matrix, stack
-from slopes.rows.source import Held, Source, grain_for
+from slopes.rows.source import SLICE_CELLS, Held, Source, grain_for
+
+_SETTLED_CELLS = 2**26
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,15 @@ class Block:
     def group_codes(self) -> Indices:
         """For a pass that is only ever run on rows that have groups."""
         return self.keys[GROUP]
+
+    @property
+    def net_y(self) -> Array:
+        """The target less any offset, which is what least squares fits."""
+        return self.y if self.X.offset is None else self.y - self.X.offset
+
+    def with_y(self, y: Array) -> Block:
+        """The same inputs with another target, such as a residual, to which no offset applies."""
+        return replace(self, X=self.X.with_offset(None), y=y)
 
     def with_key(self, key: str, values: Array) -> Block:
         return replace(self, keys={**self.keys, key: values})
@@ -81,7 +92,7 @@ def rebase(rows: Rows, centre: Floats, basis: Floats) -> Rows:
 
     def step(block: Block) -> Block:
         centred = block.X.minus(centre)
-        return replace(block, X=Dense(centred @ beside(basis, centred)))
+        return replace(block, X=Dense(centred @ beside(basis, centred), block.X.offset))
 
     return rows.densely_cut().map(step, basis.shape[1])
 
@@ -115,10 +126,18 @@ def settled(rows: Rows) -> Rows:
         return rows
     grain = 4 * rows.grain
     blocks = rows.cut(grain).reduce(lambda block: [block])
-    return Source(Held(blocks), rows.width, grain, reuse=rows.reuse)
+    return replace(rows, store=Held(blocks), grain=grain, steps=())
+
+
+def settled_if_small(rows: Rows, count: int) -> Rows:
+    """The same, for `count` rows that get many passes, unless their copy would be large."""
+    if not rows.steps or count * (SLICE_CELLS // rows.grain) > _SETTLED_CELLS:
+        return rows
+    return settled(rows).cut(rows.grain)
 
 
 def hold(block: Block) -> Rows:
     """A source of just this block."""
-    width = block.X.shape[1]
-    return Source(Held([block]), width, grain_for(width), (), not isinstance(block.y, np.ndarray))
+    width, on_device = block.X.shape[1], not isinstance(block.y, np.ndarray)
+    has_offset = block.X.offset is not None
+    return Source(Held([block]), width, grain_for(width), (), on_device, has_offset=has_offset)

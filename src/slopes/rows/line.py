@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Line:
-    """y = level + (x − anchor) · slopes"""
+    """y = level + (x − anchor) · slopes + any offset"""
 
     anchor: Floats
     level: float
@@ -26,14 +26,24 @@ class Line:
     """What float64 rounded off the level and each slope, where they were found more finely."""
 
     def predict(self, X: Matrix) -> Array:
+        return self.height(X) if X.offset is None else self.height(X) + X.offset
+
+    def height(self, X: Matrix) -> Array:
+        """Without the offset, as for a line that is a change to another."""
         return X.times(self.slopes, self.anchor) + self.level
 
     def residual(self, block: Block) -> Array:
-        return (widened(block.y) - self.level) - block.X.times(self.slopes, self.anchor)
+        return (widened(block.net_y) - self.level) - block.X.times(self.slopes, self.anchor)
 
     def squares(self, block: Block) -> float:
         """Σ weight residual²"""
         return block.total(self.residual(block) ** 2)
+
+    def plus(self, other: Line, multiple: float = 1.0) -> Line:
+        level = other.level + float((self.anchor - other.anchor) @ other.slopes)
+        return Line(
+            self.anchor, self.level + multiple * level, self.slopes + multiple * other.slopes
+        )
 
     def spread_over(self, columns: Indices, width: int) -> Line:
         """The same line among `width` inputs, of which it uses only `columns`."""

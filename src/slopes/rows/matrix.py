@@ -2,6 +2,8 @@
 
 An `anchor` is a point near the rows, subtracted before any product so that a large offset, such as
 a timestamp's, costs no digits. It is zero in each column that needs none.
+
+An `offset` is a further input whose coefficient is 1. It is no column, and is in no product.
 """
 
 from __future__ import annotations
@@ -21,22 +23,28 @@ class Dense:
     """Rows by columns, of any numeric type, in any array library."""
 
     values: Array
+    offset: Array | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.values.shape
 
     def __getitem__(self, rows: Selection) -> Dense:
-        return Dense(pick(self.values, rows))
+        offset = None if self.offset is None else pick(self.offset, rows)
+        return Dense(pick(self.values, rows), offset)
+
+    def with_offset(self, offset: Array | None) -> Dense:
+        return Dense(self.values, offset)
 
     def select(self, columns: Indices) -> Dense:
         if isinstance(self.values, np.ndarray) and not self.values.flags.c_contiguous:
-            return Dense(self.values[:, columns])
-        return Dense(namespace(self.values).take(self.values, beside(columns, self.values), axis=1))
+            return Dense(self.values[:, columns], self.offset)
+        values = namespace(self.values).take(self.values, beside(columns, self.values), axis=1)
+        return Dense(values, self.offset)
 
     def scaled(self, factors: Floats) -> Dense:
         """Each column times its factor."""
-        return Dense(widened(self.values) * beside(factors, self.values))
+        return Dense(widened(self.values) * beside(factors, self.values), self.offset)
 
     def minus(self, anchor: Floats | None = None) -> Array:
         """X − anchor, as a float64 array that must not be written to."""
@@ -77,6 +85,13 @@ class Mixed:
     @property
     def shape(self) -> tuple[int, int]:
         return self.sparse.shape
+
+    @property
+    def offset(self) -> Array | None:
+        return self.dense.offset
+
+    def with_offset(self, offset: Array | None) -> Mixed:
+        return Mixed(self.sparse, self.dense.with_offset(offset), self.at)
 
     def __getitem__(self, rows: Selection) -> Mixed:
         if not isinstance(rows, slice) or rows.step not in (None, 1):
@@ -130,9 +145,11 @@ Matrix: TypeAlias = Dense | Mixed
 def stack(matrices: Sequence[Matrix]) -> Matrix:
     """Matrices of one kind, one below the other, on the host."""
     mixed = [matrix for matrix in matrices if isinstance(matrix, Mixed)]
+    offsets = [on_host(matrix.offset) for matrix in matrices if matrix.offset is not None]
+    offset = np.concatenate(offsets) if offsets else None
     if not mixed:
-        return Dense(np.concatenate([on_host(matrix.minus()) for matrix in matrices]))
+        return Dense(np.concatenate([on_host(matrix.minus()) for matrix in matrices]), offset)
     from scipy.sparse import vstack
 
-    dense = Dense(np.concatenate([matrix.dense.values for matrix in mixed]))
+    dense = Dense(np.concatenate([matrix.dense.values for matrix in mixed]), offset)
     return Mixed(vstack([matrix.sparse for matrix in mixed], format="csr"), dense, mixed[0].at)

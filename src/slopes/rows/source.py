@@ -156,16 +156,20 @@ class Source(Generic[T]):
     on_device: bool = False
     """Work for a GPU goes in larger slices, and stays on the caller's thread and stream."""
     reuse: Reuse = Reuse.ARRAYS
+    has_offset: bool = False
 
     def map(self, step: Callable[[T], R], width: int | None = None) -> Source[R]:
         """The same rows after one more step. Nothing is read until `reduce`."""
         width = self.width if width is None else width
-        steps = (*self.steps, step)
-        return Source(self.store, width, self.grain, steps, self.on_device, self.reuse)
+        return self._with(width, self.grain, (*self.steps, step))
 
     def cut(self, grain: int) -> Source[T]:
         """The same rows in slices of at most `grain`."""
-        return Source(self.store, self.width, grain, self.steps, self.on_device, self.reuse)
+        return self._with(self.width, grain, self.steps)
+
+    def _with(self, width: int, grain: int, steps: tuple[Callable[[Any], Any], ...]) -> Source[Any]:
+        """Far quicker than `replace`."""
+        return Source(self.store, width, grain, steps, self.on_device, self.reuse, self.has_offset)
 
     def densely_cut(self) -> Source[T]:
         """The same rows in slices small enough to write out every column of."""

@@ -25,6 +25,7 @@ from slopes.losses.squared import Squared
 from slopes.moments.gather import MAX_WIDTH
 from slopes.rows.block import collect, hold
 from slopes.rows.line import Line
+from slopes.solvers.apart import Apart
 from slopes.solvers.on_rows import START_ROWS, RowSolver
 from slopes.solvers.path import flattening_strength, ridge_path, warm_path
 from slopes.solvers.rotate import Rotation, with_sparse_columns_merged
@@ -58,7 +59,7 @@ def solve(data: Data, spec: Specification) -> Solution:
                 return _solve_huber(data, spec, spec.loss)
             case Quantile():
                 return _solve_quantile(data, spec, spec.loss)
-        return _solve_smooth(data, spec)
+        return _solve_deviance(data, spec) if spec.loss.family else _solve_smooth(data, spec)
 
 
 def _solve_squared(data: Data, spec: Specification) -> Solution:
@@ -82,7 +83,7 @@ def _solve_huber(data: Data, spec: Specification, loss: Huber) -> Solution:
     crowded = isinstance(data, ImplicitData) and data.moments.count <= _FEW_ROWS_FOR_NEWTON
     exactly = crowded and spec.penalty.pure_lasso and can_finish_exactly(data, spec)
     descend = partial(fit_huber_exactly if exactly else fit_huber, loss)
-    solution = _on_rows(data, spec, RowSolver(descend, of_residual=True))
+    solution = _on_rows(data, spec, RowSolver(descend), of_residual=True)
     assert solution.scale is not None
     pull = partial(pull_from_rows, replace(loss, scale=solution.scale))
     solution = with_shortest_tie(data, spec, solution, pull)
@@ -99,8 +100,9 @@ def _solve_quantile(data: Data, spec: Specification, loss: Quantile) -> Solution
         f"Quantile loss takes at most {MAX_WIDTH:,} columns; here are {data.rows.width:,}. "
         "Merge rare categories, or use Huber loss.",
     )
-    solver = RowSolver(partial(fit_quantile, loss), loss.quantile, of_residual=True)
-    return with_least_squares_on_plateau(data, spec, loss, _on_rows(data, spec, solver))
+    solver = RowSolver(partial(fit_quantile, loss), loss.quantile)
+    solution = _on_rows(data, spec, solver, of_residual=True)
+    return with_least_squares_on_plateau(data, spec, loss, solution)
 
 
 def _solve_smooth(data: Data, spec: Specification) -> Solution:
@@ -110,10 +112,26 @@ def _solve_smooth(data: Data, spec: Specification) -> Solution:
     return with_shortest_tie(data, spec, solution, partial(pull_from_rows, spec.loss))
 
 
-def _on_rows(data: Data, spec: Specification, solver: RowSolver) -> Solution:
+def _solve_deviance(data: Data, spec: Specification) -> Solution:
+    from slopes.solvers.deviance import fit_deviance
+
+    fit = partial(fit_deviance, solve)
+    if not spec.penalty.absent:
+        return with_shortest_tie(data, spec, fit(data, spec), partial(pull_from_rows, spec.loss))
+    if isinstance(data, DenseData):
+        return Apart(fit).fit_whitened(data, spec)
+    hessian = data.quadratic_form(spec.intercept).hessian
+    return fit(data, spec, found=hessian.conditioning(spec.penalty.l2))
+
+
+def _on_rows(
+    data: Data, spec: Specification, solver: RowSolver, of_residual: bool = False
+) -> Solution:
     if not isinstance(data, DenseData):
         return replace(solver, tries_least_squares=False).fit(data, spec)
-    return solver.fit_whitened(data, spec) if spec.penalty.absent else solver.fit(data, spec)
+    if spec.penalty.absent:
+        return Apart(solver.fit, of_residual).fit_whitened(data, spec)
+    return solver.fit(data, spec)
 
 
 def _worth_rotating(data: Data, spec: Specification) -> bool:
@@ -133,6 +151,10 @@ def _worth_rotating(data: Data, spec: Specification) -> bool:
 
 def solve_path(data: Data, spec: Specification, strengths: Floats) -> list[Line]:
     """The fit under each multiple of the penalty, near enough to choose among them."""
+    if spec.loss.family and not spec.breaks_ties:
+        from slopes.solvers.deviance import deviance_path
+
+        return deviance_path(data, spec, strengths)
     if not isinstance(spec.loss, Squared):
         lines: list[Line] = []
         for strength in strengths:
@@ -148,16 +170,22 @@ def solve_path(data: Data, spec: Specification, strengths: Floats) -> list[Line]
 def strengths_to_try(data: Data, spec: Specification, lasso_share: float) -> Floats:
     """Multiples of a penalty on z-scored slopes, strongest first: as many as a path can afford."""
     squared, dense = isinstance(spec.loss, Squared), isinstance(data, DenseData)
-    if not lasso_share:
-        strongest, decades = 1e3, 9 if dense else 5
+    decades = (
+        (4 if data.moments.count > data.rows.width else 2) if lasso_share else 9 if dense else 5
+    )
+    if spec.loss.family:
+        from slopes.solvers.deviance import at_flat_line
+
+        gradient, curvature = at_flat_line(data, spec)
+        strongest = spec.penalty.flattening(gradient) if lasso_share else 1e3 * curvature
+    elif not lasso_share:
+        strongest = 1e3
+    elif squared:
+        strongest = flattening_strength(data, spec)
     else:
-        decades = 4 if data.moments.count > data.rows.width else 2
-        if squared:
-            strongest = flattening_strength(data, spec) or 1.0
-        else:
-            y = on_host(collect(data.rows.sample(START_ROWS)).y)
-            strongest = (spec.loss.largest_pull(y) or 1.0) / lasso_share
-    return strongest * np.logspace(0, -decades, 100 if squared and dense else 16)
+        y = on_host(collect(data.rows.sample(START_ROWS)).y)
+        strongest = (spec.loss.largest_pull(y) or 1.0) / lasso_share
+    return (strongest or 1.0) * np.logspace(0, -decades, 100 if squared and dense else 16)
 
 
 def kind_for_coefficients(shape: tuple[int, int], loss: Loss) -> type[Data]:

@@ -123,6 +123,6 @@ def _sort_rows(
         weights = block.weighted(xp.astype(side & ~near, xp.float64))
         sums[0], sums[-1] = float(xp.sum(weights)), float(weights @ xp.clip(residual, -cap, cap))
         sums[1:-1] = block.X.transposed_times(weights, first.anchor)
-    few = replace(block, y=residual).where(near)
+    few = block.with_y(residual).where(near)
     rows = np.column_stack([np.ones(len(few)), on_host(few.X.minus(first.anchor)), on_host(few.y)])
     return [rows if few.weights is None else rows * on_host(few.weights)[:, None]], far, crossed

@@ -10,19 +10,16 @@ import numpy as np
 from slopes.compute.arrays import EPSILON, Floats, lower_quantile
 from slopes.descent.hessian import FIRM_RIDGE, Conditioning
 from slopes.hessians.data import Data
-from slopes.hessians.dense import DenseData
-from slopes.moments.margins import anchor_of, through_means
-from slopes.moments.whiten import Whitening, whiten
+from slopes.moments.margins import through_means
+from slopes.moments.whiten import Whitening
 from slopes.objectives.curved import LineObjective
 from slopes.objectives.exact import WithLevel
-from slopes.rows.block import Block, collect, rebase
+from slopes.rows.block import Block, collect
 from slopes.rows.line import Line
 from slopes.solvers.specification import Solution, Specification
 
 START_ROWS = 4000
 """A sample of so many rows shows how far the residuals spread."""
-_ALIKE = 1e8
-"""From this variance inflation up, descent goes in whitened columns."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +39,6 @@ class RowSolver:
     descend: Callable[[Start, Specification], Solution]
     quantile: float = 0.5
     """The share of the rows that the start leaves below it."""
-    of_residual: bool = False
-    """Whether the loss depends on the residual alone, so that what a fit leaves can be fitted."""
     tries_least_squares: bool = True
     """Whether that line is cheap enough to try as a start."""
 
@@ -65,36 +60,6 @@ class RowSolver:
         objective = LineObjective(data, penalty, line.anchor, metric, resolution, sizes)
         solution = self.descend(Start(line, sample, objective, found.least_curvature > 0), spec)
         return replace(solution, whitening=whitening, null=found.null)
-
-    def fit_whitened(self, data: DenseData, spec: Specification) -> Solution:
-        """An unpenalised fit, without the columns that are redundant."""
-        whitening = whiten(data.moments, data.rows, spec.intercept)
-        kept = whitening.kept
-        narrower = replace(spec, penalty=spec.penalty[kept], guess=None)
-        if whitening.inflation.max(initial=0) > _ALIKE:
-            solution = self._in_basis(data, narrower, whitening.root)
-            line = solution.line
-        elif whitening.redundant:
-            solution = self.fit_whitened(data.select(kept), narrower)
-            line = solution.line.spread_over(kept, data.rows.width)
-        else:
-            return self.fit(data, spec, whitening)
-        return replace(solution, line=line, whitening=whitening)
-
-    def _in_basis(self, data: DenseData, spec: Specification, basis: Floats) -> Solution:
-        """Fit mixes of the columns. Where their rounding would show, fit what is left again."""
-        moments, anchor = data.moments, anchor_of(data.moments, spec.intercept)
-        first = self.fit_whitened(DenseData.read(rebase(data.rows, anchor, basis)), spec)
-        line = Line(anchor, first.line.intercept, basis @ first.line.slopes)
-        sizes = np.sqrt(moments.squares[:-1] / moments.weight + (moments.mean[:-1] - anchor) ** 2)
-        rounding = EPSILON * sizes @ np.abs(basis) @ np.abs(first.line.slopes)
-        typical = np.abs(line.residual(collect(data.sample))).mean()
-        if rounding <= 1e-9 * typical or not self.of_residual:
-            return replace(first, line=line)
-        left = data.rows.map(lambda block: replace(block, y=line.residual(block)))
-        second = self.fit_whitened(DenseData.read(rebase(left, anchor, basis)), spec)
-        level, slopes = line.level + second.line.intercept, line.slopes + basis @ second.line.slopes
-        return replace(second, line=Line(anchor, level, slopes), runs=first.runs + second.runs)
 
     def _first_line(self, data: Data, spec: Specification, sample: Block) -> Line:
         """The least-squares line or a flat one, whichever is nearer to most rows."""

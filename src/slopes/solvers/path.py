@@ -21,9 +21,7 @@ PATH_TOLERANCE = 1e-6
 
 def flattening_strength(data: Data, spec: Specification) -> float:
     """The least multiple of the lasso penalty that holds a squared fit's slopes at 0."""
-    pull = spec.penalty.pull(data.quadratic_form(spec.intercept).slope) / data.moments.weight
-    l1 = spec.penalty.l1
-    return float(np.divide(pull, l1, out=np.zeros_like(l1), where=l1 > 0).max(initial=0))
+    return spec.penalty.flattening(data.quadratic_form(spec.intercept).slope / data.moments.weight)
 
 
 def ridge_path(data: DenseData, spec: Specification, strengths: Floats) -> list[Line]:

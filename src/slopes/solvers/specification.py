@@ -55,13 +55,15 @@ class Solution:
     """What stands in for the whitening of wide data."""
     null: Floats | None = None
     """In wide data, a random change to the slopes that changes no fitted value, if there is one."""
+    edges: tuple[float, float] | None = None
+    """Where rows are separated, the linear predictions past which the line has put them."""
+
+    def ended(self, status: Status) -> Solution:
+        return replace(self, runs=(*self.runs[:-1], replace(self.runs[-1], status=status)))
 
     def uncertified(self) -> Solution:
         """The same, where its optimality cannot be trusted to show that it is at the minimum."""
-        if not self.converged:
-            return self
-        last = replace(self.runs[-1], status=Status.UNCERTIFIED)
-        return replace(self, runs=(*self.runs[:-1], last))
+        return self.ended(Status.UNCERTIFIED) if self.converged else self
 
     @property
     def converged(self) -> bool:

@@ -87,7 +87,8 @@ class Textbook:
         X = np.column_stack([np.ones(len(X)), X]) if self.intercept else X
         weights = block.weighted(np.ones(len(X)))
         y = (widened(block.y) - self.centre[-1]) / self.scale[-1]
-        return RowLoss(X, y, self.gain * weights / weights.mean(), loss)
+        offset = None if block.X.offset is None else block.X.offset / self.scale[-1]
+        return RowLoss(X, y, self.gain * weights / weights.mean(), loss, offset)
 
     def adams_rate(self) -> float:
         """Its steps are about as long as its rate, so that is sized to the parameters."""

@@ -29,7 +29,8 @@ def comparison_sections(comparison: ComparisonResult) -> list[Section]:
 
 def _panels(comparison: ComparisonResult) -> tuple[list[Panel], str]:
     designs = [candidate.model.design for candidate in comparison.candidates[:MAX_CURVES]]
-    samples = [of_plot_sample(d, comparison.plot_sample) for d in designs if isinstance(d, Design)]
+    family, rows = comparison.chosen.model.predictor.family, comparison.plot_sample
+    samples = [of_plot_sample(d, family, rows) for d in designs if isinstance(d, Design)]
     return [_curves(comparison, samples), _errors(comparison)], samples[0].note
 
 
@@ -68,18 +69,19 @@ def _curves(comparison: ComparisonResult, samples: list[Sample]) -> Panel:
 def _errors(comparison: ComparisonResult) -> Panel:
     candidates = comparison.candidates
     places = range(1, len(candidates) + 1)
+    error = "RMSE" if candidates[0].heldout_deviance is None else "mean deviance"
 
     def draw(axes: Axes) -> None:
-        training = [c.training_rmse for c in candidates]
+        training = [c.errors[0] for c in candidates]
         axes.plot(places, training, "o--", color=style.BLUE, lw=1, label="training")
-        heldout = [c.heldout_rmse for c in candidates]
+        heldout = [c.errors[1] for c in candidates]
         axes.plot(places, heldout, "s-", color=style.RED, lw=1, label="held out")
         chosen = [c.chosen for c in candidates].index(True) + 1
         axes.axvspan(
             chosen - 0.3, chosen + 0.3, color=style.AMBER, alpha=0.22, lw=0, label="chosen"
         )
         axes.set_xticks(places[:: 1 + len(places) // 16])
-        axes.set(xlabel="formula", ylabel=f"RMSE of {style.literal(comparison.target, 28)}")
+        axes.set(xlabel="formula", ylabel=f"{error} of {style.literal(comparison.target, 28)}")
         axes.set_xlim(0.5, len(places) + 0.5)
         style.key(axes, columns=3)
 

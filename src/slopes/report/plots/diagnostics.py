@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from slopes.compute.arrays import Floats
 from slopes.inference.leverage import Basis
+from slopes.losses.protocol import Family
 from slopes.report.aim import percentile, share_words
 from slopes.report.plots import style
+from slopes.report.plots.binned import Binned
 from slopes.report.plots.canvas import Panel
 from slopes.report.plots.sample import Sample, Variable
 from slopes.results.fit import FitResult
@@ -25,9 +27,10 @@ _SCALED = "residual, in standard deviations"
 def diagnostics(model: FitResult, sample: Sample) -> list[Panel]:
     """Those that the model allows. An exact fit has only rounding errors, which have no shape."""
     line, root = model.predictor.line, model.predictor.root
-    fitted = line.predict(sample.X)
+    fitted, loss = line.predict(sample.X), model.options.loss
+    if loss.family:
+        return _of_family(model, loss.family, sample, fitted)
     residual = sample.y - fitted
-    loss = model.options.loss
     panels = [_residuals(model, fitted, residual)]
     weights = 1.0 if sample.weights is None else sample.weights / sample.weights.mean()
     deviation = np.sqrt(np.mean(weights * residual**2))
@@ -44,6 +47,37 @@ def diagnostics(model: FitResult, sample: Sample) -> list[Panel]:
     if model.predictor.calibration:
         panels.append(_coverage(model, sample))
     return panels
+
+
+def _of_family(model: FitResult, family: Family, sample: Sample, fitted: Floats) -> list[Panel]:
+    predictor, panels = model.predictor, [_calibration(sample, family.mean(fitted))]
+    weights = 1.0 if sample.weights is None else sample.weights / sample.weights.mean()
+    information = weights * family.information(fitted) + 1e-300
+    pearson = -weights * family.gradient(sample.y, fitted) / np.sqrt(information)
+    if predictor.root is not None and (deviation := np.sqrt(np.mean(pearson**2))) > 1e-9:
+        leverage = information * Basis(predictor.line.anchor, predictor.root).leverage(sample.X)
+        panels.append(_influence(sample, leverage, pearson / deviation))
+    if predictor.calibration:
+        panels.append(_coverage(model, sample))
+    return panels
+
+
+def _calibration(sample: Sample, predicted: Floats) -> Panel:
+    binned = Binned.of(predicted, sample.y, sample.weights)
+    is_share = sample.family is not None and sample.family.variance_power is None
+    what = "probability" if is_share else "mean"
+
+    def draw(axes: Axes) -> None:
+        ends = [binned.x.min(), binned.x.max()]
+        axes.plot(ends, ends, color=style.RED, lw=2)
+        style.lots(axes, binned)
+        axes.set(xlabel=f"predicted {what}", ylabel=f"observed {'share' if is_share else 'mean'}")
+
+    caption = (
+        "Each dot is a lot of rows with similar predictions, with two standard errors. Dots that "
+        "bend away from the line suggest a missing term."
+    )
+    return Panel("Calibration", caption, draw)
 
 
 def _residuals(model: FitResult, fitted: Floats, residual: Floats) -> Panel:

@@ -9,17 +9,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from slopes.compute.arrays import Floats
+from slopes.questions.means import for_means
 from slopes.report.aim import aimed_at, percentile, share_words
 from slopes.report.effects import effects_table
 from slopes.report.folding import large_categories
 from slopes.report.markup import Section
 from slopes.report.plots import style
+from slopes.report.plots.binned import Binned
 from slopes.report.plots.canvas import Panel, figure_of, pictures
 from slopes.report.plots.diagnostics import LEVEL, diagnostics
 from slopes.report.plots.penalty import penalty_section
 from slopes.report.plots.sample import MAX_DENSE_CELLS, Sample, Variable
 from slopes.report.text import first_of, joined, number
 from slopes.results.fit import FitResult
+from slopes.rows.block import hold
 
 MAX_INTERVALS = 24
 MAX_FIGURE_INPUTS = 5
@@ -41,19 +44,27 @@ def fit_sections(model: FitResult, sample: Sample) -> list[Section]:
     ]
     if model.options.penalty and model.strength and model.design.width:
         sections.insert(1, penalty_section(model, sample))
-    if table := effects_table(model, sample.batch, sample.total):
+    rows = hold(sample.block) if sample.batch is None else sample.batch
+    if table := effects_table(model, rows, len(sample.y), sample.total):
         sections.insert(0, Section(table.title, table.note, [], tables=[table], leading=True))
     return sections
 
 
 def _main_panels(model: FitResult, sample: Sample) -> list[Panel]:
     effects = [_effect(model, sample, variable) for variable in sample.inputs]
-    return effects if sample.input_count <= 1 else [_agreement(model, sample), *effects]
+    if sample.has_one_input or model.event is not None:
+        return effects
+    return [_agreement(model, sample), *effects]
 
 
 def _note(model: FitResult, sample: Sample) -> str:
     notes = [sample.note]
-    if sample.input_count > 1:
+    if model.event is not None:
+        notes = [
+            sample.note.replace("The dots are", "The pictures are of"),
+            "Each dot is the share among a lot of similar rows, with two standard errors.",
+        ]
+    if not sample.has_one_input:
         notes.append(
             "In each effect, the other inputs are held at their median or commonest value, and "
             "each dot is moved there by keeping its residual."
@@ -65,14 +76,19 @@ def _note(model: FitResult, sample: Sample) -> str:
 
 def _effect(model: FitResult, sample: Sample, x: Variable) -> Panel:
     """The prediction along one input, among partial residuals: with one input, the rows as read."""
-    target, grid, alone = sample.target, x.grid, sample.input_count <= 1
+    target, grid, alone = sample.target, x.grid, sample.has_one_input
     aim = percentile(model.options)  # A band would be taken for the percentile's own interval.
-    curve = model.predictor.forecast(sample.design, sample.along(x, grid), None if aim else LEVEL)
+    of_share = model.event is not None
+    predictor = for_means(model).predictor if of_share else model.predictor
+    curve = predictor.forecast(sample.design, sample.along(x, grid), None if aim else LEVEL)
     moved = target.values if alone else _partial_residuals(model, sample, x)
-    band = f"{LEVEL:.0%} prediction interval"
+    band = f"{LEVEL:.0%} {'interval of the fit' if of_share else 'prediction interval'}"
 
     def draw(axes: Axes) -> None:
-        style.dots(axes, x.spread, moved)
+        if of_share:
+            style.lots(axes, Binned.of(x.values, moved, sample.weights))
+        else:
+            style.dots(axes, x.spread, moved)
         shape = "D" if x.levels else "-"
         axes.plot(grid, curve.prediction, shape, c=style.RED, lw=2, label=aim or "fit")
         if curve.bounded:
@@ -81,9 +97,10 @@ def _effect(model: FitResult, sample: Sample, x: Variable) -> Panel:
                 axes.vlines(*ends, color=style.RED, label=band, zorder=3)
             else:
                 axes.fill_between(*ends, color=style.AMBER, alpha=0.22, lw=0, label=band)
-        style.frame(axes, moved)
+        if not of_share:
+            style.frame(axes, moved)
         style.show(axes.xaxis, x)
-        style.show(axes.yaxis, target)
+        style.show(axes.yaxis, target, "probability of " * of_share)
         style.key(axes)
 
     title = f"{target.name} against {x.name}" if alone else f"Effect of {x.name}"
@@ -92,7 +109,7 @@ def _effect(model: FitResult, sample: Sample, x: Variable) -> Panel:
     elif np.isnan(x.values).any():
         title += f" ({len(x.levels)} commonest)"
     caption = f"About {LEVEL:.0%} of new rows should fall in the interval."
-    return Panel(title, caption if alone and curve.bounded else "", draw)
+    return Panel(title, caption if alone and curve.bounded and not of_share else "", draw)
 
 
 def _partial_residuals(model: FitResult, sample: Sample, x: Variable) -> Floats:
@@ -100,7 +117,10 @@ def _partial_residuals(model: FitResult, sample: Sample, x: Variable) -> Floats:
     line = model.predictor.line
     slices = np.array_split(x.values, 1 + len(x.values) * sample.design.width // MAX_DENSE_CELLS)
     typical = np.concatenate([line.predict(sample.along(x, values)) for values in slices])
-    return sample.own(typical + sample.y - line.predict(sample.X))
+    if sample.family is None:
+        return sample.own(typical + sample.y - line.predict(sample.X))
+    own, there = sample.own(line.predict(sample.X)), sample.own(typical)
+    return there + (sample.y - own) if model.event is not None else there * (sample.y / own)
 
 
 def _agreement(model: FitResult, sample: Sample) -> Panel:

@@ -11,7 +11,6 @@ from slopes.report.plots import style
 from slopes.report.plots.canvas import Panel, pictures
 from slopes.report.plots.sample import Sample
 from slopes.results.fit import FitResult
-from slopes.rows.block import Block
 from slopes.selection.strengths import Validation
 
 MAX_NAMED = 8
@@ -26,8 +25,7 @@ def penalty_section(model: FitResult, sample: Sample) -> Section:
 
 
 def _path(model: FitResult, sample: Sample) -> Panel:
-    rows = Block(sample.X, sample.y, sample.weights, range(len(sample.y)), sample.place)
-    path = penalty_path(model, rows)
+    path = penalty_path(model, sample.block)
     at_fit = np.abs(path.slopes[path.strengths == model.strength][0])
     ranked = np.lexsort([-np.abs(path.slopes[-1]), -at_fit])
     named = ranked[:MAX_NAMED]
@@ -53,11 +51,12 @@ def _path(model: FitResult, sample: Sample) -> Panel:
 
 def _validation(model: FitResult, curve: Validation) -> Panel:
     quadratic = model.options.loss.quadratic
+    error = "deviance" if model.options.loss.family else "error"
 
     def draw(axes: Axes) -> None:
         errors = np.sqrt(curve.errors) if quadratic else curve.errors
         axes.plot(curve.strengths, errors, color=style.BLUE, lw=2)
-        axes.set_ylabel("held-out RMSE" if quadratic else "mean held-out error")
+        axes.set_ylabel("held-out RMSE" if quadratic else f"mean held-out {error}")
         _along_strengths(axes, model)
 
     caption = "The strength with the least error on held-out rows was chosen."

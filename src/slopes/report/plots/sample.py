@@ -11,17 +11,19 @@ import numpy as np
 
 from slopes.columns import Batch, Column, Field, Kind, Labels, Place, spelt_out
 from slopes.compute.arrays import Floats, on_host
-from slopes.data.matrices import AnyDesign, ArrayDesign, as_target, rows_from
+from slopes.data.array_targets import rows_for_model
+from slopes.data.matrices import AnyDesign, ArrayDesign
 from slopes.data.plot_sample import PLOT_ROWS, PlotSample, read_plot_sample
 from slopes.errors import InputError, counted
 from slopes.formula.arithmetic import own_quantity
 from slopes.formula.design import Design
 from slopes.formula.expression import columns_in, is_date_part, label, tree, written
 from slopes.formula.quantities import labels_of, quantities
+from slopes.losses.protocol import Family
 from slopes.results.fit import FitResult
 from slopes.results.prediction_tables import input_fields, level_codes
-from slopes.results.predictor import own_units
-from slopes.rows.block import collect
+from slopes.results.predictor import own_units, predicted_name
+from slopes.rows.block import Block, collect
 from slopes.rows.matrix import Dense, Matrix
 
 MAX_INPUTS = 15
@@ -75,7 +77,7 @@ class Sample:
     design: AnyDesign
     X: Matrix
     y: Floats
-    """On the scale of the fit."""
+    """On the scale of the fit or, under a link, as it is."""
     weights: Floats | None
     place: Place
     total: int
@@ -89,15 +91,27 @@ class Sample:
     """Rows in which one input takes the given values, and each of the others its typical one."""
     batch: Batch | None = None
     """The rows as they were read, if they are from a table."""
+    family: Family | None = None
+
+    @property
+    def block(self) -> Block:
+        return Block(self.X, self.y, self.weights, range(len(self.y)), self.place)
+
+    @property
+    def has_one_input(self) -> bool:
+        """Whether a curve along one input is all that there is to the fit."""
+        return self.input_count <= 1 and self.X.offset is None
 
     def own(self, values: Floats, smear: float = 0) -> Floats:
         """From the scale of the fit to the target's own units."""
-        return own_units(self.design, values, smear)
+        return self.family.mean(values) if self.family else own_units(self.design, values, smear)
 
     @property
     def target(self) -> Variable:
         if not isinstance(self.design, Design):
             return Variable(self.design.target, self.y)
+        if self.family:
+            return Variable(predicted_name(self.design.formula, self.family), self.y)
         name = written(own_quantity(tree(self.design.formula.target)), str)
         dated = any(f.name == name and f.kind == "date" for f in self.design.formula.numbers)
         return Variable(name, self.own(self.y), "date" if dated else "number")
@@ -118,14 +132,16 @@ def read_sample(model: FitResult, data: object, y: object) -> Sample:
     if isinstance(model.design, ArrayDesign):
         if y is None:
             raise InputError("This model was fitted to arrays, so its pictures need both X and y.")
-        return of_arrays(model.design, data, y, zeroed)
+        return of_arrays(model.design, model.predictor.family, data, y, zeroed)
     if y is not None:
         raise InputError("This model has a formula, which names its target. Leave y out.")
     rows = read_plot_sample(model.design, model.options, data)
-    return of_plot_sample(model.design, rows, zeroed)
+    return of_plot_sample(model.design, model.predictor.family, rows, zeroed)
 
 
-def of_plot_sample(design: Design, plot_sample: PlotSample, zeroed: Collection[int] = ()) -> Sample:
+def of_plot_sample(
+    design: Design, family: Family | None, plot_sample: PlotSample, zeroed: Collection[int] = ()
+) -> Sample:
     """Rows with a category that the design has not seen are left out.
 
     An input is not in use if all the design's columns that it goes into are `zeroed`.
@@ -153,6 +169,7 @@ def of_plot_sample(design: Design, plot_sample: PlotSample, zeroed: Collection[i
         input_count=len(in_use),
         along=partial(_along_table, design, typical),
         batch=Batch(columns, place),
+        family=family,
     )
 
 
@@ -216,11 +233,13 @@ def _row_numbers(place: Place) -> Variable:
     return Variable(place.unit, spelt_out(place.numbers).astype(np.float64))
 
 
-def of_arrays(design: ArrayDesign, X: Any, y: object, zeroed: Collection[int] = ()) -> Sample:
+def of_arrays(
+    design: ArrayDesign, family: Family | None, X: Any, y: object, zeroed: Collection[int] = ()
+) -> Sample:
     X = design.aligned(X)
     if not X.shape[0]:
         raise InputError("X has no rows to draw.")
-    rows = rows_from(X, as_target(y), None, design.origins)
+    rows = rows_for_model(design, family, X, y, None)
     block = collect(rows.sample(PLOT_ROWS))
     in_use = [j for j in range(design.width) if j not in zeroed]
     shown = in_use[:MAX_INPUTS]
@@ -252,4 +271,5 @@ def of_arrays(design: ArrayDesign, X: Any, y: object, zeroed: Collection[int] = 
         inputs=inputs or [_row_numbers(block.place)],
         input_count=len(in_use),
         along=along,
+        family=family,
     )

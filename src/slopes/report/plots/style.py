@@ -14,6 +14,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import Formatter, MaxNLocator, NullLocator
 
 from slopes.compute.arrays import Floats
+from slopes.report.plots.binned import Binned
 from slopes.report.plots.sample import Variable
 from slopes.report.text import number, shortened
 
@@ -90,6 +91,10 @@ def powers_of_ten(axis: Axis) -> None:
     """Mark a logarithmic axis in plain numbers."""
     axis.set_major_formatter(lambda value, _: f"{value:,g}")
     axis.set_minor_locator(NullLocator())
+
+
+def lots(axes: Axes, binned: Binned) -> None:
+    axes.errorbar(binned.x, binned.y, binned.margin, fmt="o", color=BLUE, ms=5, lw=1.2, zorder=4)
 
 
 def dots(axes: Axes, x: Floats, y: Floats, colour: str = BLUE) -> None:

@@ -48,10 +48,12 @@ def sample_of(setup: DescentSetup) -> Sample:
     rows, design = setup.plot_sample, setup.design
     if isinstance(rows, ArraySample):
         assert not isinstance(design, Design)
-        shifted = replace(design, origins={})  # The sample is less its origins already.
-        return replace(of_arrays(shifted, rows.X, rows.y), total=setup.count)
+        shifted = replace(design, origins={}, event=None)  # The sample has had both applied.
+        return replace(
+            of_arrays(shifted, setup.options.loss.family, rows.X, rows.y), total=setup.count
+        )
     assert isinstance(design, Design)
-    return of_plot_sample(design, rows)
+    return of_plot_sample(design, setup.options.loss.family, rows)
 
 
 @dataclass(frozen=True)
@@ -276,7 +278,7 @@ class LineView(View):
 
     @property
     def is_curve(self) -> bool:
-        return self.sample.input_count <= 1 and not self.sample.inputs[0].levels
+        return self.sample.has_one_input and not self.sample.inputs[0].levels
 
     @property
     def panel(self) -> Panel:
@@ -303,7 +305,7 @@ class LineView(View):
             predicted = sample.own(fitted).clip(-1e200, 1e200)
         if self.is_curve:
             return np.column_stack([sample.inputs[0].grid, predicted])
-        return np.column_stack([predicted, sample.own(sample.y[self._rows])])
+        return np.column_stack([predicted, sample.target.values[self._rows]])
 
     def strokes(self, axes: Axes, run: DescentResult, steps: History) -> dict[Stroke, Floats]:
         points = self.points(steps.parameters[-1])

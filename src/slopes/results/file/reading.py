@@ -12,12 +12,15 @@ from slopes.formula.design import Design
 from slopes.formula.terms import Factor, Formula
 from slopes.inference.contrasts import Rebased
 from slopes.inference.covariance import Covariance
+from slopes.inference.deviance import Deviance
 from slopes.inference.intervals import Calibration
 from slopes.inference.null_space import RowSpace
+from slopes.inference.outcomes import Outcomes
 from slopes.inference.serial import Serial
 from slopes.inference.spread import Followed, Spread, SpreadFactor
 from slopes.inference.uncertainty import Uncertainty
 from slopes.losses.names import loss_restored
+from slopes.losses.protocol import Family
 from slopes.moments.moments import Moments
 from slopes.options import Options
 from slopes.results.file import structs as saved
@@ -56,10 +59,11 @@ def _groups(groups: saved.SavedGroups, version: int) -> GroupResults:
 def _model(model: saved.SavedModel) -> FitResult:
     quality, outcome, curve = model.quality, model.outcome, model.validation
     require(outcome.status in saved.STATUSES, "the status is not known")
+    options = _options(model.options)
     result = FitResult(
         design=_design(model.design),
-        options=_options(model.options),
-        predictor=_predictor(model.predictor),
+        options=options,
+        predictor=_predictor(model.predictor, options.loss.family),
         estimates=model.estimates,
         redundant=model.redundant,
         uncertainty=_uncertainty(model.uncertainty, model.predictor.root),
@@ -71,6 +75,7 @@ def _model(model: saved.SavedModel) -> FitResult:
             quality.implied_constant,
             quality.heldout_by,
             quality.mean_log_weight,
+            _deviance(quality.deviance),
         ),
         outcome=Outcome(
             saved.STATUSES[outcome.status], outcome.steps, outcome.optimality, outcome.history
@@ -94,7 +99,12 @@ def _model(model: saved.SavedModel) -> FitResult:
 def _design(design: saved.SavedFormulaDesign | saved.SavedArrayDesign) -> AnyDesign:
     if isinstance(design, saved.SavedArrayDesign):
         return ArrayDesign(
-            design.width, design.intercept, design.columns, design.origins, design.target
+            design.width,
+            design.intercept,
+            design.columns,
+            design.origins,
+            design.target,
+            design.event,
         )
     own = design.formula
     formula = Formula(
@@ -108,6 +118,7 @@ def _design(design: saved.SavedFormulaDesign | saved.SavedArrayDesign) -> AnyDes
         own.swept,
         own.every_level,
         tuple(Field(name, "text") for name in own.texts),
+        offset=own.offset,
     )
     knots = {(each.source, len(each.knots) - 1): each.knots for each in design.splines}
     return Design(formula, design.levels, design.ranges, design.centres, design.orders, knots)
@@ -138,16 +149,34 @@ def _convention(own: saved.SavedConvention) -> Convention:
     )
 
 
-def _predictor(predictor: saved.SavedPredictor) -> Predictor:
-    line, space, calibration = predictor.line, predictor.row_space, predictor.calibration
+def _predictor(predictor: saved.SavedPredictor, family: Family | None) -> Predictor:
+    line, calibration = predictor.line, predictor.calibration
     return Predictor(
         line=_line(line),
         root=predictor.root,
         calibrating=None if calibration is None else Deferred.of(_calibration(calibration)),
         smear=predictor.smear,
-        row_space=None if space is None else RowSpace(space.centre, space.normals),
+        row_space=_row_space(predictor.row_space),
+        family=family,
+        finite_space=_row_space(predictor.finite_space),
         smear_error=predictor.smear_error,
     )
+
+
+def _row_space(own: saved.SavedRowSpace | None) -> RowSpace | None:
+    return None if own is None else RowSpace(own.centre, own.normals)
+
+
+def _deviance(own: saved.SavedDeviance | None) -> Deviance | None:
+    if own is None:
+        return None
+    return Deviance(own.total, own.null, own.dispersion, own.log_likelihood, own.heldout)
+
+
+def _outcomes(own: saved.SavedOutcomes | None) -> Outcomes | None:
+    if own is None:
+        return None
+    return Outcomes(own.counts, own.power, own.excess, own.by_weight, own.zeros, own.dispersion)
 
 
 def _line(own: saved.SavedLine) -> Line:
@@ -168,6 +197,7 @@ def _calibration(own: saved.SavedCalibration) -> Calibration:
         own.deviation,
         None if weighted is None else _calibration(weighted),
         None if own.shift is None else _line(own.shift),
+        _outcomes(own.outcomes),
     )
 
 
@@ -193,8 +223,9 @@ def _uncertainty(own: saved.SavedUncertainty | None, root: Floats | None) -> Unc
     rebased = {
         Rebased(s.places, s.levels): np.nan if s.freedom is None else s.freedom for s in own.rebased
     }
+    freedom = np.inf if own.freedom is None else own.freedom
     return Uncertainty(
-        own.kind, own.stderr, own.freedom, own.f, own.tested, covariance, own.own_freedom, rebased
+        own.kind, own.stderr, freedom, own.f, own.tested, covariance, own.own_freedom, rebased
     )
 
 

@@ -34,7 +34,12 @@ def check_model(model: FitResult) -> None:
     for array, shape in _arrays_with_shapes(model):
         whole = array.shape == shape and np.isfinite(array).all()
         require(whole, "an array has the wrong size or a gap")
+    linked = model.options.loss.family is not None
+    require(linked == (model.quality.deviance is not None), "the loss and the deviance disagree")
     for calibration in _calibrations(model):
+        outcomes = calibration.outcomes
+        sound = outcomes is None or min(outcomes.excess, outcomes.zeros or 1) > 0
+        require(sound and linked == (outcomes is not None), "the intervals do not suit the loss")
         require(calibration.freedom > 0, "the degrees of freedom are not positive")
         for columns in (factor.followed.columns for factor in calibration.spread.factors):
             among = columns is None or 0 <= columns.start < columns.stop <= width
@@ -72,7 +77,7 @@ def _arrays_with_shapes(model: FitResult) -> Iterator[tuple[Floats, tuple[int, .
     yield model.history, (model.history.size,)
     if predictor.root is not None:
         yield predictor.root, (width + 1, max(predictor.root.size // (width + 1), 1))
-    if space := predictor.row_space:
+    for space in filter(None, [predictor.row_space, predictor.finite_space]):
         yield space.centre, (width,)
         yield space.normals, (width, space.normals.shape[-1])
     for calibration in _calibrations(model):

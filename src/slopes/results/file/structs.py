@@ -23,6 +23,7 @@ STATUSES = {
     "could not lower the cost further": Status.STALLED,
     "could not be shown to be at the minimum": Status.UNCERTIFIED,
     "diverged": Status.DIVERGED,
+    "found that the cost falls for ever": Status.SEPARATED,
 }
 
 
@@ -49,6 +50,7 @@ class SavedFormula(Struct):
     swept: tuple[str, ...]
     every_level: bool = False
     texts: tuple[str, ...] = ()
+    offset: str | None = None
 
 
 class SavedSpline(Struct):
@@ -71,6 +73,7 @@ class SavedArrayDesign(Struct, tag="arrays", tag_field="kind"):
     columns: tuple[str, ...] | None
     origins: dict[int, int]
     target: str
+    event: str | float | None = None
 
 
 class SavedConvention(Struct):
@@ -115,6 +118,15 @@ class SavedSpreadFactor(Struct):
     sizes: Floats
 
 
+class SavedOutcomes(Struct):
+    counts: bool
+    power: float
+    excess: float
+    by_weight: bool
+    zeros: float | None
+    dispersion: float
+
+
 class SavedCalibration(Struct, omit_defaults=True):
     freedom: float
     knots: Floats
@@ -127,6 +139,7 @@ class SavedCalibration(Struct, omit_defaults=True):
     deviation: float | None = None
     given_weight: SavedCalibration | None = None
     shift: SavedLine | None = None
+    outcomes: SavedOutcomes | None = None
 
 
 class SavedRowSpace(Struct):
@@ -141,6 +154,7 @@ class SavedPredictor(Struct):
     smear: float
     row_space: SavedRowSpace | None = None
     smear_error: float = 0.0
+    finite_space: SavedRowSpace | None = None
 
 
 class SavedCovariance(Struct, omit_defaults=True):
@@ -165,7 +179,8 @@ class SavedSum(Struct, array_like=True, omit_defaults=True):
 class SavedUncertainty(Struct):
     kind: str
     stderr: Floats
-    freedom: float
+    freedom: float | None
+    """None is infinite."""
     f: float | None
     tested: int
     covariance: SavedCovariance | None = None
@@ -180,6 +195,14 @@ class SavedSerial(Struct):
     runs_on: bool
 
 
+class SavedDeviance(Struct):
+    total: float
+    null: float
+    dispersion: float | None
+    log_likelihood: float | None
+    heldout: float | None
+
+
 class SavedQuality(Struct):
     r2: float
     adjusted_r2: float | None
@@ -188,6 +211,7 @@ class SavedQuality(Struct):
     implied_constant: bool = False
     heldout_by: HeldOutBy = "rows"
     mean_log_weight: float = 0.0
+    deviance: SavedDeviance | None = None
 
 
 class SavedOutcome(Struct):

@@ -7,7 +7,10 @@ import numpy as np
 from slopes.columns import Convention
 from slopes.data.matrices import AnyDesign, ArrayDesign
 from slopes.inference.covariance import Covariance
+from slopes.inference.deviance import Deviance
 from slopes.inference.intervals import Calibration
+from slopes.inference.null_space import RowSpace
+from slopes.inference.outcomes import Outcomes
 from slopes.inference.serial import Serial
 from slopes.inference.spread import SpreadFactor
 from slopes.inference.uncertainty import Uncertainty
@@ -51,6 +54,7 @@ def saved_model(model: FitResult) -> saved.SavedModel:
             quality.implied_constant,
             quality.heldout_by,
             quality.mean_log_weight,
+            _deviance(quality.deviance),
         ),
         outcome=saved.SavedOutcome(
             _STATUS_WORDS[outcome.status], outcome.steps, outcome.optimality, outcome.history
@@ -72,7 +76,12 @@ def saved_model(model: FitResult) -> saved.SavedModel:
 def _design(design: AnyDesign) -> saved.SavedFormulaDesign | saved.SavedArrayDesign:
     if isinstance(design, ArrayDesign):
         return saved.SavedArrayDesign(
-            design.width, design.intercept, design.columns, design.origins, design.target
+            design.width,
+            design.intercept,
+            design.columns,
+            design.origins,
+            design.target,
+            design.event,
         )
     own = design.formula
     formula = saved.SavedFormula(
@@ -87,6 +96,7 @@ def _design(design: AnyDesign) -> saved.SavedFormulaDesign | saved.SavedArrayDes
         own.swept,
         own.every_level,
         tuple(field.name for field in own.texts),
+        own.offset,
     )
     splines = tuple(saved.SavedSpline(source, knots) for (source, _), knots in design.knots.items())
     return saved.SavedFormulaDesign(
@@ -120,14 +130,32 @@ def _convention(own: Convention) -> saved.SavedConvention:
 
 
 def _predictor(predictor: Predictor) -> saved.SavedPredictor:
-    line, space = predictor.line, predictor.row_space
     return saved.SavedPredictor(
-        line=_line(line),
+        line=_line(predictor.line),
         root=predictor.root,
         calibration=_calibration(predictor.calibration),
         smear=predictor.smear,
-        row_space=None if space is None else saved.SavedRowSpace(space.centre, space.normals),
+        row_space=_row_space(predictor.row_space),
+        finite_space=_row_space(predictor.finite_space),
         smear_error=predictor.smear_error,
+    )
+
+
+def _row_space(own: RowSpace | None) -> saved.SavedRowSpace | None:
+    return None if own is None else saved.SavedRowSpace(own.centre, own.normals)
+
+
+def _deviance(own: Deviance | None) -> saved.SavedDeviance | None:
+    if own is None:
+        return None
+    return saved.SavedDeviance(own.total, own.null, own.dispersion, own.log_likelihood, own.heldout)
+
+
+def _outcomes(own: Outcomes | None) -> saved.SavedOutcomes | None:
+    if own is None:
+        return None
+    return saved.SavedOutcomes(
+        own.counts, own.power, own.excess, own.by_weight, own.zeros, own.dispersion
     )
 
 
@@ -150,6 +178,7 @@ def _calibration(own: Calibration | None) -> saved.SavedCalibration | None:
         own.deviation,
         _calibration(own.given_weight),
         None if own.shift is None else _line(own.shift),
+        _outcomes(own.outcomes),
     )
 
 

@@ -1,0 +1,89 @@
+"""Logistic loss, for a yes or a no, or for the share of some trials that came out yes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import log
+from typing import ClassVar
+
+from slopes.compute.arrays import Array, Floats, namespace
+from slopes.losses.protocol import Family, RowTerms, Wording
+
+
+@dataclass(frozen=True)
+class Logistic(Family):
+    """−y log p − (1 − y) log(1 − p), less its least. The prediction is the log-odds of p."""
+
+    name: ClassVar[str] = "logistic"
+    dispersion: ClassVar[float] = 1.0
+
+    @property
+    def wording(self) -> Wording:
+        return Wording(
+            targets="two labels, or shares from 0 to 1",
+            scale="log-odds({})",
+            multiplied="odds",
+            cost="J = −(1/m) Σ (y × log(p) + (1 − y) × log(1 − p))",
+            derivative="(p − y)",
+            mean="p = 1 / (1 + exp(−prediction))",
+        )
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    @property
+    def variance_power(self) -> None:
+        return None
+
+    def allows(self, y: Array) -> Array:
+        return (y >= 0) & (y <= 1)
+
+    def link(self, mean: float) -> float:
+        return log(mean / (1 - mean))
+
+    def mean(self, prediction: Array) -> Array:
+        return 1 / (1 + namespace(prediction).exp(-prediction))
+
+    def mean_slope(self, prediction: Array) -> Array:
+        odds = namespace(prediction).exp(-abs(prediction))
+        return odds / (1 + odds) ** 2
+
+    def mean_bend(self, prediction: Array) -> Array:
+        return -self.mean_slope(prediction) * namespace(prediction).tanh(prediction / 2)
+
+    def information(self, prediction: Array) -> Array:
+        return self.mean_slope(prediction)
+
+    def terms(self, y: Array, prediction: Array) -> RowTerms:
+        """They go by the less likely outcome, so that nothing overflows and nothing cancels."""
+        xp = namespace(prediction)
+        odds = xp.exp(-abs(prediction))
+        likelier = 1 / (1 + odds)
+        unlikelier = odds * likelier
+        miss = xp.astype(~xp.signbit(prediction), xp.float64) - y
+        gradient = miss - xp.copysign(unlikelier, prediction)
+        return RowTerms(xp.log1p(odds) + miss * prediction, gradient, unlikelier * likelier)
+
+    def value(self, y: Array, prediction: Array) -> Array:
+        return self.terms(y, prediction).cost - _entropy(y)
+
+    def taught_value(self, y: Array, prediction: Array) -> Array:
+        return self.terms(y, prediction).cost
+
+    def likelihood_terms(self, y: Floats, weights: Floats) -> Floats:
+        """The weights are the numbers of trials."""
+        if not (y * (1 - y)).any():
+            return 0 * y
+        from scipy.special import gammaln
+
+        ways = gammaln(weights + 1) - gammaln(weights * y + 1) - gammaln(weights * (1 - y) + 1)
+        return ways - weights * _entropy(y)
+
+
+def _entropy(y: Array) -> Array:
+    xp, between = namespace(y), (y > 0) & (y < 1)
+    if not xp.any(between):
+        return 0.0
+    share = xp.where(between, y, 0.5)
+    return xp.where(between, -share * xp.log(share) - (1 - share) * xp.log1p(-share), 0.0)
