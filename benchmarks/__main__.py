@@ -14,7 +14,16 @@ from contextlib import ExitStack
 
 from benchmarks.timing import HEADER, row
 
-SUITES = ("least_squares", "objectives", "analysis", "questions", "formulas", "files", "cluster")
+SUITES = (
+    "least_squares",
+    "objectives",
+    "families",
+    "analysis",
+    "questions",
+    "formulas",
+    "files",
+    "cluster",
+)
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ RUNS = {
     "fit --loss huber": ["--loss", "huber"],
     "fit --loss quantile": ["--loss", "quantile"],
     "fit --penalty lasso": ["--penalty", "lasso"],
+    "fit --loss logistic": ["--loss", "logistic"],
     "fit --by g": ["--by", "g"],
 }
 _PEAK = 'lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1000'
@@ -67,9 +68,8 @@ def main() -> None:
         sizes = " | ".join(f"{path.stat().st_size / 1e9:.1f} GB: time | memory" for path in paths)
         print(f"| command | {sizes} |\n|---|---:|---:|---:|---:|")
         for name, options in RUNS.items():
-            runs = [
-                measured("fit", path, formula(8), "--save", model, *options)[1] for path in paths
-            ]
+            own = formula(8).replace("y", "I(y > 0)") if "logistic" in options else formula(8)
+            runs = [measured("fit", path, own, "--save", model, *options)[1] for path in paths]
             print(f"| `{name}` | {' | '.join(runs)} |", flush=True)
         streamed = json.loads(measured("fit", paths[1], formula(8), "--save", model, "--json")[0])
         runs = [measured("predict", model, path, "-o", "/dev/null")[1] for path in paths]

@@ -23,6 +23,13 @@ def rows(random):
     return X, X @ [2, -1, 0, 0, 0.5, 0] + 3 + 2 * random.normal(size=90), random.uniform(0.5, 2, 90)
 
 
+def suited(name, y):
+    """The target, in the estimator's range."""
+    if name == "LogisticRegression":
+        return y > np.median(y)
+    return abs(y) if name in ("PoissonRegressor", "GammaRegressor") else y
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", ours.__all__)
 def test_scikit_learns_checks(name):
@@ -39,7 +46,8 @@ def test_the_parameters_and_attributes_are_scikit_learns(rows, name):
     assert mine.get_params() == defaults | (
         {"alphas": 100} if defaults.get("alphas") == "warn" else {}
     )
-    mine.fit(*rows), peer.fit(*rows)
+    X, y, weights = rows
+    mine.fit(X, suited(name, y), weights), peer.fit(X, suited(name, y), weights)
     for attribute in (a for a in vars(peer) if a.endswith("_") and a[0] != "_"):
         assert np.shape(getattr(mine, attribute)) == np.shape(getattr(peer, attribute)), attribute
 
@@ -155,7 +163,7 @@ def test_a_pipeline_in_a_grid_search_keeps_feature_names(rows):
 
 @pytest.mark.parametrize("name", ours.__all__)
 def test_summary(rows, name):
-    X, y = pd.DataFrame(rows[0], columns=list("abcdef")), rows[1]
+    X, y = pd.DataFrame(rows[0], columns=list("abcdef")), suited(name, rows[1])
     text = getattr(ours, name)().fit(X, y).summary(X, y)
     assert ("std error" in text) == (name in ("LinearRegression", "HuberRegressor"))
     if name == "LinearRegression":
@@ -200,7 +208,7 @@ def test_text_is_not_taken_for_true(random, name):
     X, y, kind = random.normal(size=(20, 2)), random.normal(size=20), getattr(ours, name)
     for flag in {"fit_intercept", "positive", "alpha_per_target"} & set(kind().get_params()):
         with pytest.raises(InputError, match=f"{flag} must be True or False"):
-            kind(**{flag: "False"}).fit(X, y)
+            kind(**{flag: "False"}).fit(X, suited(name, y))
 
 
 def test_a_summary_says_why_its_coefficients_are_not_the_estimators(random):

@@ -9,6 +9,8 @@ from typing import ClassVar
 from slopes.compute.arrays import Array, Floats, namespace
 from slopes.losses.protocol import Family, RowTerms, Wording
 
+_LARGEST_EXPONENT = 709.0
+
 
 @dataclass(frozen=True)
 class Logistic(Family):
@@ -43,7 +45,8 @@ class Logistic(Family):
         return log(mean / (1 - mean))
 
     def mean(self, prediction: Array) -> Array:
-        return 1 / (1 + namespace(prediction).exp(-prediction))
+        xp = namespace(prediction)
+        return 1 / (1 + xp.exp(xp.clip(-prediction, max=_LARGEST_EXPONENT)))
 
     def mean_slope(self, prediction: Array) -> Array:
         odds = namespace(prediction).exp(-abs(prediction))

@@ -148,6 +148,7 @@ def facts(model: FitResult) -> list[str]:
 
 def _quality(model: FitResult) -> Iterator[str]:
     """R² and the RMSE judge a fit to the middle of the target, so a percentile has neither."""
+    yield from on_aim(model)
     if model.quality.deviance:
         yield from _on_deviance(model)
     elif model.options.loss.share_below is None:
@@ -156,7 +157,6 @@ def _quality(model: FitResult) -> Iterator[str]:
         adjusted = "" if model.adjusted_r2 is None else f", adjusted {model.adjusted_r2:z.4f}"
         yield f"R² {model.r2:z.4f}{about}{adjusted}."
         yield f"RMSE {number(model.rmse, 4)}{heldout_words(model)}."
-    yield from on_aim(model)
     if test := model.overall_test:
         yield f"All slopes zero? F {number(test[0], 4)}, p {probability(test[1])}."
 
