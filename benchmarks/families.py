@@ -27,7 +27,7 @@ _MOST_ITERATIONS = {"sag": 30, "saga": 30}
 
 
 def outcomes(rows: int, width: int, plain: bool = False) -> tuple[Any, Any]:
-    """Inputs that are correlated, off centre and in mixed units, as a table's are; unless `plain`."""
+    """Unless `plain`, the inputs are correlated, off centre and in mixed units."""
     random = np.random.default_rng(rows + width)
     X = random.standard_normal((rows, width))
     if not plain:

@@ -96,3 +96,17 @@ def test_separation_is_no_convergence(rows):
     X, y = rows[0], rows[0][:, 0] > 0
     with pytest.warns(ConvergenceWarning, match="Separation"):
         assert ours.LogisticRegression(penalty=None).fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("spoilt", [None, 1e9, np.nan])
+def test_what_a_sample_of_many_rows_does_not_show(random, spoilt):
+    X = random.normal(size=(24_000, 45))
+    y, weights = random.logistic(size=24_000) < X[:, 0] - X[:, 1], random.uniform(0, 2, 24_000)
+    peer = theirs.LogisticRegression(**NEWTON).fit(X[2:], y[2:], weights[2:])
+    weights[:2] = 0, 0 if spoilt is None else 1
+    X[1, 0], y[1] = spoilt or 0, True
+    if spoilt is np.nan:
+        with pytest.raises(InputError, match="NaN, first at row 1, column 0"):
+            ours.LogisticRegression().fit(X, y, weights)
+    else:
+        assert_allclose(ours.LogisticRegression().fit(X, y, weights).coef_, peer.coef_, atol=1e-7)

@@ -74,7 +74,7 @@ class Linear(BaseEstimator):
         return None
 
     def _kind(self, inputs: Inputs) -> type[Data]:
-        return kind_for_coefficients(inputs.X.shape, Squared())
+        return kind_for_coefficients(inputs.X.shape, self._family() or Squared())
 
     def _learn(self, inputs: Inputs, targets: list[Data]) -> list[Solution]:
         solutions = [solve(data, self._specification(data, k)) for k, data in enumerate(targets)]
@@ -124,7 +124,7 @@ class Linear(BaseEstimator):
         """
         check_is_fitted(self, "coef_")
         inputs, texts = self._inputs(X, y, sample_weight, reset=False), []
-        targets = inputs.targets(self._kind(inputs))
+        targets = inputs.targets(self._kind(inputs).exact_kind())
         for k, (data, own) in enumerate(zip(targets, self._lines(), strict=True)):
             options = self._described(k)
             spec = replace(self._specification(data, k), minimum_norm=False)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any, Literal
 
+import numpy as np
 from sklearn.metrics import d2_tweedie_score
 
 from slopes.checks import check_choice, check_range
-from slopes.compute.arrays import Array, namespace, on_host
+from slopes.compute.arrays import Array, on_host
 from slopes.data.matrices import as_array
 from slopes.data.targets import numeric_event
 from slopes.errors import InputError
@@ -17,8 +18,9 @@ from slopes.estimators.base import LinearModel, keep
 from slopes.estimators.inputs import Inputs
 from slopes.estimators.parameters import DevianceSolver
 from slopes.hessians.data import Data
+from slopes.losses.elementary import exp
 from slopes.losses.penalty import Penalty
-from slopes.losses.protocol import Family, Loss, RowTerms
+from slopes.losses.protocol import Family, Loss
 from slopes.losses.squared import Squared
 from slopes.losses.tweedie import Gamma, Poisson, Tweedie
 from slopes.options import Options
@@ -189,9 +191,18 @@ class TweedieRegressor(_Generalised):
         return super().summary(X, y, sample_weight)
 
 
+def _unlinked_terms(y: Array, prediction: Array, power: float) -> tuple[Array, Array, Array]:
+    high, low, logged = 2 - power, 1 - power, np.log(prediction)
+    push, pull = exp(high * logged), exp(low * logged)
+    cost = (push / high if high else logged) - y * (pull / low if low else logged)
+    return cost, (prediction - y) * pull / prediction, pull / prediction
+
+
 @dataclass(frozen=True)
 class _Unlinked(Tweedie):
     """The prediction is the mean. Below zero the loss has no value, so no step goes there."""
+
+    formulas = staticmethod(_unlinked_terms)
 
     def unit(self, level: float) -> float:
         return abs(level) or 1.0
@@ -201,8 +212,3 @@ class _Unlinked(Tweedie):
 
     def mean(self, prediction: Array) -> Array:
         return prediction
-
-    def terms(self, y: Array, prediction: Array) -> RowTerms:
-        logged = namespace(prediction).log(prediction)
-        cost, gradient, _ = super().terms(y, logged)
-        return RowTerms(cost, gradient / prediction, self.information(logged) / prediction**2)

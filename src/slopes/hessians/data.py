@@ -43,6 +43,11 @@ class Data(ABC):
         """Gather this kind of moments, in one pass."""
 
     @classmethod
+    def exact_kind(cls) -> type[Data]:
+        """The kind to use where more is wanted of the moments than a preconditioner."""
+        return cls
+
+    @classmethod
     def read_each(cls, rows: Rows, targets: int) -> list[Data]:
         """The data of each target, of rows that have several."""
         return [cls.read(with_target(rows, k)) for k in range(targets)]

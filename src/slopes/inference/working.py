@@ -9,11 +9,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import partial
 
-from slopes.compute.arrays import widened
 from slopes.hessians.data import Data
 from slopes.losses.protocol import Family
 from slopes.losses.squared import Squared
 from slopes.moments.whiten import USABLE_INFLATION
+from slopes.objectives.deviance import terms_of
 from slopes.rows.block import Block
 from slopes.rows.line import Line
 from slopes.solvers.choose import solve
@@ -56,7 +56,7 @@ class Working:
 
 def _working(family: Family, line: Line, block: Block) -> Block:
     prediction = line.predict(block.X)
-    gradient = family.gradient(widened(block.y), prediction)
+    gradient = terms_of(family, block, prediction).gradient
     information = family.information(prediction) + (abs(gradient) / _LONGEST_RESIDUAL + 1e-200)
     weights = block.weighted(information)
     return replace(block, y=prediction - gradient / information, weights=weights)

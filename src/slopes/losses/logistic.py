@@ -7,9 +7,20 @@ from math import log
 from typing import ClassVar
 
 from slopes.compute.arrays import Array, Floats, namespace
-from slopes.losses.protocol import Family, RowTerms, Wording
+from slopes.losses.elementary import exp, log1p_of_share, sign
+from slopes.losses.protocol import Family, Wording
 
 _LARGEST_EXPONENT = 709.0
+
+
+def _terms(y: Array, prediction: Array, power: float) -> tuple[Array, Array, Array]:
+    """They go by the less likely outcome, so that nothing overflows and nothing cancels."""
+    side = sign(prediction)
+    odds = exp(-side * prediction)
+    likelier = 1 / (1 + odds)
+    unlikelier, miss = odds * likelier, (0.5 + side / 2) - y
+    cost = log1p_of_share(odds) + miss * prediction
+    return cost, miss - side * unlikelier, unlikelier * likelier
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,7 @@ class Logistic(Family):
 
     name: ClassVar[str] = "logistic"
     dispersion: ClassVar[float] = 1.0
+    formulas = staticmethod(_terms)
 
     @property
     def wording(self) -> Wording:
@@ -57,16 +69,6 @@ class Logistic(Family):
 
     def information(self, prediction: Array) -> Array:
         return self.mean_slope(prediction)
-
-    def terms(self, y: Array, prediction: Array) -> RowTerms:
-        """They go by the less likely outcome, so that nothing overflows and nothing cancels."""
-        xp = namespace(prediction)
-        odds = xp.exp(-abs(prediction))
-        likelier = 1 / (1 + odds)
-        unlikelier = odds * likelier
-        miss = xp.astype(~xp.signbit(prediction), xp.float64) - y
-        gradient = miss - xp.copysign(unlikelier, prediction)
-        return RowTerms(xp.log1p(odds) + miss * prediction, gradient, unlikelier * likelier)
 
     def value(self, y: Array, prediction: Array) -> Array:
         return self.terms(y, prediction).cost - _entropy(y)

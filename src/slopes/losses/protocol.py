@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -114,6 +114,13 @@ class RowTerms(NamedTuple):
     curvature: Array
 
 
+Formulas: TypeAlias = Callable[[Array, Array, float], tuple[Array, Array, Array]]
+"""`RowTerms` from the target, the prediction and the variance's power.
+
+It is a plain function, in arithmetic and `elementary.py` alone, so that it can be compiled too.
+"""
+
+
 @dataclass(frozen=True)
 class Wording:
     """How a summary speaks of a family."""
@@ -137,6 +144,7 @@ class Family(Loss, Protocol):
 
     dispersion: ClassVar[float | None] = None
     """The variance over its variance function, if the distribution fixes it."""
+    formulas: ClassVar[staticmethod[[Array, Array, float], tuple[Array, Array, Array]]]
 
     @property
     def family(self) -> Family:
@@ -174,8 +182,8 @@ class Family(Loss, Protocol):
     def mean_bend(self, prediction: Array) -> Array:
         """The second derivative."""
 
-    @abstractmethod
-    def terms(self, y: Array, prediction: Array) -> RowTerms: ...
+    def terms(self, y: Array, prediction: Array) -> RowTerms:
+        return RowTerms(*self.formulas(y, prediction, self.variance_power or 0.0))
 
     @abstractmethod
     def information(self, prediction: Array) -> Array:

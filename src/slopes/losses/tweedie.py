@@ -9,7 +9,17 @@ from typing import ClassVar
 import numpy as np
 
 from slopes.compute.arrays import Array, Floats, namespace
-from slopes.losses.protocol import Family, RowTerms, Wording
+from slopes.losses.elementary import exp
+from slopes.losses.protocol import Family, Wording
+
+
+def _terms(y: Array, prediction: Array, power: float) -> tuple[Array, Array, Array]:
+    """Outside the powers from 1 to 2 it is not convex, and the expected curvature stands in."""
+    high, low = 2 - power, 1 - power
+    push = exp(high * prediction)
+    pull = y * exp(low * prediction) if low else y
+    cost = (push / high if high else prediction) - (pull / low if low else y * prediction)
+    return cost, push - pull, high * push - low * pull if 1 < power <= 2 else push
 
 
 @dataclass(frozen=True)
@@ -18,6 +28,7 @@ class Tweedie(Family):
 
     power: float = 1.5
     name: ClassVar[str] = "tweedie"
+    formulas = staticmethod(_terms)
 
     @property
     def parameters(self) -> dict[str, float | str]:
@@ -55,21 +66,12 @@ class Tweedie(Family):
         return log(mean)
 
     def mean(self, prediction: Array) -> Array:
-        return namespace(prediction).exp(prediction)
+        return exp(prediction)
 
     mean_slope = mean_bend = mean
 
     def information(self, prediction: Array) -> Array:
-        return _raised(prediction, 2 - self.power)
-
-    def terms(self, y: Array, prediction: Array) -> RowTerms:
-        """Outside the powers from 1 to 2 it is not convex, and the expected curvature stands in."""
-        high, low = 2 - self.power, 1 - self.power
-        push = self.information(prediction)
-        pull = y * _raised(prediction, low) if low else y
-        cost = (push / high if high else prediction) - (pull / low if low else y * prediction)
-        curvature = high * push - low * pull if 1 < self.power <= 2 else push
-        return RowTerms(cost, push - pull, curvature)
+        return exp((2 - self.power) * prediction)
 
     def value(self, y: Array, prediction: Array) -> Array:
         """From the log of the mean over the target, so that large counts cancel no digits."""
@@ -122,14 +124,6 @@ class Gamma(Tweedie):
             return None
         shape = weight / deviance
         return terms + weight * (shape * log(shape) - shape - lgamma(shape) - 0.5)
-
-
-def _raised(prediction: Array, power: float) -> Array:
-    """The mean to this power."""
-    xp = namespace(prediction)
-    if power == 0:
-        return xp.ones_like(prediction)
-    return xp.exp(prediction if power == 1 else power * prediction)
 
 
 def _integral(end: Array, rate: float) -> Array:

@@ -21,8 +21,9 @@ _KERNEL_TYPES = frozenset(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u1
 _THREAD_CELLS = 2**18
 
 
-def gather(rows: Rows) -> Moments:
+def gather(rows: Rows, rough: bool = False) -> Moments:
     """The moments of all the rows, in one pass."""
+    read = partial(moments_of, rough=rough)
     if isinstance(rows.store, Held) and not rows.steps and len(rows.store.parts) == 1:
         (block,) = rows.store.parts
         assert isinstance(block, Block)
@@ -30,8 +31,8 @@ def gather(rows: Rows) -> Moments:
             # The kernel copies nothing, so each thread can take its whole share at once.
             threaded = len(block) * (rows.width + 2) > _THREAD_CELLS
             grain = len(block) - 1 if threaded else len(block)  # One slice would get one thread.
-            return rows.cut(grain).reduce(moments_of)
-    return for_moments(rows).reduce(moments_of)
+            return rows.cut(grain).reduce(read)
+    return for_moments(rows).reduce(read)
 
 
 def for_moments(rows: Rows) -> Rows:
@@ -39,8 +40,8 @@ def for_moments(rows: Rows) -> Rows:
     return rows.cut(max(rows.grain, 2 * rows.width))
 
 
-def moments_of(block: Block) -> Moments:
-    """The moments of one block, in float64 whatever its type."""
+def moments_of(block: Block, rough: bool = False) -> Moments:
+    """The moments of one block, in float64 whatever its type, unless they may be `rough`."""
     X = block.X.dense.values if isinstance(block.X, Mixed) else block.X.values
     Y = block.y if block.y.ndim == 2 else block.net_y[:, None]
     products: Callable[[Floats], Floats] = partial(_products, X, Y, block.weights)
@@ -48,7 +49,10 @@ def moments_of(block: Block) -> Moments:
     if suits_kernel(block, X):
         from slopes.moments.kernels import dense, sparse
 
-        products, by_index = partial(dense.products, X, Y, block.weights), sparse.by_index
+        products, by_index = (
+            partial(dense.products, X, Y, block.weights, rough=rough),
+            sparse.by_index,
+        )
 
     origin = _middle(X, Y)
     moments = Moments.from_products(len(block), origin, products(origin))

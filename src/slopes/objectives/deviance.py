@@ -9,6 +9,7 @@ from math import inf, log
 import numpy as np
 
 from slopes.compute.arrays import Array, Floats, namespace, widened
+from slopes.compute.policy import use_kernels
 from slopes.descent.quadratic import QuadraticForm
 from slopes.hessians.data import Data
 from slopes.losses.penalty import Penalty
@@ -21,7 +22,7 @@ from slopes.rows.line import Line
 
 _FEW_NUMBERS = 2**16
 """On so few, a pass is mostly overhead, and the Hessian comes almost free."""
-_COLUMNS_A_PASS = 25
+_COLUMNS_A_PASS = 20
 """For each so many columns, gathering the Hessian costs as much again as the gradient."""
 _NEAR = 0.1
 """After a longer step than this, no earlier Hessian is trusted."""
@@ -120,17 +121,28 @@ class DevianceObjective(SmoothObjective):
     def _read(
         self, line: Line, damping: float, curves: bool, block: Block
     ) -> tuple[float, Floats, AnyMoments | None]:
-        terms = self.loss.terms(widened(block.y), line.predict(block.X))
+        terms = terms_of(self.loss, block, line.predict(block.X))
         pull = block.weighted(terms.gradient)
         of_level, of_slopes = namespace(pull).sum(pull), block.X.transposed_times(pull, line.anchor)
         moments = self.data.moments_of(_damped(block, terms, damping)) if curves else None
-        return block.total(terms.cost), np.append(float(of_level), of_slopes), moments
+        return block.total(terms.cost), np.concatenate([[float(of_level)], of_slopes]), moments
 
     def _curved(self, line: Line, damping: float, block: Block) -> Block:
-        return _damped(block, self.loss.terms(widened(block.y), line.predict(block.X)), damping)
+        return _damped(block, terms_of(self.loss, block, line.predict(block.X)), damping)
+
+
+def terms_of(family: Family, block: Block, prediction: Array) -> RowTerms:
+    if isinstance(prediction, np.ndarray) and use_kernels(block.compiled):
+        from slopes.losses.kernels.terms import compiled_terms
+
+        return compiled_terms(family, block.y, prediction)
+    return family.terms(widened(block.y), prediction)
 
 
 def _damped(block: Block, terms: RowTerms, damping: float) -> Block:
     """The block weighted by its curvature. No row can ask for a step of more than 1 / `damping`."""
-    weights: Array = terms.curvature + (damping * abs(terms.gradient) + 1e-200)
-    return replace(block.with_y(block.y), weights=block.weighted(weights))
+    weights: Array = abs(terms.gradient)
+    weights *= damping
+    weights += terms.curvature
+    weights += 1e-200
+    return replace(block, X=block.X.with_offset(None), weights=block.weighted(weights))

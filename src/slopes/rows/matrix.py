@@ -61,7 +61,10 @@ class Dense:
 
     def transposed_times(self, r: Array, anchor: Floats) -> Floats:
         """(X − anchor)ᵀ r"""
-        return on_host(self.minus(anchor).T @ r)
+        X = self.minus(anchor)
+        # Unlike @, `dot` lets other threads run however small its result. But it copies a view.
+        quick = isinstance(X, np.ndarray) and X.flags.forc
+        return np.dot(X.T, r) if quick else on_host(X.T @ r)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ are least squares, so the other solvers are imported when they are chosen.
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -17,6 +18,7 @@ from slopes.hessians.data import Data
 from slopes.hessians.dense import DenseData
 from slopes.hessians.implicit import ImplicitData
 from slopes.hessians.kinds import kind_for, require_dense
+from slopes.hessians.rough import FEWEST_ROWS, ROWS_A_COLUMN, RoughData
 from slopes.losses.huber import Huber
 from slopes.losses.penalty import Penalty
 from slopes.losses.protocol import Loss
@@ -116,6 +118,11 @@ def _solve_deviance(data: Data, spec: Specification) -> Solution:
     from slopes.solvers.deviance import fit_deviance
 
     fit = partial(fit_deviance, solve)
+    if isinstance(data, RoughData):
+        with suppress(InputError):  # The rows that the sample lacks may hold anything.
+            if (solution := fit(data, spec)).converged or solution.edges:
+                return solution
+        data = DenseData.read(data.rows)
     if not spec.penalty.absent:
         return with_shortest_tie(data, spec, fit(data, spec), partial(pull_from_rows, spec.loss))
     if isinstance(data, DenseData):
@@ -193,6 +200,8 @@ def kind_for_coefficients(shape: tuple[int, int], loss: Loss) -> type[Data]:
     count, width = shape
     if width > max(count, _NARROW) and not isinstance(loss, Quantile):
         return ImplicitData
+    if loss.family and width <= MAX_WIDTH and count >= 10 * max(FEWEST_ROWS, ROWS_A_COLUMN * width):
+        return RoughData
     return kind_for(width)
 
 

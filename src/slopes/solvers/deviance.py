@@ -25,7 +25,7 @@ from slopes.solvers.flat import Flat
 from slopes.solvers.separation import FAR, Separation, Solve
 from slopes.solvers.specification import Solution, Specification
 
-TOLERANCE, _ROUGH_TOLERANCE = 1e-7, 3e-3
+TOLERANCE, _ROUGH_TOLERANCE = 1e-6, 3e-3
 """The step that shows it is then taken too, and leaves a tenth of that or far less."""
 _FAR_DAMPING, _NEAR_DAMPING = 0.1, 1e-3
 _STEPS_A_ROUND, _ROUNDS = 7, 40
@@ -150,7 +150,7 @@ def _start(
         return objective.at(np.append(near.level, near.slopes), _NEAR_DAMPING), _NEAR_DAMPING
     size = min(moments.count // _SAMPLED, _MOST_SAMPLED, 8 * rows.grain)
     if size >= max(_FEWEST_SAMPLED, _ROWS_A_COLUMN * rows.width):
-        sample = collect(rows.sample(size))
+        sample = collect(rows.sample(size).cut(2 * size))
         if (point := _fit_to_sample(objective, sample, w)) is not None:
             noise = float(np.sqrt(len(w) / len(sample)))
             start = objective.at(point.w + point.step, _NEAR_DAMPING, point.curvature, noise)

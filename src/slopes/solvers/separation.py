@@ -43,7 +43,7 @@ class Separation:
         guess = cls(spec.loss.family, step)
         moved, astray = data.rows.reduce(guess._tally)
         if moved and astray and moved < data.moments.count:
-            others = type(data).read(data.rows.map(guess.others).map(partial(_moves, step)))
+            others = data.exact_kind().read(data.rows.map(guess.others).map(partial(_moves, step)))
             felt = solve(others, replace(spec, loss=Squared(), guess=None)).line
             guess = cls(guess.family, step.plus(felt, -1))
             moved, astray = data.rows.reduce(guess._tally)
@@ -97,7 +97,7 @@ def not_separated(family: Family, solution: Solution, block: Block) -> Block:
 def data_of(whole: Data, rows: Rows, count: int | None = None) -> Data | None:
     """Of some of the `whole`'s rows, if there are any."""
     count = count or rows.reduce(len)
-    return type(whole).read(settled_if_small(rows, count)) if count else None
+    return whole.exact_kind().read(settled_if_small(rows, count)) if count else None
 
 
 def _moves(step: Line, block: Block) -> Block:

@@ -266,8 +266,8 @@ class ColumnReader:
             raise InputError(
                 f"{name} should be {kind}, but holds text such as {shown}. "
                 f"Remove any units or words from its cells, or {as_category}. "
-                "A category cannot serve as the weights or the time, and as the target it needs two "
-                'labels and loss "logistic".'
+                "A category cannot serve as the weights or the time. As the target it needs two "
+                'labels, and loss "logistic".'
             )
         cells = f"{'at least ' if raw_batch.progress < 1 else ''}{counted(count, 'cell')}"
         correct = f"Correct {'it' if count == 1 else 'them'}"

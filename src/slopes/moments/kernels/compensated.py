@@ -43,7 +43,7 @@ def _products(
     for start in range(0, len(y), ROWS):
         high, weight = y[start : start + ROWS], weights[start:]
         low = np.zeros(len(high))
-        load(X, start, len(high), anchor, buffer[PITCH:])
+        load(X, start, len(high), anchor, buffer[PITCH:], PITCH)
         for j in range(len(w)):
             x, slope, slope_low = buffer[j * PITCH :], -w[j], -w_low[j]
             for r in range(len(high)):

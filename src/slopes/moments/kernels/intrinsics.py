@@ -1,15 +1,19 @@
-"""Three operations that the kernels need and Numba lacks. LLVM fits them to any CPU."""
+"""Operations that the kernels need and Numba lacks. LLVM fits them to any CPU."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import float64, intp, void
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-LANES = 8
+LANES = 8 if binding.get_host_cpu_features().get("avx512f") else 4
+"""The numbers in a vector register. The results are the same, but for rounding, with either."""
+TILE_ROWS, TILE_COLUMNS = 4, 3
+"""The sums of a tile and four operands just fill the 16 registers that AVX2 has."""
 
 
 @intrinsic
@@ -42,8 +46,9 @@ def transpose(
     first: Any,
     across: Any,
     shift: Any,
+    at: Any,
 ) -> Any:
-    """target[first + j across + r] = source[start + r down + j] − shift[j], for r, j < LANES."""
+    """target[first + j across + r] = source[start + r down + j] − shift[at + j], r, j < LANES."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def vector(kind: Any, place: Any, k: int) -> Any:
@@ -57,12 +62,13 @@ def transpose(
 
         doubles = ir.VectorType(ir.DoubleType(), LANES)
         name = source.dtype.name
-        origin = vector(shift, (arguments[6], *[cgutils.intp_t(0)] * 2), 0)
+        origin = vector(shift, (*arguments[6:], cgutils.intp_t(0)), 0)
         widen = {"f": builder.fpext, "i": builder.sitofp, "u": builder.uitofp}[name[0]]
         rows = [builder.load(vector(source, arguments[:3], r), align=1) for r in range(LANES)]
         origin = builder.load(origin, align=1)
         rows = [builder.fsub(widen(row, doubles), origin) for row in rows]
-        for span in 1, 2, 4:  # Swap the off-diagonal blocks of each size in turn.
+        # Swap the off-diagonal blocks of each size in turn.
+        for span in (size for size in (1, 2, 4) if size < LANES):
             for r in (r for r in range(LANES) if not r & span):
                 low = [k - span + LANES if k & span else k for k in range(LANES)]
                 masks = (
@@ -72,9 +78,50 @@ def transpose(
                     builder.shuffle_vector(rows[r], rows[r + span], m) for m in masks
                 ]
         for j, column in enumerate(rows):
-            builder.store(column, vector(target, arguments[3:6], j), align=1)
+            narrowed = builder.fptrunc(
+                column, ir.VectorType(context.get_data_type(target.dtype), LANES)
+            )
+            builder.store(narrowed, vector(target, arguments[3:6], j), align=1)
 
-    return void(source, intp, intp, target, intp, intp, shift), generate
+    return void(source, intp, intp, target, intp, intp, shift, intp), generate
+
+
+@intrinsic
+def tile(typing: Any, buffer: Any, first: Any, second: Any, pitch: Any, count: Any) -> Any:
+    """The products of TILE_ROWS columns from `first` with TILE_COLUMNS from `second`, row by row.
+
+    Columns are `pitch` apart, and `count` long, which is a multiple of LANES. Left to vectorise
+    such a loop itself, LLVM keeps more sums than there are registers, and is four times as slow.
+    """
+    products = typing.resolve_value_type((0.0,) * (TILE_ROWS * TILE_COLUMNS))
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, first, second, pitch, count = arguments
+        doubles, contract = ir.VectorType(ir.DoubleType(), LANES), ["contract"]
+
+        def columns(start: Any, number: int, row: Any) -> Iterator[Any]:
+            for k in range(number):
+                index = builder.add(builder.add(start, builder.mul(pitch, pitch.type(k))), row)
+                address = _address(context, builder, buffer, array, index)
+                yield builder.load(builder.bitcast(address, doubles.as_pointer()), align=8)
+
+        sums = [cgutils.alloca_once_value(builder, doubles([0.0] * LANES)) for _ in products]
+        with cgutils.for_range_slice(builder, count.type(0), count, count.type(LANES)) as (row, _):
+            right = list(columns(second, TILE_COLUMNS, row))
+            pairs = ((a, b) for a in columns(first, TILE_ROWS, row) for b in right)
+            for total, (a, b) in zip(sums, pairs, strict=True):
+                product = builder.fmul(a, b, flags=contract)
+                builder.store(builder.fadd(builder.load(total), product, flags=contract), total)
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType(), doubles])
+        name = f"llvm.vector.reduce.fadd.v{LANES}f64"
+        across = cgutils.get_or_insert_function(builder.module, kind, name)
+        totals = [
+            builder.call(across, [ir.DoubleType()(-0.0), builder.load(own)], fastmath=["reassoc"])
+            for own in sums
+        ]
+        return context.make_tuple(builder, products, totals)
+
+    return products(buffer, intp, intp, intp, intp), generate
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:

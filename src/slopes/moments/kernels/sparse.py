@@ -39,8 +39,8 @@ def _scatter(
 ) -> None:
     for start in range(0, len(weights), ROWS):
         count = min(ROWS, len(weights) - start)
-        load(X, start, count, origin, buffer)
-        load(Y, start, count, origin[X[3] :], buffer[X[3] * PITCH :])
+        load(X, start, count, origin, buffer, PITCH)
+        load(Y, start, count, origin[X[3] :], buffer[X[3] * PITCH :], PITCH)
         for r in range(count):
             row = np.uint64(start + r)
             entries = range(np.uint64(starts[row]), np.uint64(starts[row + np.uint64(1)]))
