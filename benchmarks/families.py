@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,9 @@ from slopes import estimators as ours
 _SAME = 1e-9
 """An objective within this share of ours is as good."""
 _TOLERANCES = 1e-4, 1e-5, 1e-6, 1e-7, 1e-8
-_SOLVERS = "lbfgs", "newton-cholesky", "newton-cg", "liblinear", "sag", "saga"
-_MOST_ITERATIONS = {"sag": 30, "saga": 30}
+_SOLVERS = "newton-cholesky", "lbfgs", "newton-cg", "liblinear", "sag", "saga"
+_MOST_WORK = {"lbfgs": 8e8, "newton-cholesky": 1e10}
+"""Of iterations times numbers. A solver that would need more is outrun already."""
 
 
 def outcomes(rows: int, width: int, plain: bool = False) -> tuple[Any, Any]:
@@ -41,15 +43,16 @@ def outcomes(rows: int, width: int, plain: bool = False) -> tuple[Any, Any]:
 def _as_good(
     peers: dict[str, Callable[[float], Any]], objective: Any, best: float
 ) -> dict[str, Any]:
-    """Each peer at the loosest tolerance at which it gets there, if there is one."""
-    found = {}
+    """Each peer at the loosest tolerance at which it gets there, unless it is plainly outrun."""
+    found, quickest = {}, np.inf
     for name, fit in peers.items():
         for tolerance in _TOLERANCES:
-            model = fit(tolerance)
-            if objective(model) <= best * (1 + _SAME):
-                found[name] = partial(fit, tolerance)
+            start, model = perf_counter(), fit(tolerance)
+            time = perf_counter() - start
+            if time > 2 * quickest + 0.05:
                 break
-            if np.max(model.n_iter_) >= model.max_iter:
+            if objective(model) <= best + _SAME * abs(best):
+                found[name], quickest = partial(fit, tolerance), min(quickest, time)
                 break
     return found
 
@@ -62,16 +65,18 @@ def _logistic(rows: int, width: int, target: float, plain: bool = False) -> Race
         line = X @ w + model.intercept_
         return float(np.sum(np.logaddexp(0, line) - y * line) + w @ w / 2)
 
+    def most(solver: str) -> int:
+        return min(int(_MOST_WORK.get(solver, 1.2e8) / X.size), 1000)
+
     def of_sklearn(solver: str, tol: float) -> Any:
-        most = _MOST_ITERATIONS.get(solver, 300)
         return sk.LogisticRegression(
-            solver=solver, tol=tol, max_iter=most, intercept_scaling=100
+            solver=solver, tol=tol, max_iter=most(solver), intercept_scaling=100
         ).fit(X, y)
 
     peers: dict[str, Any] = {f"scikit-learn {name}": partial(of_sklearn, name) for name in _SOLVERS}
     for solver in "lbfgs", "newton-cg":
         peers[f"intelex {solver}"] = lambda tol, s=solver: Intelex(
-            solver=s, tol=tol, max_iter=300
+            solver=s, tol=tol, max_iter=most(s)
         ).fit(X, y)
     peers["glum"] = lambda tol: Glum(
         family="binomial", alpha=1 / rows, l1_ratio=0, gradient_tol=tol
@@ -189,7 +194,7 @@ def jobs() -> Iterator[Job]:
         name = f"LogisticRegression, {rows:,} × {width} independent z-scores"
         yield name, partial(_logistic, rows, width, target, plain=True)
     yield "ten-fold lasso logistic, 100,000 × 50", partial(_lasso, 100_000, 50)
-    for rows, target in (680_000, 4), (5000, 2):
+    for rows, target in (680_000, 4), (20_000, 2):
         name = f"Poisson formula with robust errors, {rows:,} rows"
         yield name, partial(_poisson, rows, target)
     for rows, width, target in (300_000, 30, 2), (500, 8, 1):

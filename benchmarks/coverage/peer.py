@@ -7,8 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import statsmodels.formula.api as smf
+from statsmodels.genmod import families
 
 from benchmarks.coverage.study import Draw
+
+_FAMILIES = {
+    "logistic": families.Binomial(),
+    "poisson": families.Poisson(),
+    "gamma": families.Gamma(families.links.Log()),
+    "tweedie": families.Tweedie(var_power=1.5),
+}
 
 
 def by_statsmodels(draw: Draw) -> tuple[dict[str, Any], Any] | None:
@@ -24,12 +32,17 @@ def by_statsmodels(draw: Draw) -> tuple[dict[str, Any], Any] | None:
     elif loss == "quantile":
         fit = smf.quantreg(formula, data).fit(options.get("quantile", 0.5))
     else:
-        model = smf.wls(formula, data, weights=data.get(options.get("weights"), 1.0))
+        if loss in _FAMILIES:
+            formula, _, has_offset = formula.partition(" + offset")
+            offset = np.log(data["years"]) if has_offset else None
+            model = smf.glm(formula, data, family=_FAMILIES[loss], offset=offset)
+        else:
+            model = smf.wls(formula, data, weights=data.get(options.get("weights"), 1.0))
         if "cluster" in options:
             fit = model.fit(cov_type="cluster", cov_kwds={"groups": data[options["cluster"]]})
         else:
             fit = model.fit()
-        if draw.by and draw.new is not None:
+        if draw.by and draw.new is not None and loss not in _FAMILIES:
             weights = draw.new.get("w") if "weights" in options else None
             predicted = fit.get_prediction(pd.DataFrame(draw.new), weights=weights)
             ends = predicted.conf_int(obs=True, alpha=0.1).T

@@ -11,10 +11,16 @@ from multiprocessing import get_context
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.coverage import clusters, rows, series, untuned
+from benchmarks.coverage import clusters, families, rows, series, untuned
 from benchmarks.coverage.study import Tally, simulate
 
-STUDIES = [*clusters.studies(), *series.studies(), *rows.studies(), *untuned.studies()]
+STUDIES = [
+    *clusters.studies(),
+    *series.studies(),
+    *rows.studies(),
+    *families.studies(),
+    *untuned.studies(),
+]
 HEAD = """\
 | made-up data | 95% interval | statsmodels | 90% prediction | statsmodels | held out ÷ true |
 |---|---:|---:|---:|---:|---:|"""

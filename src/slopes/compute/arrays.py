@@ -92,6 +92,10 @@ def widened(array: Array) -> Array:
     return xp.astype(array, xp.float64, copy=False)
 
 
+def total_of(array: Array) -> float:
+    return float(array.sum() if type(array) is np.ndarray else namespace(array).sum(array))
+
+
 def pick(array: Array, rows: slice | Indices) -> Array:
     """Some rows of an array."""
     if isinstance(rows, slice):

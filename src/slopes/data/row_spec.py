@@ -23,6 +23,8 @@ from slopes.formula.terms import Formula
 from slopes.formula.tokens import backticked
 
 FILTERED = "did not pass the filter"
+_FIRST_LOOK = 8192
+"""So many rows most often show every level."""
 
 
 @dataclass(frozen=True)
@@ -241,7 +243,9 @@ def stats_of(
         return stats
     for source, labels in prepared.labels.items():
         present = np.zeros(len(labels.levels), dtype=np.bool_)
-        present[labels.codes] = True
+        present[labels.codes[:_FIRST_LOOK]] = True
+        if not present.all():
+            present[labels.codes] = True
         stats.levels[source] = frozenset(np.array(labels.levels, dtype=object)[present])
     for source, values in prepared.numbers.items():
         low, high = stats.ranges[source] = known.get(source) or _range(values)

@@ -22,7 +22,6 @@ from slopes.results.fit import FitResult
 from slopes.rows.keys import Keys
 from slopes.rows.timeline import Timeline
 from slopes.selection.folds import Folding
-from slopes.solvers.flat import Flat
 from slopes.solvers.specification import Solution
 
 
@@ -39,9 +38,13 @@ class Fitted:
 def fit_problem(problem: Problem) -> Fitted:
     """Descend, leaving out what the rows cannot identify; infer; and build the result."""
     design, options, keys, spec = problem.design, problem.options, problem.keys, problem.spec
-    _check_varies(problem)
     # The data that was `used` has zeros in the columns that were left out.
     used, solution, identification = solve_identified(problem.data, spec, design)
+    if spec.intercept and solution.flat and solution.flat.on_limit:
+        raise InputError(
+            f"{quoted(design.target)} is the same in every row used, so {spec.loss.name} loss has "
+            "nothing to tell apart. Check the column and any filter."
+        )
     folding, clusters, serial = problem.folding, keys.clusters, None
     with used.limit_blas():
         working = Working.of(used, spec, solution)
@@ -72,15 +75,6 @@ def fit_problem(problem: Problem) -> Fitted:
         inference = infer(used, spec, solution, working, design, errors, folding, streaks)
         result = build_result(problem, solution, replace(inference, serial=serial), identification)
     return Fitted(result, solution, inference, working)
-
-
-def _check_varies(problem: Problem) -> None:
-    family = problem.spec.loss.family
-    if family and problem.spec.intercept and Flat.of(problem.data, family).on_limit:
-        raise InputError(
-            f"{quoted(problem.design.target)} is the same in every row used, so {family.name} "
-            "loss has nothing to tell apart. Check the column and any filter."
-        )
 
 
 def serial_in(problem: Problem, working: Working) -> tuple[Timeline, Serial] | None:

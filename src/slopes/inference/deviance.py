@@ -12,9 +12,10 @@ from slopes.hessians.data import Data
 from slopes.inference.leverage import Basis
 from slopes.inference.residuals import ALONE, Residuals, rows_with_inputs
 from slopes.losses.protocol import Family
+from slopes.objectives.deviance import terms_of
 from slopes.rows.block import Block, collect
 from slopes.rows.line import Line
-from slopes.solvers.flat import Flat
+from slopes.solvers.specification import Solution
 
 _SETTLED = 1e-6
 """A step of the flat line's level that changes its deviance only by rounding."""
@@ -44,12 +45,14 @@ class OnMeanScale:
 
 
 def deviance_of(
-    data: Data, family: Family, line: Line, intercept: bool, dispersion: float | None
+    data: Data, family: Family, solution: Solution, intercept: bool, dispersion: float | None
 ) -> tuple[Deviance, OnMeanScale]:
     count, weight = data.moments.count, float(data.moments.weight)
-    total, squares, terms, logs = data.rows.reduce(partial(_sums, family, line)).tolist()
+    total, squares, terms, logs = data.rows.reduce(partial(_sums, family, solution.line)).tolist()
     likelihood = family.log_likelihood_from(total, terms, weight)
-    deviance = Deviance(total, _null_deviance(data, family, intercept), dispersion, likelihood)
+    assert solution.flat is not None
+    null = _null_deviance(data, family, solution.flat.level if intercept else None)
+    deviance = Deviance(total, null, dispersion, likelihood)
     return deviance, OnMeanScale(squares, logs / count - float(np.log(weight / count)))
 
 
@@ -66,10 +69,9 @@ def _sums(family: Family, line: Line, block: Block) -> Floats:
     )
 
 
-def _null_deviance(data: Data, family: Family, intercept: bool) -> float:
-    """Beside an offset, the best level may take a few of Newton's steps."""
-    level = Flat.of(data, family).level if intercept else 0.0
-    moves = intercept and data.rows.has_offset
+def _null_deviance(data: Data, family: Family, start: float | None) -> float:
+    """Beside an offset, the best level may take a few of Newton's steps. None holds it at 0."""
+    level, moves = start or 0.0, start is not None and data.rows.has_offset
     for _ in range(_MOST_STEPS):
         deviance, gradient, curvature = data.rows.reduce(partial(_at_level, family, level, moves))
         if abs(gradient) <= _SETTLED * curvature:
@@ -82,7 +84,7 @@ def _at_level(family: Family, level: float, moves: bool, block: Block) -> Floats
     y, offset = widened(block.y), block.X.offset
     prediction = namespace(y).full(1, level, dtype=y.dtype, device=y.device)
     prediction = prediction if offset is None else prediction + offset
-    derivatives = map(block.total, family.terms(y, prediction)[1:]) if moves else (0.0, 0.0)
+    derivatives = map(block.total, terms_of(family, block, prediction)[1:]) if moves else (0.0, 0.0)
     return np.array([block.total(family.error(y, prediction)), *derivatives])
 
 
@@ -105,9 +107,7 @@ class LeftOut:
             y, prediction = widened(block.y), line.predict(block.X)
             distance = np.zeros(len(y))
             if basis is not None:
-                rows = data.rows.sample(rows_with_inputs(numeric)).densely_cut()
-                parts = rows.reduce(lambda own: [on_host(basis.leverage(own.X))])
-                distance = block.weighted(np.concatenate(parts))
+                distance = block.weighted(basis.leverage(block.X, block.compiled))
             leverage, mean = distance * family.information(prediction), family.mean(prediction)
             sample = Residuals.of(block, y - mean, leverage, slice(None), with_inputs=True)
             moved = prediction + family.gradient(y, prediction) * distance / (1 - leverage)

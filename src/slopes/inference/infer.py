@@ -101,7 +101,7 @@ def _with_deviance(
     line, weight = solution.line, data.moments.weight
     freedom = working.data.moments.count - inference.parameters if working else 0
     dispersion = inference.squares / freedom if freedom >= 1 else None
-    deviance, own = deviance_of(data, family, line, design.intercept, dispersion)
+    deviance, own = deviance_of(data, family, solution, design.intercept, dispersion)
     left_out = LeftOut.of(data, family, line, inference.basis, len(design.dense))
     heldout = left_out.deviance_ratio and left_out.deviance_ratio * deviance.total / weight
     trials = left_out.sample

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from slopes.compute.arrays import Array, Floats, beside, namespace
+from slopes.compute.policy import use_kernels
 from slopes.rows.matrix import Dense, Matrix, Mixed
 from slopes.rows.source import grain_for
 
@@ -29,10 +30,10 @@ class Basis:
         Z += beside(self.root[0, 1:, None], shifted)
         return Z
 
-    def leverage(self, X: Matrix) -> Array:
+    def leverage(self, X: Matrix, compiled: bool = False) -> Array:
         """‖rootᵀ u‖² for each row. Times the row's weight, it is the row's share of its own fit."""
         if isinstance(X, Mixed) and not np.delete(self.anchor, X.at).any():
-            return self._by_index(X)
+            return self._by_index(X, compiled)
         Z = self.whitened(X)
         if isinstance(Z, np.ndarray):
             return np.einsum("ij,ij->j", Z, Z) + self.root[0, 0] ** 2
@@ -42,11 +43,16 @@ class Basis:
     def _inverse(self) -> Floats:
         return self.root @ self.root.T
 
-    def _by_index(self, X: Mixed) -> Floats:
+    def _by_index(self, X: Mixed, compiled: bool) -> Floats:
         at, inverse, sparse = np.append(0, X.at + 1), self._inverse, X.sparse
         U = np.ones((len(at), X.shape[0]))
         U[1:] = X.dense.minus(self.anchor[X.at]).T
         leverage = np.einsum("ij,ij->j", inverse[np.ix_(at, at)] @ U, U)
+        if use_kernels(compiled):
+            from slopes.moments.kernels.sparse import add_quadratic
+
+            add_quadratic(sparse, U, 2 * inverse[1:, at], inverse, leverage)
+            return leverage
         leverage += np.einsum("ij,ji->i", sparse @ (2 * inverse[1:, at]), U)
         among = np.ascontiguousarray(inverse[1:, 1:])
         per_row = np.diff(sparse.indptr)

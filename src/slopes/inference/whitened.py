@@ -84,7 +84,7 @@ class SingleFit:
     def read(self, block: Block) -> tuple[Block, Array, Array]:
         residual = self.line.residual(block)
         block = self.as_read(block)
-        return block, residual, block.weighted(self._of_blocks.leverage(block.X))
+        return block, residual, block.weighted(self._of_blocks.leverage(block.X, block.compiled))
 
     def as_read(self, block: Block) -> Block:
         """The block in the variables that `root` whitens."""

@@ -74,14 +74,19 @@ class Tweedie(Family):
         return exp((2 - self.power) * prediction)
 
     def value(self, y: Array, prediction: Array) -> Array:
-        """From the log of the mean over the target, so that large counts cancel no digits."""
-        xp, positive, high = namespace(y), y > 0, 2 - self.power
-        size = xp.where(positive, y, 1.0)
-        gap = prediction - xp.log(size)
-        value = size**high * (_integral(gap, high) - _integral(gap, high - 1))
-        return (
-            value if xp.all(positive) else xp.where(positive, value, self.terms(y, prediction)[0])
+        xp, positive = namespace(y), y > 0
+        if xp.all(positive):
+            return self._above_zero(y, prediction)
+        value = self.terms(y, prediction).cost
+        value[positive] = self._above_zero(
+            y[positive], xp.broadcast_to(prediction, y.shape)[positive]
         )
+        return value
+
+    def _above_zero(self, y: Array, prediction: Array) -> Array:
+        """From the log of the mean over the target, so that large counts cancel no digits."""
+        gap, high = prediction - namespace(y).log(y), 2 - self.power
+        return y**high * (_integral(gap, high) - _integral(gap, high - 1))
 
     def log_likelihood_from(self, deviance: float, terms: float, weight: float) -> float | None:
         """Its density has no closed form."""

@@ -13,14 +13,11 @@ from slopes.descent.point import Point
 from slopes.descent.quadratic import QuadraticForm
 from slopes.hessians.data import Data
 from slopes.losses.penalty import Penalty
-from slopes.moments.whiten import Whitening
 from slopes.objectives.exact import WithLevel
 from slopes.rows.line import Line
 
 _STEP_ERROR = 1e-3
 """Newton's step is itself a guess, so it is found only to this share."""
-_WELL_APART = 1e8
-"""Under this variance inflation, one whitened step is within that."""
 _LASSO_STEPS = 20
 """With few rows that curve, the quadratic may have no minimum, so a rough step has to do."""
 
@@ -122,13 +119,10 @@ class NewtonSystem:
     def slopes_step(self, hessian: Hessian, gradient: Floats) -> Floats:
         """To the minimum of the penalty plus the quadratic with these derivatives."""
         objective, start = self.objective, self.point.w[self.objective.slopes]
-        penalty, metric, steps = objective.penalty, None, _LASSO_STEPS
-        penalty = penalty if self.softness == 1 else penalty * self.softness
+        penalty, metric, steps = objective.penalty * self.softness, None, _LASSO_STEPS
         form = QuadraticForm(hessian, gradient, self.softness * abs(self.point.cost), start)
         if penalty.smooth:
             metric = hessian.preconditioner(penalty.l2, earlier=objective.metric.slopes)
-            if isinstance(metric, Whitening) and metric.inflation.max(initial=0) < _WELL_APART:
-                return -metric.solve(gradient + penalty.l2 * start)
             steps = hessian.smooth_steps
         run = minimise_quadratic(form, penalty, start, 0, _STEP_ERROR, metric, steps)
         return run.point.w - start

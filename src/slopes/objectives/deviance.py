@@ -8,22 +8,24 @@ from math import inf, log
 
 import numpy as np
 
-from slopes.compute.arrays import Array, Floats, namespace, widened
+from slopes.compute.arrays import Array, Floats, total_of, widened
 from slopes.compute.policy import use_kernels
 from slopes.descent.quadratic import QuadraticForm
 from slopes.hessians.data import Data
 from slopes.losses.penalty import Penalty
 from slopes.losses.protocol import Family, RowTerms
 from slopes.moments.margins import AnyMoments
+from slopes.moments.whiten import Whitening
 from slopes.objectives.curved import CurvedPoint
+from slopes.objectives.exact import WithLevel
 from slopes.objectives.smooth import SmoothObjective
 from slopes.rows.block import Block
 from slopes.rows.line import Line
 
-_FEW_NUMBERS = 2**16
-"""On so few, a pass is mostly overhead, and the Hessian comes almost free."""
 _COLUMNS_A_PASS = 20
 """For each so many columns, gathering the Hessian costs as much again as the gradient."""
+_WELL_APART = 1e8
+"""Under this variance inflation, one whitened step is as good as Newton's."""
 _NEAR = 0.1
 """After a longer step than this, no earlier Hessian is trusted."""
 
@@ -34,6 +36,7 @@ class DeviancePoint(CurvedPoint):
     """Newton's, from here."""
     staleness: float
     """About how far off its curvature is, as a share. It is 0 if that was gathered here."""
+    inverse: WithLevel | None = None
 
 
 @dataclass(frozen=True)
@@ -49,23 +52,27 @@ class DevianceObjective(SmoothObjective):
     """Knowing where descent is to stop, it can tell whether a new Hessian would pay."""
 
     def at(
-        self, w: Floats, damping: float, kept: Data | None = None, staleness: float = 0.0
+        self,
+        w: Floats,
+        damping: float,
+        earlier: DeviancePoint | None = None,
+        staleness: float = 0.0,
     ) -> DeviancePoint:
-        """With the curvature that was `kept`, or else with this point's own."""
+        """With the curvature of an `earlier` point, or else with its own."""
         line, data = self.line(w), self.data
-        read = partial(self._read, line, damping, kept is None)
+        read = partial(self._read, line, damping, earlier is None)
         cost, gradient, moments = data.slices.reduce(read)
-        if kept is None:
-            assert moments is not None
-            kept = type(data)(data.rows.map(partial(self._curved, line, damping)), moments)
-            kept = kept.ready_for_steps()
-        return self._point(w, cost, gradient, kept, staleness)
+        if earlier is not None:
+            return self._point(w, cost, gradient, earlier.curvature, staleness, earlier.inverse)
+        assert moments is not None
+        curvature = type(data)(data.rows.map(partial(self._curved, line, damping)), moments)
+        return self._point(w, cost, gradient, curvature.ready_for_steps(), 0.0)
 
     def after(self, point: CurvedPoint, step: Floats, damping: float) -> DeviancePoint:
         assert isinstance(point, DeviancePoint)
         staleness = point.staleness + point.optimality
         if self._serves(point, staleness) and step is point.step:
-            trial = self.at(point.w + step, damping, point.curvature, staleness)
+            trial = self.at(point.w + step, damping, point, staleness)
             # The step shows how well that Hessian really did.
             trial.staleness = trial.optimality / point.optimality if point.staleness else staleness
             return trial
@@ -73,8 +80,7 @@ class DevianceObjective(SmoothObjective):
 
     def _serves(self, point: DeviancePoint, staleness: float) -> bool:
         """Whether the steps left with the kept Hessian would cost less than gathering another."""
-        width = self.data.rows.width
-        if self.data.moments.count * width <= _FEW_NUMBERS or not 0 < staleness < _NEAR:
+        if not 0 < staleness < _NEAR:
             return False
         expected = point.optimality * (point.staleness + point.optimality / 2)
         further_steps = log(self.tolerance / max(expected, 1e-300)) / log(staleness)
@@ -94,19 +100,39 @@ class DevianceObjective(SmoothObjective):
         return other, other._point(point.w, cost, gradient, point.curvature, point.staleness)
 
     def _point(
-        self, w: Floats, cost: float, gradient: Floats, curvature: Data, staleness: float
+        self,
+        w: Floats,
+        cost: float,
+        gradient: Floats,
+        curvature: Data,
+        staleness: float,
+        inverse: WithLevel | None = None,
     ) -> DeviancePoint:
         """From the loss's own cost and gradient."""
         cost += self.penalty.value(w[self.slopes])
         gradient[self.slopes] += self.penalty.l2 * w[self.slopes]
         rounding = 1e-12 * (abs(cost) + curvature.moments.weight * (1 + abs(w[0])))
-        point = DeviancePoint(w, cost, gradient, inf, curvature, rounding, w * np.nan, staleness)
+        point = DeviancePoint(
+            w, cost, gradient, inf, curvature, rounding, w * np.nan, staleness, inverse
+        )
         if np.isfinite(cost + curvature.moments.squares[:-1].sum() + gradient.sum()):
-            point.step = super().newton_step(point, 0.0)
+            point.step = self._step(point)
             point.optimality = self._reach(point.step) / self.loss.unit(w[0])
         else:
             point.cost = inf
         return point
+
+    def _step(self, point: DeviancePoint) -> Floats:
+        """A smooth penalty's is one solve, if the Hessian is written out and well conditioned."""
+        if point.inverse is None and self.penalty.smooth:
+            hessian = point.curvature.quadratic_form(self.intercept).hessian
+            metric = hessian.preconditioner(self.penalty.l2)
+            if isinstance(metric, Whitening) and metric.inflation.max(initial=0) < _WELL_APART:
+                moments = point.curvature.moments
+                point.inverse = WithLevel.of(metric, moments, self.anchor, self.intercept)
+        if point.inverse is None:
+            return super().newton_step(point, 0.0)
+        return -point.inverse.solve(point.gradient)
 
     @cached_property
     def _squares(self) -> QuadraticForm:
@@ -123,9 +149,9 @@ class DevianceObjective(SmoothObjective):
     ) -> tuple[float, Floats, AnyMoments | None]:
         terms = terms_of(self.loss, block, line.predict(block.X))
         pull = block.weighted(terms.gradient)
-        of_level, of_slopes = namespace(pull).sum(pull), block.X.transposed_times(pull, line.anchor)
+        of_level, of_slopes = total_of(pull), block.X.transposed_times(pull, line.anchor)
         moments = self.data.moments_of(_damped(block, terms, damping)) if curves else None
-        return block.total(terms.cost), np.concatenate([[float(of_level)], of_slopes]), moments
+        return block.total(terms.cost), np.concatenate([[of_level], of_slopes]), moments
 
     def _curved(self, line: Line, damping: float, block: Block) -> Block:
         return _damped(block, terms_of(self.loss, block, line.predict(block.X)), damping)

@@ -34,7 +34,7 @@ class WithLevel:
 
     def solve(self, gradient: Floats) -> Floats:
         step = self.slopes.solve(gradient[1:] - self.away * gradient[0])
-        return np.append(gradient[0] * self.inverse_weight - self.away @ step, step)
+        return np.concatenate([[gradient[0] * self.inverse_weight - self.away @ step], step])
 
     def norm(self, gradient: Floats) -> Floats:
         return np.sqrt(np.abs(gradient @ self.solve(gradient)))

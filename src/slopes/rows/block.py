@@ -9,7 +9,16 @@ from typing import TypeAlias
 import numpy as np
 
 from slopes.columns import Numbering, Place, Selection, renumber, spelt_out
-from slopes.compute.arrays import Array, Floats, Indices, beside, namespace, on_host, pick, widened
+from slopes.compute.arrays import (
+    Array,
+    Floats,
+    Indices,
+    beside,
+    on_host,
+    pick,
+    total_of,
+    widened,
+)
 from slopes.rows.keys import GROUP
 from slopes.rows.matrix import Dense, Matrix, stack
 from slopes.rows.source import SLICE_CELLS, Held, Source, grain_for
@@ -71,7 +80,7 @@ class Block:
 
     def total(self, values: Array) -> float:
         """The weighted sum of `values`."""
-        return float(namespace(values).sum(self.weighted(values)))
+        return total_of(self.weighted(values))
 
 
 Rows: TypeAlias = Source[Block]
@@ -120,11 +129,11 @@ def collect(rows: Rows) -> Block:
     )
 
 
-def settled(rows: Rows) -> Rows:
+def settled(rows: Rows, grain: int | None = None) -> Rows:
     """The same rows with their steps done once and for all, if they are in memory anyway."""
     if not isinstance(rows.store, Held) or rows.on_device:
         return rows
-    grain = 4 * rows.grain
+    grain = grain or 4 * rows.grain
     blocks = rows.cut(grain).reduce(lambda block: [block])
     return replace(rows, store=Held(blocks), grain=grain, steps=())
 
@@ -133,7 +142,7 @@ def settled_if_small(rows: Rows, count: int) -> Rows:
     """The same, for `count` rows that get many passes, unless their copy would be large."""
     if not rows.steps or count * (SLICE_CELLS // rows.grain) > _SETTLED_CELLS:
         return rows
-    return settled(rows).cut(rows.grain)
+    return settled(rows, rows.grain)
 
 
 def hold(block: Block) -> Rows:

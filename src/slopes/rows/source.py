@@ -119,7 +119,7 @@ class Held:
             return function(self.parts[0])
 
         def work(tasks: Iterable[tuple[Part, slice]]) -> R:
-            return merge_all(function(part[rows]) for part, rows in tasks)
+            return merge_all(function(_cut(part, rows)) for part, rows in tasks)
 
         if not threaded:
             return work(self._slices(grain, 1))
@@ -143,6 +143,10 @@ class Held:
         if fraction >= 1:
             return self
         return Held([thin(part, fraction) for part in self.parts])
+
+
+def _cut(part: Part, rows: slice) -> Part:
+    return part if rows == slice(0, len(part)) else part[rows]
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ def fit_deviance(
             return replace(_on_limit(objective, flat), whitening=whitening)
         for run in _rounds(objective, *_start(objective, spec, flat)):
             runs = (*runs, run)
-            solution = Solution(_line_of(objective, run), runs, whitening, null=null)
+            solution = Solution(_line_of(objective, run), runs, whitening, null=null, flat=flat)
             if not solution.converged and spec.penalty.absent:
                 step = objective.line(_point_of(run).step)
                 if separation := Separation.along(step, data, spec, solve):
@@ -137,7 +137,7 @@ def _on_limit(objective: DevianceObjective, flat: Flat) -> Solution:
     w[0] += (2 * FAR) * (1 if flat.mean > 0 else -1)
     run = minimise(objective, Newton(0.0), objective.at(w, 0.0), Stop(0.0, 0))
     edges = flat.level - FAR, flat.level + FAR
-    return Solution(objective.line(w), (run,), edges=edges).ended(Status.SEPARATED)
+    return Solution(objective.line(w), (run,), flat=flat, edges=edges).ended(Status.SEPARATED)
 
 
 def _start(
@@ -153,7 +153,7 @@ def _start(
         sample = collect(rows.sample(size).cut(2 * size))
         if (point := _fit_to_sample(objective, sample, w)) is not None:
             noise = float(np.sqrt(len(w) / len(sample)))
-            start = objective.at(point.w + point.step, _NEAR_DAMPING, point.curvature, noise)
+            start = objective.at(point.w + point.step, _NEAR_DAMPING, point, noise)
             if start.optimality < 1:
                 return start, _NEAR_DAMPING
     return objective.at(w, _FAR_DAMPING), _FAR_DAMPING

@@ -12,6 +12,7 @@ from slopes.losses.protocol import Loss
 from slopes.losses.squared import Squared
 from slopes.moments.whiten import Whitening
 from slopes.rows.line import Line
+from slopes.solvers.flat import Flat
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Solution:
     """What stands in for the whitening of wide data."""
     null: Floats | None = None
     """In wide data, a random change to the slopes that changes no fitted value, if there is one."""
+    flat: Flat | None = None
+    """A family's, from which it started."""
     edges: tuple[float, float] | None = None
     """Where rows are separated, the linear predictions past which the line has put them."""
 

@@ -37,6 +37,26 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def add_multiple(typing: Any, target: Any, first: Any, factor: Any, source: Any, start: Any) -> Any:
+    """target[first + j] += factor × source[start + j], for j < LANES."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        doubles = ir.VectorType(ir.DoubleType(), LANES)
+        sums, terms = (
+            builder.bitcast(_address(context, builder, kind, *place), doubles.as_pointer())
+            for kind, place in ((target, arguments[:2]), (source, arguments[3:]))
+        )
+        factors = doubles(ir.Undefined)
+        for lane in range(LANES):
+            factors = builder.insert_element(factors, arguments[2], cgutils.int32_t(lane))
+        product = builder.fmul(factors, builder.load(terms, align=8), flags=["contract"])
+        total = builder.fadd(builder.load(sums, align=8), product, flags=["contract"])
+        builder.store(total, sums, align=8)
+
+    return void(target, intp, float64, source, intp), generate
+
+
+@intrinsic
 def transpose(
     typing: Any,
     source: Any,
