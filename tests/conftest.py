@@ -62,3 +62,16 @@ def exact():
             return [float(value) for value in mpmath.lu_solve(A.T * A, A.T * b)]
 
     return solve
+
+
+@pytest.fixture(scope="session")
+def target_for():
+    """Any numbers, made into a target that the estimator of this name takes."""
+
+    def target(name, y):
+        if name == "LogisticRegression":
+            return 1.0 * (y > np.median(y))
+        positive = name in ("PoissonRegressor", "GammaRegressor")
+        return np.exp((y - y.mean()) / y.std()) if positive else y
+
+    return target

@@ -56,6 +56,7 @@ def studies() -> Iterator[Study]:
         ("logistic, 60 rows", "logistic", 60, 0.0),
         ("logistic, 300 rows", "logistic", 300, -1.0),
         ("logistic, 30 events in 2,000 rows", "logistic", 2000, -4.4),
+        ("logistic, 5 events in 500 rows", "logistic", 500, -4.8),
         ("Poisson, overdispersed, 60 rows", "poisson", 60, 1.0),
         ("Poisson, overdispersed, 300 rows", "poisson", 300, 1.0),
         ("Poisson, overdispersed, mostly zeros", "poisson", 500, -2.0, 0.5),

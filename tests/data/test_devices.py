@@ -88,7 +88,8 @@ def test_float32_column_order_and_ill_conditioning(send, rows, change):
 
 
 @pytest.mark.parametrize("name", estimators.__all__)
-def test_estimators_predict_on_the_callers_device(send, rows, name):
+def test_estimators_predict_on_the_callers_device(send, rows, name, target_for):
+    rows = rows[0], target_for(name, rows[1])
     X, y = send(rows[0]), send(rows[1])
     found = getattr(estimators, name)().fit(X, y).predict(X)
     assert (type(found), found.device) == (type(X), X.device)

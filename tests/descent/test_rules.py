@@ -62,6 +62,9 @@ class Squares:
         gradient = (X @ w - Y) @ X
         return Point(w, np.sum((X @ (w - LEAST_SQUARES)) ** 2), gradient, np.linalg.norm(gradient))
 
+    def after(self, point, step, damping):
+        return self.at(point.w + step)
+
     def newton_step(self, point, damping):
         return -2.5 * np.linalg.solve(X.T @ X, point.gradient)
 

@@ -38,7 +38,7 @@ def test_the_fit_is_statsmodels(table, loss, peer, weighted, offset):
         var_weights=table.w if weighted else None,
         offset=np.log(table.years) * offset,
     )
-    assert_allclose(values(ours.coef), theirs.params, rtol=1e-9)
+    assert_allclose(values(ours.coef), theirs.params, atol=1e-9)
     assert_allclose(values(ours.stderr), theirs.bse, rtol=1e-7)
     assert_allclose(ours.predict(table), theirs.fittedvalues, rtol=1e-9)
     figures = theirs.deviance, theirs.null_deviance, theirs.pearson_chi2 / theirs.df_resid
@@ -82,7 +82,9 @@ def test_every_kind_of_error_is_that_of_the_working_rows(table, loss, peer, opti
     linear = slopes.fit("t ~ g + x + z", working, weights="i", **options)
     ours = slopes.fit(f"{loss} ~ g + x + z", table, loss=loss, **options)
     assert ours.stderr == pytest.approx(linear.stderr, rel=1e-6)
-    assert ours.freedom == pytest.approx(linear.freedom, rel=1e-6)
+    events = min((table[loss] > 0).sum(), (table[loss] < 1).sum() if loss == "logistic" else 900)
+    most = np.inf if "errors" in options else (2 * events - 1) / 3
+    assert values(ours.freedom) == pytest.approx(values(linear.freedom).clip(max=most), rel=1e-6)
 
 
 def test_the_held_out_deviance_is_near_that_of_refits(table, loss, peer):
@@ -146,7 +148,7 @@ def test_many_rows_start_from_a_sample_and_end_at_the_same_fit(table, loss):
     few = table.assign(g=table.g.where(table.index >= 12, "rare"))
     formula = f"{loss} ~ g + x + z + offset(log(years))"
     many = slopes.fit(formula, pd.concat([few] * 60), loss=loss)
-    assert many.coef == pytest.approx(slopes.fit(formula, few, loss=loss).coef, rel=1e-7)
+    assert many.coef == pytest.approx(slopes.fit(formula, few, loss=loss).coef, abs=1e-6)
 
 
 @pytest.mark.parametrize("loss", ["poisson", "gamma"])

@@ -124,3 +124,12 @@ def test_among_thousands_of_levels(random):
 def test_a_descent_never_arrives():
     descent = slopes.descend_arrays([1, 2, 3, 4], [0, 0, 1, 1], loss="logistic", method="cg")
     assert descent.verdict == "too slow" and "no minimum" in descent.summary()
+
+
+@pytest.mark.parametrize("levels", ["abc", "cba"])
+@pytest.mark.parametrize("loss", ["logistic", "poisson"])
+def test_a_term_with_an_infinite_coefficient_has_no_test(levels, loss, random):
+    data = {"g": np.repeat(list(levels), 50), "y": [0, 1] * 50 + [0] * 50, "x": random.random(150)}
+    p = dict(slopes.fit("y ~ g + x", data, loss=loss).anova().select("term", "p").rows())
+    assert p["g"] is None or np.isnan(p["g"])
+    assert 0 < p["x"] < 1

@@ -55,7 +55,7 @@ def test_only_the_rows_used_need_have_two_labels(table):
 def test_a_target_out_of_range_is_refused_with_its_row(table, loss, value, tmp_path):
     spoilt = table.assign(y=table[loss].where(table.index != 41, value))
     spoilt.to_csv(tmp_path / "rows.csv", index=False)
-    with pytest.raises(InputError, match=f"is {value} on line 43, and {loss} loss takes"):
+    with pytest.raises(InputError, match=f"is {value} on line 43, and {loss} loss.* takes"):
         slopes.fit("y ~ x", tmp_path / "rows.csv", loss=loss)
     with pytest.raises(InputError, match=f"is {value} on row 41"):
         slopes.fit_arrays(table.x, spoilt.y, loss=loss)
@@ -94,3 +94,36 @@ def test_a_file_sorted_by_its_target_has_no_streaks(table):
 def test_a_power_is_tweedies(table, options):
     with pytest.raises(InputError, match="power"):
         slopes.fit("gamma ~ x", table, **options)
+
+
+@pytest.mark.parametrize(("labels", "others"), [(("N", "Y"), ("n", "y")), ((1, 2), (0, 1))])
+def test_a_label_that_the_fit_did_not_see_is_refused(table, labels, others, tmp_path):
+    y, other = (np.array(pair)[table.logistic] for pair in (labels, others))
+    slopes.fit("y ~ x", table.assign(y=y), loss="logistic").save(tmp_path / "table.json")
+    slopes.fit_arrays(table.x, y, loss="logistic").save(tmp_path / "arrays.json")
+    with pytest.raises(InputError, match="the model's labels are"):
+        slopes.load(tmp_path / "table.json").score(table.assign(y=other))
+    with pytest.raises(InputError, match="the model's labels are"):
+        slopes.load(tmp_path / "arrays.json").diagnostics(table.x, other)
+
+
+def test_labels_that_differ_in_case_are_not_offered_as_one_against_the_rest():
+    with pytest.raises(InputError, match="differ only in letter case"):
+        slopes.fit("y ~ x", {"y": ["no", "Yes", "yes"], "x": [1, 2, 3]}, loss="logistic")
+
+
+def test_a_two_by_two_table_has_woolfs_errors():
+    counts = {"won": [30, 55], "n": [100, 100], "g": ["a", "b"]}
+    model = slopes.fit("I(won / n) ~ g", counts, loss="logistic", weights="n", errors="classical")
+    assert model.stderr["g[b]"] == pytest.approx(np.sqrt(1 / 30 + 1 / 70 + 1 / 55 + 1 / 45))
+    assert "is a share" in model.summary() and not model.warnings
+    robust = slopes.fit("I(won / n) ~ g", counts, loss="logistic", weights="n")
+    assert 'use errors "classical"' in robust.summary().replace("\n ", "")
+
+
+@pytest.mark.filterwarnings("ignore::slopes.SlopesWarning")
+@pytest.mark.parametrize("events", [1, 2, 5])
+def test_a_few_events_raise_few_false_alarms(events, random):
+    y = np.arange(300) < events
+    fits = [slopes.fit_arrays(random.normal(size=300), y, loss="logistic") for _ in range(100)]
+    assert sum(model.pvalue.get("x1", 1) < 0.05 for model in fits) <= 10

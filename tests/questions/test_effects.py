@@ -216,7 +216,7 @@ def test_the_rows_are_those_that_a_fit_would_use(rows):
 def test_an_effect_that_needs_an_empty_cell_has_no_figure(rows, empty):
     rows = rows[(rows.g != empty[0]) | (rows.h != empty[1])]
     model = slopes.fit("log(y) ~ x + g * h", rows)
-    with pytest.warns(SlopesWarning, match=r'No effect of "g\[b\]".*do not identify'):
+    with pytest.warns(SlopesWarning, match=r'No estimate for "g\[b\]".*do not identify'):
         found = by_term(model.effects(rows))
     assert found["g[b]"] == found["h[v]"] == [None] * 5
     assert found["x"][0] == approx(slope("x")(model, rows))
@@ -230,7 +230,7 @@ def test_a_rare_level_costs_an_average_only_its_own_rows(rows, target):
     rows = rows.assign(g=["rare", *rows.g[1:]])
     model = slopes.fit(f"{target} ~ (x + h) * g", rows)
     with (
-        pytest.warns(SlopesWarning, match=r'No effect of "g\[rare\]"'),
+        pytest.warns(SlopesWarning, match=r'No estimate for "g\[rare\]"'),
         pytest.warns(SlopesWarning, match=r'effect of "x", "h\[v\]" leaves out 1 row,'),
     ):
         found = by_term(model.effects(rows))
@@ -245,7 +245,9 @@ def test_a_rare_level_costs_an_average_only_its_own_rows(rows, target):
 
 def test_an_infinite_slope_has_no_figure(rows):
     rows = rows.assign(k=rows.k - 8)
-    with pytest.warns(SlopesWarning, match='No effect of "k": in some rows it is infinite'):
+    with pytest.warns(
+        SlopesWarning, match='No estimate for "k": in some rows its effect is infinite'
+    ):
         assert by_term(slopes.fit("y ~ sqrt(k)", rows).effects(rows))["k"] == [None] * 5
 
 
@@ -260,14 +262,14 @@ def test_arrays_have_their_slopes(rows):
     model = slopes.fit_arrays(rows[["x", "on"]], rows.y)
     table = model.table()[1:].rename({"coef": "effect"})
     assert figures(model.effects(rows[["x", "on"]].to_numpy())) == approx(figures(table))
-    with pytest.raises(InputError, match="same effects in every row"):
+    with pytest.raises(InputError, match="takes neither by nor where"):
         model.effects(rows, by="g")
 
 
 def test_a_group_that_lacks_the_baseline_has_only_its_slopes(rows):
     rows = rows[(rows.g != "a") | (rows.h != "v")]
     model, own = slopes.fit_groups("y ~ x * g", rows, by="h")["v"], rows[rows.h == "v"]
-    with pytest.warns(SlopesWarning, match="No effect of"):
+    with pytest.warns(SlopesWarning, match="No estimate for"):
         found = by_term(model.effects(own))
     assert (found["x"][0], found["g[c d]"][0]) == (approx(slope("x")(model, own)), None)
 

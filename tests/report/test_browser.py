@@ -32,7 +32,8 @@ def test_names_stay_text_and_the_page_fits_a_phone(page, hostile_pages, name):
 @pytest.mark.parametrize(("formula", "rate"), [("price ~ area", 0.05), ("price ~ .", 50)])
 def test_the_sliders_and_play_change_the_picture(page, houses, tmp_path, formula, rate):
     slopes.descend(formula, houses, rate, steps=100, start=1).report(tmp_path / "page.html")
-    page.clock.install()
+    page.clock.install(time=0)
+    page.clock.pause_at(1000)
     page.goto((tmp_path / "page.html").as_uri())
     own = strokes(page)
     page.fill("#rate", "0")
@@ -64,7 +65,8 @@ def drawn(page, name):
 
 def show(page, descent, folder):
     descent.report(folder / "page.html")
-    page.clock.install()
+    page.clock.install(time=0)
+    page.clock.pause_at(1000)
     page.goto((folder / "page.html").as_uri())
 
 

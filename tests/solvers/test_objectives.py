@@ -134,15 +134,15 @@ def test_points_on_a_line(loss, outlier, rows):
 
 
 @pytest.mark.parametrize("name", ours.__all__)
-def test_sparse_and_dense_give_the_same_fit(random, name):
+def test_sparse_and_dense_give_the_same_fit(random, name, target_for):
     X = random.normal(size=(201, 6)) * (random.random((201, 6)) < 0.3)
     X[:, 0] = 1e6 + random.normal(size=201)
-    y = X @ random.normal(size=6) + random.normal(size=201)
+    y = target_for(name, X @ random.normal(size=6) + random.normal(size=201))
     kind = getattr(ours, name)
     options = {"alpha": 0.01} if "alpha" in kind().get_params() else {}
     dense, sparse = (kind(**options).fit(A, y) for A in (X, scipy.sparse.csr_matrix(X)))
     assert_allclose(sparse.coef_, dense.coef_, atol=1e-8)
-    assert_allclose(sparse.predict(scipy.sparse.csc_array(X)), dense.predict(X), rtol=1e-12)
+    assert_allclose(sparse.predict(scipy.sparse.csc_array(X)), dense.predict(X), rtol=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,7 @@ def _of_fit(model: FitResult) -> dict[str, Any]:
         "skipped": model.skipped,
         "notes": model.notes,
         "converged": model.converged,
+        "separated": model.separated,
         "status": model.outcome.status,
         "steps": model.outcome.steps,
         "optimality": model.outcome.optimality,

@@ -49,8 +49,8 @@ class ArrayDesign:
     origins: Origins
     """What is subtracted, exactly, from each column of integers that float64 would round."""
     target: str = "y"
-    event: str | float | None = None
-    """Of the target's two labels, the one that counts as 1. None if they are 0 and 1."""
+    labels: tuple[str | float, str | float | None] | None = None
+    """Of a target that has two besides 0 and 1: the one that counts as 1, and the other."""
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from slopes.columns import Field, Labels, Place
+from slopes.columns import Batch, Field, Labels, Place
 from slopes.compute.arrays import Array, namespace, on_host
 from slopes.data.row_spec import ColumnStats, Prepared, RowSpec
 from slopes.errors import InputError, listed, quoted
@@ -23,7 +23,9 @@ from slopes.rows.source import Held, Source, Store
 
 R = TypeVar("R")
 Event: TypeAlias = str | float
-"""The label that counts as 1."""
+"""A label of a target that has two."""
+TwoLabels: TypeAlias = tuple[Event, Event | None]
+"""The one that counts as 1; and the other, if any row has it."""
 
 _UNDECIDED = ""
 """No cell holds this. It stands in for the event until the labels have been seen."""
@@ -33,25 +35,30 @@ def takes_labels(family: Family | None) -> bool:
     return family is not None and family.limits == (0, 1)
 
 
-def event_among(labels: Collection[str], name: str, declared: Sequence[str] = ()) -> str:
+def event_among(labels: Collection[str], name: str, declared: Sequence[str] = ()) -> TwoLabels:
     """The later of two, whatever their letter case: so "yes" and not "no", and "true"."""
+    ordered = in_order(labels, declared)
+    if len({own.casefold() for own in labels}) < len(labels):
+        raise InputError(
+            f"{quoted(name)} has labels that differ only in letter case, among {listed(ordered)}. "
+            "Write each in one way."
+        )
     if len(labels) > 2:
-        ordered = in_order(labels, declared)
         raise InputError(
             f"{quoted(name)} has {len(labels):,} labels ({listed(ordered)}), and logistic loss "
             f"takes two. For one against the rest, write I({backticked(name)} == {ordered[-1]!r}) "
             "as the target."
         )
-    if set(labels) <= set(declared):
-        return in_order(labels, declared)[-1]
-    return max(labels, key=lambda own: (own.casefold(), own))
+    if not set(labels) <= set(declared):
+        ordered = tuple(sorted(labels, key=str.casefold))
+    return ordered[-1], ordered[0] if len(ordered) > 1 else None
 
 
 def with_labels_read(formula: Formula, schema: Schema) -> Formula:
     """If its target is a column of text, the formula reads that as labels."""
     target = tree(formula.target)
     if isinstance(target, Name) and schema.field(target.column).kind == "text":
-        return _with_event(formula, target.column, _UNDECIDED)
+        return _with_event(formula, target.column, (_UNDECIDED, None))
     return formula
 
 
@@ -63,7 +70,8 @@ def event_of(formula: Formula) -> tuple[str, Event] | None:
     return None
 
 
-def _with_event(formula: Formula, column: str, event: Event) -> Formula:
+def _with_event(formula: Formula, column: str, labels: TwoLabels) -> Formula:
+    event, formula = labels[0], replace(formula, non_event=labels[1])
     target = written(Call("I", (Call("==", (Name(column), event)),)))
     if isinstance(event, float):
         return replace(formula, target=target)
@@ -80,8 +88,8 @@ def with_target_settled(
         formula = next(own for own in row_spec.formulas if own.target == target)
         if (found := _event_in(formula, family, store, stats, row_spec)) is None:
             continue
-        column, event = found
-        settled = _with_event(formula, column, event).target
+        column, (event, _) = found
+        settled = _with_event(formula, *found).target
         formulas = (_with_event(f, *found) if f.target == target else f for f in row_spec.formulas)
         row_spec = replace(row_spec, formulas=tuple(formulas))
         store = _mapped(store, partial(_with_events, settled, backticked(column), event))
@@ -91,7 +99,7 @@ def with_target_settled(
 
 def _event_in(
     formula: Formula, family: Family, store: Store, stats: ColumnStats, row_spec: RowSpec
-) -> tuple[str, Event] | None:
+) -> tuple[str, TwoLabels] | None:
     """None if the target can stay as it is."""
     target, tested = formula.target, event_of(formula)
     if tested and tested[1] == _UNDECIDED:
@@ -119,7 +127,7 @@ class _Targets:
 
 def numeric_event(
     family: Family, targets: Source[Any], name: str, labels: bool = True
-) -> float | None:
+) -> TwoLabels | None:
     """Refuse a value outside the family's range, unless there are just two: they are labels.
 
     Then the greater is the event. Each part of `targets` has a `y` and a `place`.
@@ -130,7 +138,7 @@ def numeric_event(
     if labels and takes_labels(family):
         values = set(targets.reduce(lambda part: np.unique(on_host(part.y))[:3].tolist()))
         if len(values) == 2 and np.isfinite(list(values)).all():
-            return float(max(values))
+            return float(max(values)), float(min(values))
     raise _refusal(family, name, *faults[0])
 
 
@@ -139,9 +147,29 @@ def check_targets(family: Family, y: Array, place: Place, name: str) -> None:
         raise _refusal(family, name, *fault)
 
 
+def check_labels(labels: TwoLabels, values: Array, place: Place, name: str) -> None:
+    """Refuse a label that the model's own rows did not have."""
+    if len(others := np.flatnonzero((values != labels[0]) & (values != labels[1]))):
+        [found] = values[others[:1]].tolist()
+        raise InputError(
+            f"{quoted(name)} is {written(found)} on {place.describe(others[0])}, and the model's "
+            f"labels are {' and '.join(written(own) for own in labels if own is not None)}."
+        )
+
+
+def check_labels_in(batch: Batch, formula: Formula) -> None:
+    """The same, for rows of a table that all have a target."""
+    if formula.non_event is not None and (tested := event_of(formula)):
+        (name, event), kind = tested, "text" if isinstance(tested[1], str) else "number"
+        cells = next(v for f, v in batch.columns.items() if (f.name, f.kind) == (name, kind))
+        if isinstance(cells, Labels):
+            cells = np.array(cells.levels, dtype=object).take(cells.codes)
+        check_labels((event, formula.non_event), cells, batch.place, name)
+
+
 def _refusal(family: Family, name: str, value: float, place: str) -> InputError:
     return InputError(
-        f"{quoted(name)} is {value:.15g} on {place}, and {family.name} loss takes "
+        f"{quoted(name)} is {value:.15g} on {place}, and {family.wording.loss} takes "
         f"{family.wording.targets}. Correct such rows or leave them out, or use another loss."
     )
 

@@ -15,6 +15,7 @@ from slopes.api.arrays import DaskArray, DaskFrame, ForeignArray
 from slopes.compute.arrays import Floats, namespace
 from slopes.data.matrices import ArrayDesign, column_names
 from slopes.data.provenance import Provenance
+from slopes.data.targets import TwoLabels
 from slopes.descent.loop import Status
 from slopes.errors import InputError, listed
 from slopes.estimators.inputs import Inputs, checked_for_prediction
@@ -70,7 +71,7 @@ class Linear(BaseEstimator):
     def _inputs(self, X: object, y: object, sample_weight: object, reset: bool) -> Inputs:
         return Inputs.of(self, X, y, sample_weight, reset)
 
-    def _event(self) -> str | float | None:
+    def _labels(self) -> TwoLabels | None:
         return None
 
     def _kind(self, inputs: Inputs) -> type[Data]:
@@ -137,7 +138,7 @@ class Linear(BaseEstimator):
                 column_names(X),
                 inputs.origins,
                 name,
-                self._event(),
+                self._labels(),
             )
             problem = Problem(data, spec, design, options, options.strength, Provenance())
             fitted = fit_problem(with_times(problem))

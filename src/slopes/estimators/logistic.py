@@ -15,6 +15,7 @@ from sklearn.utils.validation import column_or_1d
 
 from slopes.checks import check_choice, check_range
 from slopes.compute.arrays import Array, beside, is_dask, is_foreign, namespace, on_host
+from slopes.data.targets import TwoLabels
 from slopes.errors import InputError
 from slopes.estimators.base import Linear, keep
 from slopes.estimators.inputs import Inputs
@@ -80,9 +81,10 @@ class LogisticRegression(ClassifierMixin, Linear):
     def _family(self) -> Family:
         return Logistic()
 
-    def _event(self) -> str | float:
-        label = self.classes_[1]
-        return float(label) if self.classes_.dtype.kind in "fiu" else str(label)
+    def _labels(self) -> TwoLabels:
+        if self.classes_.dtype.kind in "fiu":
+            return float(self.classes_[1]), float(self.classes_[0])
+        return str(self.classes_[1]), str(self.classes_[0])
 
     def _inputs(self, X: object, y: object, sample_weight: object, reset: bool) -> Inputs:
         labels = _on_host(y)

@@ -60,11 +60,9 @@ class GivenArrays:
             raise InputError("X has no columns and there is no intercept: there is nothing to fit.")
         origins = origins_of(X) if intercept and shifts else {}
         keys, values = given_keys(cluster, time, weights, X.shape[0])
-        y, event = read_target(y, options.loss.family)
-        rows, event = with_events(
-            rows_from(X, y, weights, origins, values), options.loss.family, event
-        )
-        design = ArrayDesign(X.shape[1], bool(intercept), columns, origins, event=event)
+        y, texts = read_target(y, options.loss.family)
+        rows, numbers = with_events(rows_from(X, y, weights, origins, values), options.loss.family)
+        design = ArrayDesign(X.shape[1], bool(intercept), columns, origins, labels=texts or numbers)
         weightless = 0 if weights is None else int((on_host(weights) == 0).sum())
         if (usable := X.shape[0] - weightless) < 2:
             raise InputError(f"X has {counted(usable, 'usable row')}; a fit needs 2.")

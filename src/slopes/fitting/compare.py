@@ -223,7 +223,7 @@ def _judge(
         paired = np.sqrt(np.maximum(own.diagonal() - 2 * own[best] + own[best, best], 0))
         stderr = np.sqrt(covariance.diagonal()[count : 2 * count] / np.maximum(4 * heldout, 1e-300))
     variance = every.squares[-1] / every.weight or 1.0
-    excess, parameters = losses - losses[best], [e.fitted.inference.parameters for e in entrants]
+    excess, parameters = losses - losses[best], [_parameters(e.fitted) for e in entrants]
     linked = entrants[0].problem.spec.loss.family is not None
     rounding = 1e-12 * losses[best] if linked else 1e-20 * variance
     near = [k for k in range(count) if k == best or excess[k] <= paired[k] + rounding]
@@ -246,3 +246,8 @@ def _judge(
         )
         for k, entrant in enumerate(entrants)
     )
+
+
+def _parameters(fitted: Fitted) -> float:
+    """An infinite coefficient counts too."""
+    return len(fitted.result.coef) if fitted.result.separated else fitted.inference.parameters

@@ -60,6 +60,8 @@ class Formula:
     """Each category whose baseline is chosen, with that level."""
     offset: str | None = None
     """The quantity whose coefficient is 1."""
+    non_event: str | float | None = None
+    """Where the target was a column of two labels, the one that counts as 0."""
 
     @property
     def fields(self) -> tuple[Field, ...]:

@@ -31,6 +31,7 @@ _FEW_BEYOND = (
     "Use more rows, or a quantile nearer 0.5."
 )
 _SURE_T = 3
+_FEW_SPARE_ROWS = 5
 _STREAK = 0.15
 """A correlation from row to row that can make a standard error a seventh too small."""
 
@@ -52,6 +53,7 @@ def advise(
         *on_unidentified(design, found),
         *_on_dropped(design, found),
         *_on_lacking_errors(design, options, inference, found, clusters),
+        *_on_few_totals(options, data.moments, inference),
         *_on_streaks(options, data.moments, inference, provenance),
         *_on_width(design, options, inference),
         *_on_rows(design, options, data.moments, inference),
@@ -87,7 +89,7 @@ def on_separation(design: AnyDesign, found: Identification) -> Iterator[str]:
         yield (
             f"Complete separation: {listed(terms)} predict{'s' * (len(terms) == 1)} {target} "
             "perfectly, so the best coefficients are infinite and none has an estimate. Leave out "
-            "a term that gives the answer away, or add a ridge penalty."
+            "a term that gives the answer away, or add a ridge penalty and choose its strength."
         )
         return
     has = (
@@ -95,10 +97,14 @@ def on_separation(design: AnyDesign, found: Identification) -> Iterator[str]:
         if len(names) == 1
         else "their best coefficients are infinite, and they have"
     )
+    of_levels = not set(found.separated.estimates) <= {0, *(design.dense + 1).tolist()}
+    remedy = "Merge such levels, leave" if of_levels else "Leave"
+    at_baseline = of_levels and 0 in found.separated.estimates
+    baseline = "Those rows include a baseline's. " if at_baseline else ""
     yield (
         f"Separation: {listed(names)} pick{'s' * (len(names) == 1)} out {rows} in which {target} "
-        f"is certain, as at a level where it is always 0. So {has} no estimate. The other terms "
-        "are fitted to the other rows. Merge such levels, leave those rows out, or add a penalty."
+        f"never varies. So {has} no estimate. {baseline}The other terms are fitted to the other "
+        f"rows. {remedy} those rows out, or add a penalty."
     )
 
 
@@ -117,7 +123,7 @@ def _on_rank(
 ) -> Iterator[str]:
     if not moments.squares[-1] and not options.loss.family:
         yield f"{quoted(design.target)} is the same in every row. Check the column and the filter."
-    if inference.parameters >= moments.count and not options.penalty:
+    if inference.parameters >= moments.count and not options.penalty and not options.loss.family:
         yield (
             f"With {counted(design.width + int(design.intercept), 'coefficient')} for "
             f"{counted(moments.count, 'row')} the fit passes through every row, and says nothing "
@@ -206,12 +212,32 @@ def _on_lacking_errors(
     has = f"{listed(names, 3)} {lack}"
     units = [f"cluster of {quoted(way.name)}" for way in clusters]
     units += [f"stretch of {quoted(serial.time)}"] if serial and serial.stretches else []
-    if not units or (sure.covariance.lost is None and options.loss.share_below not in (None, 0.5)):
+    if inference.events == 1:
+        yield f"{has}: {quoted(design.target)} is the same in every row but one."
+    elif not units or (
+        sure.covariance.lost is None and options.loss.share_below not in (None, 0.5)
+    ):
         yield f"{has}: {_FEW_BEYOND}"
     else:
         yield (
             f"{has}: what is known comes from one {' or '.join(units)}, or from too few, so "
             "nothing can tell an effect from their own noise."
+        )
+
+
+def _on_few_totals(options: Options, moments: AnyMoments, inference: Inference) -> Iterator[str]:
+    """A small table of counts has too few rows for robust errors to learn much from."""
+    family, is_table = options.loss.family, moments.count - inference.parameters < _FEW_SPARE_ROWS
+    if (
+        family
+        and family.dispersion
+        and is_table
+        and options.errors == "robust"
+        and not options.penalty
+    ):
+        yield (
+            f"Robust errors have only {counted(moments.count, 'row')} to go by. If each row counts "
+            'independent events or trials, use errors "classical".'
         )
 
 

@@ -34,6 +34,8 @@ class Deviance:
     log_likelihood: float | None
     heldout: float | None = None
     """The mean, over rows that the fit has not seen."""
+    of_shares: bool = False
+    """Whether a target from 0 to 1 has values between them."""
 
 
 @dataclass(frozen=True)
@@ -42,18 +44,35 @@ class OnMeanScale:
 
     squares: float
     mean_log_weight: float
+    events: int
+    """How many targets are off the limit that most are on. If few, they have all the noise."""
+
+    @property
+    def most_freedom(self) -> float:
+        """Robust errors go by how the events' inputs vary, which is hardly known from a few."""
+        return (2 * self.events - 1) / 3
 
 
 def deviance_of(
-    data: Data, family: Family, solution: Solution, intercept: bool, dispersion: float | None
+    data: Data, family: Family, solution: Solution, intercept: bool
 ) -> tuple[Deviance, OnMeanScale]:
+    """The dispersion is left for the working rows to give."""
     count, weight = data.moments.count, float(data.moments.weight)
-    total, squares, terms, logs = data.rows.reduce(partial(_sums, family, solution.line)).tolist()
+    sums = data.rows.reduce(partial(_sums, family, solution.line))
+    total, squares, terms, logs, above, below = sums.tolist()
     likelihood = family.log_likelihood_from(total, terms, weight)
     assert solution.flat is not None
     null = _null_deviance(data, family, solution.flat.level if intercept else None)
-    deviance = Deviance(total, null, dispersion, likelihood)
-    return deviance, OnMeanScale(squares, logs / count - float(np.log(weight / count)))
+    deviance = Deviance(
+        total,
+        null,
+        None,
+        likelihood,
+        of_shares=above + below > count and family.variance_power is None,
+    )
+    return deviance, OnMeanScale(
+        squares, logs / count - float(np.log(weight / count)), int(min(above, below))
+    )
 
 
 def _sums(family: Family, line: Line, block: Block) -> Floats:
@@ -65,6 +84,8 @@ def _sums(family: Family, line: Line, block: Block) -> Floats:
             block.total((y - family.mean(prediction)) ** 2),
             family.likelihood_terms(on_host(y), weights).sum(),
             0.0 if block.weights is None else np.log(weights).sum(),
+            int(namespace(y).count_nonzero(y > family.limits[0])),
+            int(namespace(y).count_nonzero(y < family.limits[1])),
         ]
     )
 

@@ -56,6 +56,8 @@ class Inference:
     """Whether a robust fit passes through so many rows that it can have no standard errors."""
     deviance: Deviance | None = None
     """Of a family's fit. Its `squares`, `heldout` and `sample` are on the scale of the mean."""
+    events: int | None = None
+    """As in `OnMeanScale`."""
 
     def after(self, refits: Refitted | None, widens: bool = True) -> Inference:
         """With the held-out error and the trials of these, if there are any."""

@@ -10,7 +10,7 @@ from slopes.compute.arrays import Floats, on_host
 from slopes.data.matrices import AnyDesign
 from slopes.hessians.data import Data
 from slopes.inference.calibrate import Trials
-from slopes.inference.deviance import LeftOut, deviance_of
+from slopes.inference.deviance import LeftOut, OnMeanScale, deviance_of
 from slopes.inference.diagnostics import curved_column, is_exact
 from slopes.inference.findings import Estimands, Inference
 from slopes.inference.heldout import nested_columns, refitted
@@ -18,7 +18,7 @@ from slopes.inference.independent import Classical
 from slopes.inference.leverage import Basis
 from slopes.inference.residual_pass import ResidualPass, ResidualSums
 from slopes.inference.residuals import KEPT_COLUMNS, Residuals, rows_with_inputs
-from slopes.inference.sandwich import Bread, Errors, Sandwich
+from slopes.inference.sandwich import Bread, Errors, Sandwich, usable
 from slopes.inference.whitened import SingleFit
 from slopes.inference.without_leverage import infer_without_leverage
 from slopes.inference.working import Working
@@ -55,11 +55,15 @@ def infer(
     streaks: bool,
 ) -> Inference:
     """`streaks` asks whether the residuals run in streaks down the rows."""
-    inference = Inference(0.0, 0, None)
+    inference, family = Inference(0.0, 0, None), spec.loss.family
+    deviance, own = (
+        deviance_of(data, family, solution, design.intercept) if family else (None, None)
+    )
     if working is not None:
-        inference = _of_working(working, design, errors, streaks, bool(spec.loss.family))
-    if family := spec.loss.family:
-        inference = _with_deviance(inference, data, family, solution, design, working)
+        inference = _of_working(working, design, errors, streaks, own)
+    if family and deviance and own:
+        inference = replace(inference, deviance=deviance)
+        inference = _on_mean_scale(inference, own, data, family, solution, design, working)
     if working is None:
         return inference
     inference = _with_refits(inference, data, spec, solution, design, folding)
@@ -70,7 +74,7 @@ def infer(
 
 
 def _of_working(
-    working: Working, design: AnyDesign, errors: Errors, streaks: bool, linked: bool
+    working: Working, design: AnyDesign, errors: Errors, streaks: bool, linked: OnMeanScale | None
 ) -> Inference:
     data, spec, solution = working.data, working.spec, working.solution
     moments, squares = data.moments, sum_of_squares(data, solution)
@@ -85,12 +89,25 @@ def _of_working(
     fit = SingleFit(line, Basis(line.anchor, root), rebase=whitening.from_rows)
     inference = Inference(squares, int(spec.intercept) + slopes_fitted, fit.basis)
     if moments.count - inference.parameters < 1e-6:
-        return inference
+        return _saturated(inference, working, design, errors, fit)
     return _with_errors(inference, working, design, errors, fit, streaks, linked)
 
 
-def _with_deviance(
+def _saturated(
+    inference: Inference, working: Working, design: AnyDesign, errors: Errors, fit: SingleFit
+) -> Inference:
+    """No row is left to measure the noise by. Only a dispersion that is known gives errors."""
+    if not (isinstance(errors, Classical) and errors.dispersion and working.spec.penalty.absent):
+        return inference
+    sandwich = errors.covariance(None, Bread(fit, working.data.moments.count, 0, errors.dispersion))
+    estimands = Estimands.of(design, fit.anchor, fit.basis.root)
+    sure = estimands.uncertainty(errors.kind, sandwich, working.data, fit.line)
+    return replace(inference, uncertainty=sure)
+
+
+def _on_mean_scale(
     inference: Inference,
+    own: OnMeanScale,
     data: Data,
     family: Family,
     solution: Solution,
@@ -101,7 +118,8 @@ def _with_deviance(
     line, weight = solution.line, data.moments.weight
     freedom = working.data.moments.count - inference.parameters if working else 0
     dispersion = inference.squares / freedom if freedom >= 1 else None
-    deviance, own = deviance_of(data, family, solution, design.intercept, dispersion)
+    deviance = inference.deviance
+    assert deviance is not None
     left_out = LeftOut.of(data, family, line, inference.basis, len(design.dense))
     heldout = left_out.deviance_ratio and left_out.deviance_ratio * deviance.total / weight
     trials = left_out.sample
@@ -114,7 +132,8 @@ def _with_deviance(
         sample=left_out.sample,
         trials=Trials([trials]) if dispersion and inference.basis else None,
         mean_log_weight=own.mean_log_weight,
-        deviance=replace(deviance, heldout=heldout),
+        deviance=replace(deviance, dispersion=dispersion, heldout=heldout),
+        events=own.events,
     )
 
 
@@ -138,7 +157,7 @@ def _with_errors(
     errors: Errors,
     fit: SingleFit,
     streaks: bool,
-    linked: bool,
+    linked: OnMeanScale | None,
 ) -> Inference:
     data, spec, solution = working.data, working.spec, working.solution
     moments, line = data.moments, solution.line
@@ -174,10 +193,15 @@ def _with_errors(
             again = replace(for_errors, keep=0, curved=curved)
             meat = rows.reduce(again).meat
     sandwich = errors.covariance(meat, bread)
+    if linked and sandwich.own_freedom is not None:
+        capped = usable(np.minimum(sandwich.own_freedom, linked.most_freedom))
+        sandwich = replace(sandwich, own_freedom=capped)
     bent = None
     if data.whole and not is_exact(inference.squares, moments):
         repeats = _design_effect(sandwich, bread) * min(SAMPLE_ROWS / moments.count, 1)
-        bent = curved_column(data.sample, moments, line, design.dense, max(repeats, 1), linked)
+        bent = curved_column(
+            data.sample, moments, line, design.dense, max(repeats, 1), bool(linked)
+        )
     return replace(
         inference,
         uncertainty=estimands.uncertainty(errors.kind, sandwich, data, line),

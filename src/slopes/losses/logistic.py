@@ -34,6 +34,7 @@ class Logistic(Family):
     @property
     def wording(self) -> Wording:
         return Wording(
+            loss="logistic loss",
             targets="two labels, or shares from 0 to 1",
             scale="log-odds({})",
             multiplied="odds",

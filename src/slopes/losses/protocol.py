@@ -125,6 +125,7 @@ It is a plain function, in arithmetic and `elementary.py` alone, so that it can 
 class Wording:
     """How a summary speaks of a family."""
 
+    loss: str
     targets: str
     """Those that it takes."""
     scale: str

@@ -43,6 +43,7 @@ class Tweedie(Family):
         cost = f"μ^{high}/{high} + y × μ^−{low}/{low} − y^{high}/({high} × {low})"
         costs: dict[float, str] = {1: "μ − y + y × log(y/μ)", 2: "y/μ − log(y/μ) − 1"}
         return Wording(
+            loss=f"{self.name} loss" + f" of power {self.power:g}" * bool(self.parameters),
             targets="values above 0" if self.power >= 2 else "values of 0 or more",
             scale="log(mean {})",
             multiplied="rate" if self.power == 1 else "mean",

@@ -240,9 +240,9 @@ def _effects(
             effect, stderr, p, lower, upper = figures[k].tolist()
             lack = ""
             if not identified[k]:
-                lack = "No effect of {}: the rows of the fit do not identify it."
+                lack = "No estimate for {}: the rows of the fit do not identify its effect."
             elif isnan(effect):
-                lack = "No effect of {}: in some rows it is infinite or undefined."
+                lack = "No estimate for {}: in some rows its effect is infinite or undefined."
             elif isnan(stderr) and plan.model.uncertainty is not None:
                 lack = f"No standard error for the effect of {{}}: {no_error}."
             elif sums.left_out[k]:

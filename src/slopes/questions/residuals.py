@@ -12,7 +12,7 @@ from slopes.columns import spelt_out
 from slopes.compute.arrays import Floats, Indices, namespace, on_host, widened
 from slopes.data.array_targets import rows_for_model
 from slopes.data.matrices import ArrayDesign, check_paired
-from slopes.data.targets import check_targets
+from slopes.data.targets import check_labels_in, check_targets
 from slopes.errors import InputError
 from slopes.formula.arithmetic import own_quantity
 from slopes.formula.design import Design
@@ -182,6 +182,7 @@ def _of_table(
     rows, y = with_target(rows, y, design.target, notes)
     if model.predictor.family and len(y):
         check_targets(model.predictor.family, y, rows.batch.place, design.target)
+        check_labels_in(rows.batch, design.formula)
 
     def of_slice(part: Predicted) -> list[Any]:
         numbers = quantities([target, *design.quantities], fields, part.batch.columns)

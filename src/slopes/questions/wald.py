@@ -36,6 +36,7 @@ from slopes.results.fit import FitResult
 from slopes.results.prediction_tables import table_design
 
 _UNIDENTIFIED = "the rows do not identify it"
+_SEPARATED = "some of its coefficients are infinite (see the fit's warnings)"
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,9 @@ def anova_of(model: FitResult) -> tuple[list[TermTest], list[str]]:
     for term in terms:
         above = [k for other in interactions if term.parts < other.parts for k in other.places]
         freedom, f, p, why = int(fit.fitted[term.places].sum()), nan, nan, TOO_WIDE
-        if known.issuperset(k for k in (*term.places, *above) if fit.fitted[k]):
+        if model.separated and np.isnan(model.estimates[term.places + above]).any():
+            why = _SEPARATED
+        elif known.issuperset(k for k in (*term.places, *above) if fit.fitted[k]):
             hypothesis = fit.all_zero(term.places + above).beyond(fit.all_zero(above))
             freedom, (f, p) = len(hypothesis.gaps), hypothesis.f_and_p(model)
             why = NO_VARIANCE if freedom else _UNIDENTIFIED

@@ -36,7 +36,7 @@ def predicted(design: AnyDesign, options: Options) -> str:
     """What a prediction is of, in the target's own units."""
     if isinstance(design, Design):
         return predicted_name(design.formula, options.loss)
-    return design.target if design.event is None else f"y == {written(design.event)}"
+    return f"y == {written(design.labels[0])}" if design.labels else design.target
 
 
 def fitted_name(design: AnyDesign, options: Options) -> str:

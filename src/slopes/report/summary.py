@@ -169,13 +169,16 @@ def _on_deviance(model: FitResult) -> Iterator[str]:
         f"{model.r2:z.1%} explained."
     )
     if deviance.heldout is not None:
-        yield f"Held out{heldout_way(model)}, it is {number(deviance.heldout, 4)} a row."
+        each = "for each unit of weight" if model.options.weights else "a row"
+        yield f"Held out{heldout_way(model)}, it is {number(deviance.heldout, 4)} {each}."
     if deviance.dispersion is not None and family.variance_power is not None:
         yield f"Dispersion {number(deviance.dispersion, 3)}."
 
 
 def on_aim(model: FitResult) -> Iterator[str]:
-    if (event := model.event) is not None:
+    if model.quality.deviance and model.quality.deviance.of_shares:
+        yield "The target is a share: predictions are its mean."
+    elif (event := model.event) is not None:
         what = predicted(model.design, model.options)
         what = what if event != 1 or re.search("[=<>]| in ", what) else f"{what} == 1"
         yield f"The event is {what}: predictions are its probability."

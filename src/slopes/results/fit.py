@@ -275,7 +275,7 @@ class FitResult:
         if not takes_labels(self.options.loss.family):
             return None
         if isinstance(self.design, ArrayDesign):
-            return 1.0 if self.design.event is None else self.design.event
+            return self.design.labels[0] if self.design.labels else 1.0
         return tested[1] if (tested := event_of(self.design.formula)) else 1.0
 
     @property

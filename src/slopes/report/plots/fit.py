@@ -86,7 +86,7 @@ def _effect(model: FitResult, sample: Sample, x: Variable) -> Panel:
 
     def draw(axes: Axes) -> None:
         if of_share:
-            style.lots(axes, Binned.of(x.values, moved, sample.weights))
+            style.lots(axes, Binned.of(x.values, moved, sample.weights), (0, 1))
         else:
             style.dots(axes, x.spread, moved)
         shape = "D" if x.levels else "-"

@@ -93,8 +93,10 @@ def powers_of_ten(axis: Axis) -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def lots(axes: Axes, binned: Binned) -> None:
-    axes.errorbar(binned.x, binned.y, binned.margin, fmt="o", color=BLUE, ms=5, lw=1.2, zorder=4)
+def lots(axes: Axes, binned: Binned, limits: tuple[float, float] = (0, np.inf)) -> None:
+    """Each dot and its bar stop at the `limits` of the target."""
+    lower, y, upper = (np.clip(binned.y + side * binned.margin, *limits) for side in (-1, 0, 1))
+    axes.errorbar(binned.x, y, (y - lower, upper - y), fmt="o", color=BLUE, ms=5, lw=1.2, zorder=4)
 
 
 def dots(axes: Axes, x: Floats, y: Floats, colour: str = BLUE) -> None:

@@ -48,7 +48,7 @@ def sample_of(setup: DescentSetup) -> Sample:
     rows, design = setup.plot_sample, setup.design
     if isinstance(rows, ArraySample):
         assert not isinstance(design, Design)
-        shifted = replace(design, origins={}, event=None)  # The sample has had both applied.
+        shifted = replace(design, origins={}, labels=None)  # The sample has had both applied.
         return replace(
             of_arrays(shifted, setup.options.loss.family, rows.X, rows.y), total=setup.count
         )

@@ -104,7 +104,7 @@ def _design(design: saved.SavedFormulaDesign | saved.SavedArrayDesign) -> AnyDes
             design.columns,
             design.origins,
             design.target,
-            design.event,
+            design.labels,
         )
     own = design.formula
     formula = Formula(
@@ -119,6 +119,7 @@ def _design(design: saved.SavedFormulaDesign | saved.SavedArrayDesign) -> AnyDes
         own.every_level,
         tuple(Field(name, "text") for name in own.texts),
         offset=own.offset,
+        non_event=own.non_event,
     )
     knots = {(each.source, len(each.knots) - 1): each.knots for each in design.splines}
     return Design(formula, design.levels, design.ranges, design.centres, design.orders, knots)
@@ -170,7 +171,9 @@ def _row_space(own: saved.SavedRowSpace | None) -> RowSpace | None:
 def _deviance(own: saved.SavedDeviance | None) -> Deviance | None:
     if own is None:
         return None
-    return Deviance(own.total, own.null, own.dispersion, own.log_likelihood, own.heldout)
+    return Deviance(
+        own.total, own.null, own.dispersion, own.log_likelihood, own.heldout, own.of_shares
+    )
 
 
 def _outcomes(own: saved.SavedOutcomes | None) -> Outcomes | None:

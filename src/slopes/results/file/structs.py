@@ -51,6 +51,7 @@ class SavedFormula(Struct):
     every_level: bool = False
     texts: tuple[str, ...] = ()
     offset: str | None = None
+    non_event: str | float | None = None
 
 
 class SavedSpline(Struct):
@@ -73,7 +74,7 @@ class SavedArrayDesign(Struct, tag="arrays", tag_field="kind"):
     columns: tuple[str, ...] | None
     origins: dict[int, int]
     target: str
-    event: str | float | None = None
+    labels: tuple[str | float, str | float | None] | None = None
 
 
 class SavedConvention(Struct):
@@ -201,6 +202,7 @@ class SavedDeviance(Struct):
     dispersion: float | None
     log_likelihood: float | None
     heldout: float | None
+    of_shares: bool
 
 
 class SavedQuality(Struct):

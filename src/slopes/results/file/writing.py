@@ -81,7 +81,7 @@ def _design(design: AnyDesign) -> saved.SavedFormulaDesign | saved.SavedArrayDes
             design.columns,
             design.origins,
             design.target,
-            design.event,
+            design.labels,
         )
     own = design.formula
     formula = saved.SavedFormula(
@@ -97,6 +97,7 @@ def _design(design: AnyDesign) -> saved.SavedFormulaDesign | saved.SavedArrayDes
         own.every_level,
         tuple(field.name for field in own.texts),
         own.offset,
+        own.non_event,
     )
     splines = tuple(saved.SavedSpline(source, knots) for (source, _), knots in design.knots.items())
     return saved.SavedFormulaDesign(
@@ -148,7 +149,9 @@ def _row_space(own: RowSpace | None) -> saved.SavedRowSpace | None:
 def _deviance(own: Deviance | None) -> saved.SavedDeviance | None:
     if own is None:
         return None
-    return saved.SavedDeviance(own.total, own.null, own.dispersion, own.log_likelihood, own.heldout)
+    return saved.SavedDeviance(
+        own.total, own.null, own.dispersion, own.log_likelihood, own.heldout, own.of_shares
+    )
 
 
 def _outcomes(own: Outcomes | None) -> saved.SavedOutcomes | None:
