@@ -18,6 +18,7 @@ SUITES = (
     "least_squares",
     "objectives",
     "families",
+    "panels",
     "analysis",
     "questions",
     "formulas",
