@@ -129,6 +129,15 @@ class Options:
         return 1.0 if self.penalty == "lasso" else 0.0
 
     @property
+    def against_effects(self) -> str:
+        """What keeps fixed effects from being absorbed, if anything does."""
+        if not (self.loss.quadratic or self.loss.family):
+            return f"under {self.loss.name} loss"
+        if self.penalty or self.device == "cuda":
+            return "under a penalty" if self.penalty else "on a GPU"
+        return "" if self.method == "auto" else f'by the method "{self.method}"'
+
+    @property
     def cross_validated(self) -> bool:
         """Whether the penalty's strength is left to be chosen."""
         return self.penalty is not None and self.strength is None

@@ -14,7 +14,7 @@ from slopes.results.fit import FitResult
 from slopes.results.groups import GroupResults
 from slopes.results.kinds import Result
 
-_INTERNAL = ("mean_log_weight", "deviance")
+_INTERNAL = ("mean_log_weight", "deviance", "parameters")
 _SERIAL_KEYS = ("time", "correlation", "stretches", "runs_on")
 
 
@@ -57,6 +57,7 @@ def _of_fit(model: FitResult) -> dict[str, Any]:
         "heldout_deviance": model.heldout_deviance,
         "dispersion": model.dispersion,
         "event": model.event,
+        "fixed_effects": model.fixed_effects,
         "sigma": sigma_of(model),
         "aic": aic_of(model),
         "overall_test": test and {"f": test[0], "pvalue": test[1]},

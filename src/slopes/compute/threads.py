@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_NAME = "slopes"
 _LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
@@ -30,7 +31,7 @@ class _Crew:
     def pool(self) -> ThreadPoolExecutor:
         from concurrent.futures import ThreadPoolExecutor
 
-        return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="slopes")
+        return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix=_NAME)
 
     @cached_property
     def controller(self) -> Any:
@@ -116,3 +117,12 @@ def side_by_side(work: Callable[[Iterator[T]], Any], tasks: Sequence[T], threads
         return [work(share(0)), *(other.result() for other in others)]
     finally:
         abandoned = True
+
+
+def each_side_by_side(work: Callable[[T], Any], tasks: Sequence[T], worth_it: bool) -> list[Any]:
+    """What `work` makes of each task. A share of a pass has its thread already, and stays on it."""
+    if not worth_it or threading.current_thread().name.startswith(_NAME):
+        return list(map(work, tasks))
+    with own_threads() as threads:
+        runs = side_by_side(lambda run: list(map(work, run)), tasks, min(threads, len(tasks)) or 1)
+    return [result for run in runs for result in run]

@@ -30,7 +30,7 @@ def provenance_of(findings: Findings, stats: ColumnStats, row_spec: RowSpec) -> 
     warnings = list(_on_codes(stats))
     has_codes = bool(warnings)
     for source, column in row_spec.categories.items():
-        levels = stats.levels.get(source, frozenset())
+        levels = _worth_a_look(stats.levels.get(source, {}))
         notes += _on_markers(column.name, levels)
         notes += _on_letter_case(column.name, levels)
         warnings += _on_lost_letters(column.name, levels)
@@ -50,11 +50,16 @@ def conventions_of(
                 "Convert its numbers to one currency or unit, or remove their signs."
             )
         notation.check_one_scale(name)
-        levels = stats.levels.get(backticked(name), frozenset())
+        levels = _worth_a_look(stats.levels.get(backticked(name), {}))
         convention = notation.convention(earlier.get(name, Convention()), levels)
         if convention != Convention():
             conventions[name] = convention
     return conventions
+
+
+def _worth_a_look(levels: Collection[str]) -> Collection[str]:
+    """There is nothing to say of IDs that are all digits, and they come by the million."""
+    return () if "".join(levels).isdecimal() else levels
 
 
 def _few(remarks: list[str]) -> tuple[str, ...]:

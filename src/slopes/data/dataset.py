@@ -23,7 +23,8 @@ from slopes.data.stream import first_pass
 from slopes.data.targets import takes_labels, with_labels_read, with_target_settled
 from slopes.data.times import possible_times
 from slopes.errors import InputError, counted, quoted
-from slopes.formula.design import Coder, Design, in_order
+from slopes.formula.coding import Coder, in_order
+from slopes.formula.design import Design
 from slopes.formula.expression import label
 from slopes.formula.filters import parse_filter
 from slopes.formula.levels import check_levels
@@ -41,6 +42,12 @@ from slopes.tables import Table, expand, open_table
 
 _COLUMNS_SEARCHED = 200
 """For a date to name in a warning."""
+AS_CATEGORIES = "In place of | g, add C(g)."
+
+
+def refuse_effects(dataset: Dataset, job: str) -> None:
+    if any(formula.effects for formula in dataset.row_spec.formulas):
+        raise InputError(f"{job} does not absorb fixed effects. {AS_CATEGORIES}")
 
 
 def table_of(
@@ -109,10 +116,12 @@ class Dataset:
     def key_readers(self, keys: Keys, grouped: bool = False) -> KeyReaders:
         sources = {GROUP: self.row_spec.by} if grouped and self.row_spec.by else {}
         sources |= {clusters.key: backticked(clusters.name) for clusters in keys.clusters}
-        readers: dict[str, Any] = {
-            key: partial(numbered, source, Coder(in_order(self.stats.levels[source])))
-            for key, source in sources.items()
-        }
+        # An effect's levels may be millions, and need no order.
+        coders = {e.name: Coder(tuple(self.stats.levels[e.name])) for e in keys.effects}
+        for source in set(sources.values()) - set(coders):
+            coders[source] = Coder(in_order(self.stats.levels[source]))
+        sources |= {effect.key: effect.name for effect in keys.effects}
+        readers: dict[str, Any] = {k: partial(numbered, s, coders[s]) for k, s in sources.items()}
         return readers | {time.key: partial(as_read, backticked(time.name)) for time in keys.times}
 
     def gathered(self, design: Design) -> Moments | None:
@@ -182,6 +191,8 @@ def _may_gather_early(formulas: Sequence[Formula], table: Table, options: Option
     """Whether moments from the first pass would be those that the fit wants, and save it a read."""
     if len(formulas) > 1 or options.cross_validated or options.device or table.in_memory:
         return False
+    if formulas[0].effects:
+        return False
     # Powers are centred, and knots are placed, by what the first pass has yet to find.
     factors = (factor for term in formulas[0].terms for factor in term)
     return not any((factor.power or 0) > 1 or factor.spline for factor in factors)
@@ -234,6 +245,8 @@ def _row_spec(
         replace(parse(f, table, reserved), every_level=every_level) if isinstance(f, str) else f
         for f in formulas
     ]
+    for formula in parsed:
+        _check_effects(formula, options)
     if takes_labels(options.loss.family):
         parsed = [with_labels_read(formula, table) for formula in parsed]
     if time:
@@ -249,6 +262,11 @@ def _row_spec(
     )
     orders = {source: table.declared_order(f.name) for source, f in row_spec.categories.items()}
     return replace(row_spec, orders={source: order for source, order in orders.items() if order})
+
+
+def _check_effects(formula: Formula, options: Options) -> None:
+    if formula.effects and (obstacle := options.against_effects):
+        raise InputError(f"Fixed effects cannot be absorbed {obstacle}. {AS_CATEGORIES}")
 
 
 def _too_few(stats: ColumnStats, row_spec: RowSpec, table: Table, least: int) -> str:

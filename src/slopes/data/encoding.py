@@ -9,7 +9,8 @@ from typing import TypeAlias
 from slopes.compute.arrays import Array, Floats, Indices
 from slopes.compute.policy import Reuse
 from slopes.data.row_spec import Prepared
-from slopes.formula.design import Coder, Design
+from slopes.formula.coding import Coder
+from slopes.formula.design import Design
 from slopes.rows.block import Block, Rows
 from slopes.rows.source import Source, Store, grain_for
 

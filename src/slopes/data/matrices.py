@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
 from itertools import accumulate
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -51,6 +51,8 @@ class ArrayDesign:
     target: str = "y"
     labels: tuple[str | float, str | float | None] | None = None
     """Of a target that has two besides 0 and 1: the one that counts as 1, and the other."""
+
+    effects: ClassVar[None] = None
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -11,7 +11,8 @@ from slopes.columns import Batch, Column, Field, Labels, Place, spelt_out
 from slopes.compute.arrays import Floats
 from slopes.data.dataset import Dataset, open_dataset
 from slopes.data.row_spec import Prepared
-from slopes.formula.design import Coder, Design, in_order
+from slopes.formula.coding import Coder, in_order
+from slopes.formula.design import Design
 from slopes.formula.tokens import backticked
 from slopes.options import Options
 from slopes.rows.source import Source

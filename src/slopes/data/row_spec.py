@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from slopes.compute.arrays import Floats
 from slopes.data.codes import Extremes
 from slopes.errors import InputError, counted, quoted
 from slopes.formula.design import MAX_COLUMNS
+from slopes.formula.effects import effect_labels, effect_source
 from slopes.formula.expression import Name, columns_in, label, tree
 from slopes.formula.filters import UNKNOWN, Filter
 from slopes.formula.quantities import category_field, labels_of, quantities
@@ -58,7 +60,8 @@ class ColumnStats:
 
     used: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
-    levels: dict[str, frozenset[str]] = field(default_factory=dict)
+    levels: dict[str, dict[str, None]] = field(default_factory=dict)
+    """Each category's, in the order that they were met."""
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     undefined: Counter[str] = field(default_factory=Counter)
     """For each quantity, how many rows give it no finite value."""
@@ -67,12 +70,16 @@ class ColumnStats:
     """By the name of each numeric column."""
 
     def __add__(self, other: ColumnStats) -> ColumnStats:
+        return replace(self, levels={s: dict(own) for s, own in self.levels.items()}).then(other)
+
+    def then(self, other: ColumnStats) -> ColumnStats:
+        """The same sum, where neither side is used again. It copies no levels."""
         ranges = self.ranges | other.ranges
         for source, (low, high) in self.ranges.items():
             ranges[source] = min(low, ranges[source][0]), max(high, ranges[source][1])
-        levels = other.levels | {
-            s: old | other.levels.get(s, old) for s, old in self.levels.items()
-        }
+        for source, own in self.levels.items():
+            own.update(other.levels.get(source, {}))
+        levels = other.levels | self.levels
         extremes = other.extremes | {
             name: own + other.extremes.get(name, Extremes()) for name, own in self.extremes.items()
         }
@@ -141,6 +148,7 @@ class RowSpec:
     def categories(self) -> dict[str, Field]:
         """All that has levels, with the column that it is read from."""
         sources = [source for formula in self.formulas for source in formula.categories]
+        sources += [source for formula in self.formulas for source in formula.effect_categories]
         sources += [backticked(field.name) for field in self.texts]
         return {source: category_field(source) for source in (*sources, *self.groupings)}
 
@@ -158,6 +166,8 @@ class RowSpec:
         columns, place = {f: batch.columns[f][rows] for f in needed}, batch.place[rows]
         numbers = quantities(self.quantities, [*self.numbers, *self.texts], columns)
         labels = {source: labels_of(source, columns) for source in self.categories}
+        effects = (effect for formula in self.formulas for effect in formula.effects)
+        labels |= {effect_source(own): effect_labels(own, columns) for own in effects}
         weights = columns[self.weights] if self.weights else None
         assert not isinstance(weights, Labels)
         prepared = Prepared(
@@ -210,6 +220,7 @@ class RowSpec:
                     raise InputError(
                         f"{name} has {count:,} different values in {stats.used:,} rows, so "
                         f"it looks like an ID. Leave it out by ending the formula with - {source}"
+                        + (f" or, for fixed effects, with | {source}" if count < stats.used else "")
                     )
         for source, count in stats.undefined.items() if final else ():
             plain = isinstance(tree(source), Name)
@@ -246,7 +257,8 @@ def stats_of(
         present[labels.codes[:_FIRST_LOOK]] = True
         if not present.all():
             present[labels.codes] = True
-        stats.levels[source] = frozenset(np.array(labels.levels, dtype=object)[present])
+        met = labels.levels if present.all() else compress(labels.levels, present.tolist())
+        stats.levels[source] = dict.fromkeys(met)
     for source, values in prepared.numbers.items():
         low, high = stats.ranges[source] = known.get(source) or _range(values)
         if not -np.inf < low <= high < np.inf:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,8 @@ class Spool:
     def __init__(self) -> None:
         self._file: Any = None
         self._shells: list[Prepared] = []
+        self._numbers: dict[str, dict[str, int]] = defaultdict(dict)
+        """One numbering of each category's levels, so that no part needs a list of its own."""
 
     def close(self) -> None:
         if self._file:
@@ -28,7 +32,8 @@ class Spool:
     def add(self, part: Prepared) -> None:
         try:
             self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-            self._shells.append(_with_arrays(part, self._write))
+            labels = {s: Labels(self._codes(s, own), ()) for s, own in part.labels.items()}
+            self._shells.append(_with_arrays(replace(part, labels=labels), self._write))
         except OSError as error:
             raise InputError(
                 f"Cannot put the rows by in {quoted(tempfile.gettempdir())}: {error.strerror}. "
@@ -36,7 +41,19 @@ class Spool:
             ) from error
 
     def __iter__(self) -> Iterator[Prepared]:
-        return (_with_arrays(shell, self._read) for shell in self._shells)
+        for shell in self._shells:
+            labels = {s: Labels(own.codes, self._levels[s]) for s, own in shell.labels.items()}
+            yield _with_arrays(replace(shell, labels=labels), self._read)
+
+    @cached_property
+    def _levels(self) -> dict[str, tuple[str, ...]]:
+        """Nothing is added once the parts have been read."""
+        return {source: tuple(own) for source, own in self._numbers.items()}
+
+    def _codes(self, source: str, labels: Labels) -> Any:
+        numbers = self._numbers[source]
+        table = [numbers.setdefault(level, len(numbers)) for level in labels.levels]
+        return np.array(table, dtype=np.int32).take(labels.codes)
 
     def _write(self, array: Any) -> tuple[int, np.dtype[Any], int]:
         start, rest = self._file.tell(), np.ascontiguousarray(array).view(np.uint8)

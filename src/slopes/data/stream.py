@@ -8,6 +8,8 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from slopes.columns import Labels
 from slopes.compute.policy import Reuse, worth_compiling
 from slopes.data import progress
@@ -27,20 +29,36 @@ def prepared(
 ) -> Iterator[tuple[Prepared, ColumnStats]]:
     """Each batch's usable rows, with the statistics so far."""
     stats = ColumnStats()
-    # A command waits on parsing text. Beside that, only passes by group take any time.
+    # A command waits on parsing text. Beside that, only passes by group or level take any time.
     hidden = reuse is Reuse.COMMAND and table.parses_text and not row_spec.groupings
+    hidden &= not any(formula.effects for formula in row_spec.formulas)
     for batch in table.batches(row_spec.fields):
         part, seen = row_spec.prepare(batch, stats.used)
-        stats += seen
+        stats = stats.then(seen)
         row_spec.check(stats, final=False)
         cells = stats.used * len(row_spec.fields) / max(table.fraction_read, 1e-6)
         part = replace(part, compiled=not hidden and worth_compiling(cells, reuse))
-        if not table.in_memory:  # Let the batches share one copy of each label.
-            labels = {
-                s: Labels(c.codes, tuple(map(sys.intern, c.levels))) for s, c in part.labels.items()
-            }
-            part = replace(part, labels=labels)
-        yield part, stats
+        yield part if table.in_memory else _interned(part), stats
+
+
+def _interned(part: Prepared) -> Prepared:
+    """Let the batches share one copy of each label."""
+    labels = {s: Labels(c.codes, tuple(map(sys.intern, c.levels))) for s, c in part.labels.items()}
+    return replace(part, labels=labels)
+
+
+def _thinned(part: Prepared, fraction: float) -> Prepared:
+    """Without the levels that the rows left do not have."""
+    part, labels = thin(part, fraction), {}
+    for source, own in part.labels.items():
+        used, codes = np.unique(own.codes, return_inverse=True)
+        labels[source] = Labels(codes.astype(np.int32), tuple(own.levels[k] for k in used.tolist()))
+    return replace(part, labels=labels)
+
+
+def _worth_spooling(table: Table, row_spec: RowSpec) -> bool:
+    """Reading text is slow, and so is spelling out the levels of fixed effects."""
+    return table.parses_text or any(formula.effects for formula in row_spec.formulas)
 
 
 def first_pass(
@@ -54,7 +72,8 @@ def first_pass(
     """Read the table, showing `watch` each batch. `again` says that more passes will follow."""
     held: list[Prepared] = []
     sample: list[Prepared] = []
-    spool = resources.enter_context(closing(Spool())) if again and table.parses_text else None
+    spools = again and _worth_spooling(table, row_spec)
+    spool = resources.enter_context(closing(Spool())) if spools else None
     stats, fits = ColumnStats(), True
     for part, stats in prepared(table, row_spec, reuse):
         watch(part, stats)
@@ -62,7 +81,7 @@ def first_pass(
         fits = table.in_memory or stats.used * len(row_spec.fields) <= HELD_CELLS
         while held and not fits:
             oldest = held.pop(0)
-            sample.append(thin(oldest, SAMPLE_ROWS / stats.used))
+            sample.append(_thinned(oldest, SAMPLE_ROWS / stats.used))
             if spool is not None:
                 spool.add(oldest)
         progress.report("Reading", table.fraction_read)

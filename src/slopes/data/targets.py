@@ -13,7 +13,7 @@ from slopes.columns import Batch, Field, Labels, Place
 from slopes.compute.arrays import Array, namespace, on_host
 from slopes.data.row_spec import ColumnStats, Prepared, RowSpec
 from slopes.errors import InputError, listed, quoted
-from slopes.formula.design import in_order
+from slopes.formula.coding import in_order
 from slopes.formula.expression import Call, Name, label, tree, written
 from slopes.formula.schema import Schema
 from slopes.formula.terms import Formula

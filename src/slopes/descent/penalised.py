@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from slopes.compute.arrays import Floats, Indices
-from slopes.descent.hessian import Hessian
-from slopes.descent.loop import Run, Status, Stop, minimise
+from slopes.compute.arrays import Floats
+from slopes.descent.loop import Run, Stop, minimise
 from slopes.descent.point import Metric
 from slopes.descent.quadratic import LassoObjective, QuadraticForm, RidgeObjective
 from slopes.losses.penalty import Penalty
 
 TOLERANCE = 1e-10
 _LASSO_STEPS = 300
-_INVERSE_ERROR = 1e-7
-"""A standard error is read to a few digits, so the inverse behind it needs no more than this."""
 
 
 def minimise_quadratic(
@@ -49,16 +44,3 @@ def minimise_lasso(
     first = objective.at(start)
     stop = Stop(max(tolerance, reduction * first.optimality), steps or _LASSO_STEPS)
     return minimise(objective, objective.form.hessian.lasso_rule(stop.tolerance), first, stop)
-
-
-def inverse_columns(hessian: Hessian, columns: Indices, metric: Metric | None) -> Floats | None:
-    """Some columns of H⁻¹, each by a descent of its own. None if any falls short."""
-    squares = hessian.diagonal()
-    free, zero = Penalty.uniform(len(squares)), np.zeros(len(squares))
-    runs = []
-    for j in columns:
-        form = QuadraticForm(hessian, -np.eye(1, len(squares), j)[0], 1 / squares[j])
-        runs.append(minimise_quadratic(form, free, zero, 0, _INVERSE_ERROR, metric))
-    if runs and all(run.status is Status.CONVERGED for run in runs):
-        return np.array([run.point.w for run in runs]).T
-    return None

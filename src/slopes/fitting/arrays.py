@@ -71,7 +71,7 @@ class GivenArrays:
 
 
 def fit_matrix(given: GivenArrays, options: Options) -> FitResult:
-    check_clusters(given.keys, given.design.width)
+    check_clusters(given.keys)
     if names := [way.name for way in given.keys.clusters]:
         options = replace(options, cluster=cluster_of(names))
     problem = pose(given.rows, given.design, options, given.provenance, keys=given.keys)

@@ -49,7 +49,9 @@ def can_batch(dataset: Dataset, design: Design, groups: int) -> bool:
     plain = options.loss.quadratic and options.method == "auto" and not special
     narrow = 0 < design.width <= _MOST_COLUMNS and groups * (design.width + 2) ** 2 <= _MOST_SUMS
     own_knots = bool(design.knots)  # Each group places them.
-    return plain and narrow and not own_knots and design.formula.offset is None
+    return (
+        plain and narrow and not own_knots and not (design.formula.offset or design.formula.effects)
+    )
 
 
 def keeps_rows(dataset: Dataset, design: Design) -> bool:

@@ -90,7 +90,10 @@ def build_result(
 
 
 def _quality(problem: Problem, inference: Inference) -> Quality:
-    moments, centred = problem.data.moments, holds_constant(problem.design, problem.data)
+    absorbed = problem.absorbed
+    moments = (absorbed.target if absorbed else problem.data).moments
+    centred = bool(absorbed) or holds_constant(problem.design, problem.data)
+    within = problem.data.moments.squares[-1] if absorbed and not inference.deviance else 0
     total, total_freedom = moments.squares[-1], int(moments.count) - 1
     if not centred:
         total, total_freedom = total + moments.weight * moments.mean[-1] ** 2, int(moments.count)
@@ -109,6 +112,8 @@ def _quality(problem: Problem, inference: Inference) -> Quality:
         heldout_by=inference.heldout_by,
         mean_log_weight=float(inference.mean_log_weight),
         deviance=deviance,
+        within_r2=float(1 - inference.squares / within) if within else None,
+        parameters=int(inference.parameters) if absorbed else None,
     )
 
 
@@ -132,7 +137,7 @@ def _calibration(
     deviation = rmse * float(np.sqrt(count / max(freedom, 1)))
     if trials is not None and len(trials) >= (2 if trials.draws else min(count / 2, 20)):
         return Deferred(partial(calibrate, trials, design, freedom, deviation))
-    if freedom >= 1 and inference.basis:
+    if freedom >= 1 and inference.basis and not problem.absorbed:
         return Deferred.of(Calibration.textbook(deviation, freedom))
     return None
 
@@ -154,7 +159,8 @@ def coefficients(design: AnyDesign, line: Line) -> Floats:
 
 def _outcome(problem: Problem, solution: Solution, deviance: Deviance | None) -> Outcome:
     weight = float(problem.data.moments.weight)
-    first, *later = (list(run.trace.points.values()) for run in solution.runs)
+    runs = (*(problem.absorbed.runs if problem.absorbed else ()), *solution.runs)
+    first, *later = (list(run.trace.points.values()) for run in runs)
     # Each stage goes on from the last point of the one before.
     points = first + [point for stage in later for point in stage[1:]]
     costs = np.array([point.cost for point in points], dtype=np.float64)
@@ -164,4 +170,6 @@ def _outcome(problem: Problem, solution: Solution, deviance: Deviance | None) ->
     if len(costs) > HISTORY:
         costs = costs[np.linspace(0, len(costs) - 1, HISTORY).astype(int)]
     last, history = solution.runs[-1], np.maximum(costs * solution.cost_unit / weight, 0)
-    return Outcome(last.status, solution.steps, float(last.point.optimality), history)
+    return Outcome(
+        last.status, sum(run.steps for run in runs), float(last.point.optimality), history
+    )

@@ -12,7 +12,7 @@ import numpy as np
 from slopes.checks import check_range
 from slopes.columns import Place
 from slopes.compute.arrays import Floats, Indices
-from slopes.data.dataset import Dataset, open_dataset
+from slopes.data.dataset import Dataset, open_dataset, refuse_effects
 from slopes.data.encoding import KeyReaders, encode
 from slopes.data.plot_sample import plot_sample_of
 from slopes.data.row_spec import Prepared
@@ -54,13 +54,14 @@ def compare_formulas(
             "Leaving out each row needs squared loss and no lasso. Give a number of folds."
         )
     with open_dataset(list(formulas), data, options, for_pictures=True) as dataset:
+        refuse_effects(dataset, "compare")
         targets = [predicted_name(f, options.loss) for f in dataset.row_spec.formulas]
         for other in set(targets) - {targets[0]}:
             raise InputError(
                 f"The formulas predict both {quoted(targets[0])} and {quoted(other)}. Choose one."
             )
         keys = dataset.keys()
-        check_clusters(keys, 1)
+        check_clusters(keys)
         contest = _Contest.of(dataset, keys, folds)
         if folds != "loo" and (time := contest.time_left_in_noise()):
             contest = _Contest.of(dataset, Keys(time=time), folds)

@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from slopes.data.dataset import Dataset, open_dataset
+from slopes.data.dataset import Dataset, open_dataset, refuse_effects
 from slopes.data.plot_sample import plot_sample_of
 from slopes.errors import InputError, listed
 from slopes.fitting.arrays import GivenArrays
@@ -55,6 +55,7 @@ def descend_table(
         raise InputError("Give a formula, or a list of them. For arrays, use descend_arrays.")
     settings = _suited(settings, options)
     with open_dataset(texts, data, options, for_pictures=True) as dataset:
+        refuse_effects(dataset, "descend")
         setups = _set_up_each(dataset, settings)
     descents = [_with_contests(setups[0], settings)]
     if len(setups) > 1:

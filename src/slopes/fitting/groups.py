@@ -19,7 +19,8 @@ from slopes.data.times import possible_times
 from slopes.errors import InputError, counted, quoted
 from slopes.fitting.batched import BatchedFit, can_batch, keeps_rows
 from slopes.fitting.fit import fit_dataset
-from slopes.formula.design import Coder, Design
+from slopes.formula.coding import Coder
+from slopes.formula.design import Design
 from slopes.formula.expression import label
 from slopes.options import Options
 from slopes.results.fit import FitResult

@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
+from slopes.descent.loop import Status
 from slopes.errors import InputError, quoted
 from slopes.fitting.build_result import build_result
 from slopes.fitting.problem import Problem, pose
@@ -45,9 +48,15 @@ def fit_problem(problem: Problem) -> Fitted:
             f"{quoted(design.target)} is the same in every row used, so {spec.loss.name} loss has "
             "nothing to tell apart. Check the column and any filter."
         )
+    if absorbed := problem.absorbed:
+        gone = np.flatnonzero(absorbed.explained.absorbed[:-1])
+        identification = identification.beside_effects(gone)
+        solution = (
+            solution if absorbed.status is Status.CONVERGED else solution.ended(absorbed.status)
+        )
     folding, clusters, serial = problem.folding, keys.clusters, None
     with used.limit_blas():
-        working = Working.of(used, spec, solution)
+        working = Working.of(used, spec, solution, absorbed)
         if solution.edges is not None:
             left_out = (*identification.dropped, *identification.left_out.tolist())
             separated = Separated.of(used, working, design, left_out)

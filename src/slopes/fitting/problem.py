@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,6 +22,9 @@ from slopes.selection.strengths import Validation, validate
 from slopes.solvers.choose import strengths_to_try
 from slopes.solvers.specification import Specification
 
+if TYPE_CHECKING:
+    from slopes.absorb.within import Absorbed
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -37,6 +41,8 @@ class Problem:
     folding: Folding = BY_ROWS
     validation: Validation | None = None
     """How the strength was chosen, if it was."""
+    absorbed: Absorbed | None = None
+    """The fixed effects, if the `data` is what they leave."""
 
     @classmethod
     def of(

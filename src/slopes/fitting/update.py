@@ -49,7 +49,8 @@ def update_fit(model: FitResult, data: Any, y: Any, weights: Any, options: Optio
     old, design = model.moments, model.design
     if old is None:
         raise InputError(
-            f"Only a squared-loss fit of up to {MAX_WIDTH:,} columns can be updated exactly. "
+            f"Only a squared-loss fit of up to {MAX_WIDTH:,} columns, with no fixed effects, can "
+            "be updated exactly. "
             "Fit all the rows afresh; a glob such as 'sales-*.csv' reads several files as one."
         )
     if not isinstance(design, Design):

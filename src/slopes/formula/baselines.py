@@ -83,7 +83,8 @@ def _measured_from_baseline(design: Design, span: Span) -> list[str]:
 def _holder(design: Design, span: Span, source: str) -> Span | None:
     """The term that holds the value at this category's baseline. None is the intercept."""
     rest = frozenset(span.term) - {Factor(source, None)}
-    if not rest and design.intercept:
+    in_effects = any(rest == {Factor(s, None) for s in own} for own in design.formula.effects)
+    if in_effects or (not rest and design.formula.holds_constant):
         return None
     for other in design.spans:
         if frozenset(other.term) == rest:

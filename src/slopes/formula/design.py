@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from bisect import bisect
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import product, repeat
+from itertools import product
 from math import comb, frexp, ldexp, prod
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slopes.columns import Field, Labels
+from slopes.columns import Field
 from slopes.compute.arrays import Floats, Indices
 from slopes.errors import InputError, quoted
+from slopes.formula.coding import Coder, in_order
+from slopes.formula.effects import FixedEffects
 from slopes.formula.expression import Call, columns_in, is_condition, label, tree
 from slopes.formula.levels import declared_orders
-from slopes.formula.quantities import among, fields_in, smooth_columns
+from slopes.formula.quantities import Columns, among, fields_in, quantities, smooth_columns
 from slopes.formula.splines import Spline
 from slopes.formula.terms import Factor, Formula, Term
 from slopes.formula.tokens import backticked
@@ -28,36 +29,14 @@ from slopes.formula.values import TermValues
 from slopes.rows.matrix import Dense, Matrix, Mixed
 
 MAX_COLUMNS = 200_000
+OF_EFFECTS = "|"
+"""Among the quantities of some rows, the key of what the fixed effects add."""
 
 Knots = dict[tuple[str, int], tuple[float, ...]]
 """Those of each spline, with its two ends, by its quantity and its number of columns."""
 Conversion = dict[int, dict[int, Fraction]]
 """Each reported coefficient that differs from the fitted one, as a sum of multiples of those.
 The intercept is number 0."""
-
-
-def in_order(levels: Collection[str], declared: Sequence[str] = ()) -> tuple[str, ...]:
-    """The `declared` ones in that order, then the rest sorted: by value if all are numbers."""
-    present = set(levels)
-    rest = sorted(present.difference(declared))
-    with suppress(ValueError):
-        rest = sorted(rest, key=float)
-    return *(level for level in declared if level in present), *rest
-
-
-class Coder:
-    """Numbers the labels of any batch by one list of levels. A label not on it gets -1."""
-
-    def __init__(self, levels: tuple[str, ...]) -> None:
-        self._numbers = dict(zip(levels, range(len(levels)), strict=True))
-        self._last: tuple[tuple[str, ...], Indices] = (), np.array([-1])
-
-    def __call__(self, labels: Labels) -> Indices:
-        levels, table = self._last
-        if levels is not labels.levels:  # The slices of one batch share their levels.
-            table = np.array([*map(self._numbers.get, labels.levels, repeat(-1)), -1])
-            self._last = labels.levels, table
-        return table.take(labels.codes)
 
 
 @dataclass(frozen=True)
@@ -89,6 +68,8 @@ class Design:
     orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The declared order of each category that has one, with any levels not yet seen."""
     knots: Knots = field(default_factory=dict)
+    effects: FixedEffects | None = None
+    """Once they have been fitted, they are a part of the offset."""
 
     @classmethod
     def of(
@@ -103,7 +84,7 @@ class Design:
         centres = {}
         origins = {backticked(field.name) for field in formula.numbers if field.origin}
         for source, powers in _lone_powers(formula).items():
-            if not formula.intercept or sorted(powers) != list(range(1, len(powers) + 1)):
+            if not formula.holds_constant or sorted(powers) != list(range(1, len(powers) + 1)):
                 continue  # Shifting would bring in lower powers that the formula does not have.
             if len(powers) > 1 and not raw_powers:
                 centres[source] = _centre(*ranges[source])
@@ -143,7 +124,8 @@ class Design:
     def spans(self) -> list[Span]:
         """A category loses its baseline if the term without it is in the formula too."""
         present = set(map(frozenset, self.formula.terms))
-        if self.intercept:
+        present.update(frozenset(Factor(s, None) for s in own) for own in self.formula.effects)
+        if self.formula.holds_constant:
             present.add(frozenset())
         spans, start = [], 0
         for term in self.formula.terms:
@@ -256,8 +238,16 @@ class Design:
         return self._from_zero(self.formula.target, numbers)
 
     def offset(self, numbers: Mapping[str, Floats]) -> Floats | None:
-        source = self.formula.offset
-        return None if source is None else self._from_zero(source, numbers)
+        source, effects = self.formula.offset, numbers.get(OF_EFFECTS)
+        own = None if source is None else self._from_zero(source, numbers)
+        return own if effects is None else effects if own is None else own + effects
+
+    def numbers(self, columns: Columns) -> dict[str, Floats]:
+        """Each quantity's values in some new rows, and what any fixed effects add to those."""
+        numbers = quantities(self.quantities, self.inputs, columns)
+        if self.effects:
+            numbers[OF_EFFECTS] = self.effects.total(self.effects.places(columns))
+        return numbers
 
     def _from_zero(self, source: str, numbers: Mapping[str, Floats]) -> Floats:
         origin = self.origins.get(source)

@@ -30,6 +30,10 @@ _LONE_OFFSET = (
     "An offset has a coefficient of 1, so it is added by itself: y ~ x + offset(log(years)). "
     "Any arithmetic goes inside it."
 )
+_BAD_EFFECTS = (
+    "Fixed effects follow one bar, as in y ~ x | firm + year, or y ~ 1 | firm. Each is a column, a "
+    "part of a date, or a combination such as firm:year. They have no slopes and no instruments."
+)
 _TRUTHS = ("True", "TRUE", "true", "False", "FALSE", "false")
 
 
@@ -55,13 +59,17 @@ def parse(text: str, schema: Schema, reserved: Collection[str] = ()) -> Formula:
         )
 
     taken = {*reserved, *schema.unnamed, *columns_in(target)}
-    taken |= _in_offsets(tokens, schema)
+    right, effects = _without_effects(tokens[tildes[0] + 1 :], schema)
+    absorbed = [source for effect in effects for source in effect]
+    if written(target) in absorbed:
+        raise InputError(f"The target {quoted(written(target, str))} is also a fixed effect.")
+    taken |= _in_offsets(tokens, schema) | {c for s in absorbed for c in columns_in(tree(s))}
     others = [name for name in schema.names if name not in taken]
-    parser = _Parser(tokens[tildes[0] + 1 :], schema, others)
-    terms = parser.sum()
-    if parser.ahead:
-        raise parser.unexpected()
-    if not terms and not parser.intercept:
+    parser = _Parser(right, schema, others)
+    terms = parser.whole()
+    if effects:
+        terms = _beside_effects(terms, effects, parser.baselines)
+    if not terms and not parser.intercept and not effects:
         raise InputError(
             f"{quoted(text)} has no terms and no intercept, so there is nothing to fit."
         )
@@ -70,7 +78,8 @@ def parse(text: str, schema: Schema, reserved: Collection[str] = ()) -> Formula:
             f"The target {quoted(written(target, str))} is also a term. Remove it there."
         )
 
-    for source, power in dict.fromkeys((f.source, f.power) for term in terms for f in term):
+    factors = [*(f for term in terms for f in term), *(Factor(s, None) for s in absorbed)]
+    for source, power in dict.fromkeys((f.source, f.power) for f in factors):
         if power or is_date_part(tree(source)):
             fields += fields_in(tree(source), schema.field)
     if parser.offset is not None:
@@ -81,13 +90,51 @@ def parse(text: str, schema: Schema, reserved: Collection[str] = ()) -> Formula:
         text=text,
         target=written(target),
         terms=tuple(terms),
-        intercept=parser.intercept,
+        intercept=parser.intercept and not effects,
         numbers=tuple(field for field in read if field.kind != "text"),
         swept=tuple(source for source in parser.swept if source not in parser.named),
         texts=tuple(field for field in read if field.kind == "text"),
         baselines=tuple(pair for pair in parser.baselines.items() if pair[0] in categories),
         offset=None if parser.offset is None else written(parser.offset),
+        effects=effects,
     )
+
+
+def _without_effects(
+    tokens: list[Token], schema: Schema
+) -> tuple[list[Token], tuple[tuple[str, ...], ...]]:
+    """The tokens before any bar, and the fixed effects after it."""
+    bars = [k for k, token in enumerate(tokens) if token.text == "|"]
+    if not bars:
+        return tokens, ()
+    left, right = tokens[: bars[0]], tokens[bars[0] + 1 :]
+    if len(bars) > 1 or not left or any(token.text in ("^", ".", "-") for token in right):
+        raise InputError(_BAD_EFFECTS)
+    parser = _Parser(right, schema, [])
+    terms = parser.whole()
+    nodes = (tree(factor.source) for term in terms for factor in term)
+    plain = all((f.power or 1, f.spline) == (1, 0) for term in terms for f in term)
+    if not (terms and plain and all(isinstance(n, Name) or is_date_part(n) for n in nodes)):
+        raise InputError(_BAD_EFFECTS)
+    if parser.offset is not None:
+        raise InputError("An offset goes before the bar: y ~ x + offset(log(years)) | g.")
+    effects = (tuple(dict.fromkeys(factor.source for factor in term)) for term in terms)
+    return left, tuple({frozenset(effect): effect for effect in effects}.values())
+
+
+def _beside_effects(
+    terms: list[Term], effects: tuple[tuple[str, ...], ...], baselines: Collection[str]
+) -> list[Term]:
+    """Without a term that is an effect too. With the term that a chosen baseline stands for."""
+    rests = [
+        tuple(other for other in term if other != factor)
+        for term in terms
+        for factor in term
+        if len(term) > 1 and not factor.power and factor.source in baselines
+    ]
+    own = {frozenset(Factor(source, None) for source in effect) for effect in effects}
+    lacking = [rest for rest in rests if frozenset(rest) not in map(frozenset, terms)]
+    return [term for term in _distinct([*lacking, *terms]) if frozenset(term) not in own]
 
 
 def _in_offsets(tokens: list[Token], schema: Schema) -> set[str]:
@@ -196,6 +243,12 @@ class _Parser:
         self.budget -= terms
         if self.budget < 0:
             raise InputError(_TOO_MANY)
+
+    def whole(self) -> list[Term]:
+        terms = self.sum()
+        if self.ahead:
+            raise self.unexpected()
+        return terms
 
     def sum(self) -> list[Term]:
         terms: dict[frozenset[Factor], Term] = {}

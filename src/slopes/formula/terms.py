@@ -62,6 +62,17 @@ class Formula:
     """The quantity whose coefficient is 1."""
     non_event: str | float | None = None
     """Where the target was a column of two labels, the one that counts as 0."""
+    effects: tuple[tuple[str, ...], ...] = ()
+    """The fixed effects. Each has a level for every combination of some categories."""
+
+    @property
+    def holds_constant(self) -> bool:
+        """Fixed effects stand in for the intercept."""
+        return self.intercept or bool(self.effects)
+
+    @property
+    def effect_categories(self) -> list[str]:
+        return list(dict.fromkeys(source for effect in self.effects for source in effect))
 
     @property
     def fields(self) -> tuple[Field, ...]:

@@ -20,7 +20,7 @@ _TOKEN = re.compile(
     | (?P<number> (?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]) )
     | (?P<method> (?<=[\w`])\.\w+(?=\s*\() )
     | (?P<name> \w+(?:\.\w+\b(?!\s*\())* )
-    | (?P<symbol> \*\*|[=!<>]=|[-+*/^:~.,()\[\]<>] )
+    | (?P<symbol> \*\*|[=!<>]=|[-+*/^:~.,()\[\]<>|] )
     """,
     re.VERBOSE,
 )
@@ -28,7 +28,7 @@ _HINTS = {
     "=": "A formula joins its sides with ~, a condition compares with ==, and a baseline is chosen "
     "as in C(g, ref='a').",
     "&": "Join conditions with and.",
-    "|": "Join conditions with or. For an effect for each level of g, add C(g).",
+    "|": "Join conditions with or. Fixed effects end a formula, outside brackets: y ~ x | g.",
     "%": "For R's %in%, write x in [1, 2]. A name that holds a % goes in backticks.",
     "`": "A backtick is not closed.",
     "'": "A quote is not closed.",
@@ -45,6 +45,9 @@ class Token:
     def name(self) -> str:
         """The column that a name, in backticks or not, stands for."""
         return self.text[1:-1].replace("``", "`") if self.kind == "quoted" else self.text
+
+
+_TILDE = Token("symbol", "~")
 
 
 def backticked(name: str) -> str:
@@ -64,7 +67,7 @@ def tokenize(text: str) -> list[Token]:
     tokens, position, depth = [], 0, 0
     while position < len(text):
         match = _TOKEN.match(text, position)
-        if match is None:
+        if match is None or (match.group() == "|" and (depth or _TILDE not in tokens)):
             hint = _HINTS.get(
                 text[position], "A name that holds it goes in backticks: `like this`."
             )

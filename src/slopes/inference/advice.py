@@ -9,6 +9,7 @@ import numpy as np
 from slopes.compute.arrays import Floats
 from slopes.data.matrices import AnyDesign
 from slopes.data.provenance import Provenance
+from slopes.data.targets import takes_labels
 from slopes.descent.loop import Status
 from slopes.errors import counted, listed, quoted
 from slopes.formula.design import Design
@@ -31,6 +32,7 @@ _FEW_BEYOND = (
     "Use more rows, or a quantile nearer 0.5."
 )
 _SURE_T = 3
+_SHORT_PANEL = 50
 _FEW_SPARE_ROWS = 5
 _STREAK = 0.15
 """A correlation from row to row that can make a standard error a seventh too small."""
@@ -53,6 +55,7 @@ def advise(
         *on_unidentified(design, found),
         *_on_dropped(design, found),
         *_on_lacking_errors(design, options, inference, found, clusters),
+        *_on_short_panel(design, options, data.moments, inference),
         *_on_few_totals(options, data.moments, inference),
         *_on_streaks(options, data.moments, inference, provenance),
         *_on_width(design, options, inference),
@@ -122,10 +125,12 @@ def _on_rank(
     design: AnyDesign, options: Options, moments: AnyMoments, inference: Inference
 ) -> Iterator[str]:
     if not moments.squares[-1] and not options.loss.family:
-        yield f"{quoted(design.target)} is the same in every row. Check the column and the filter."
+        where = " of a level" if isinstance(design, Design) and design.formula.effects else ""
+        yield f"{quoted(design.target)} is the same in every row{where}. Check it and any filter."
     if inference.parameters >= moments.count and not options.penalty and not options.loss.family:
+        coefficients = max(design.width + int(design.intercept), int(inference.parameters))
         yield (
-            f"With {counted(design.width + int(design.intercept), 'coefficient')} for "
+            f"With {counted(coefficients, 'coefficient')} for "
             f"{counted(moments.count, 'row')} the fit passes through every row, and says nothing "
             "of new ones. Use fewer terms, or a penalty."
         )
@@ -141,6 +146,11 @@ def _on_rank(
 
 
 def on_unidentified(design: AnyDesign, found: Identification) -> Iterator[str]:
+    if names := [design.names[j] for j in found.by_effects]:
+        yield (
+            f"No estimate of {listed(names)}, which the fixed effects absorb: nothing is left to "
+            "vary once each level has a value of its own."
+        )
     for columns, partners in found.absorbed.items():
         term = listed(_terms_of(design, columns))
         yield (
@@ -225,6 +235,20 @@ def _on_lacking_errors(
         )
 
 
+def _on_short_panel(
+    design: AnyDesign, options: Options, moments: AnyMoments, inference: Inference
+) -> Iterator[str]:
+    """The incidental parameter problem. Poisson loss does not have it."""
+    rows = moments.weight / max(inference.parameters, 1)
+    has_effects = isinstance(design, Design) and design.formula.effects and design.width
+    if has_effects and takes_labels(options.loss.family) and rows < _SHORT_PANEL:
+        yield (
+            f"With {rows:.2g} rows for each fixed effect, logistic coefficients are too large by "
+            f"about {1 / max(rows - 1, 1):.0%}, and their intervals do not allow for it. Squared "
+            "and Poisson loss have no such bias."
+        )
+
+
 def _on_few_totals(options: Options, moments: AnyMoments, inference: Inference) -> Iterator[str]:
     """A small table of counts has too few rows for robust errors to learn much from."""
     family, is_table = options.loss.family, moments.count - inference.parameters < _FEW_SPARE_ROWS
@@ -273,8 +297,8 @@ def _is_sorted(values: Floats) -> bool:
 def _on_width(design: AnyDesign, options: Options, inference: Inference) -> Iterator[str]:
     if inference.basis is None and inference.parameters and not options.penalty:
         yield (
-            f"With {design.width:,} columns, only a few numeric terms can have standard errors. "
-            f"With {MAX_WIDTH:,} or fewer, all of them would."
+            f"With {design.width:,} columns there are no standard errors; the limit is "
+            f"{MAX_WIDTH:,}. Fixed effects do not count towards it: y ~ x | g + g:h."
         )
 
 

@@ -33,7 +33,7 @@ class ClusterSums:
     def part(scores: Scores, fit: WhitenedFit, keys: Indices, count: int) -> KeyedSums:
         """A block's part, where each row has one of `count` possible keys."""
         present, places = compact(keys, count)
-        size, score, leverage = len(present), on_host(scores.score), on_host(scores.leverage)
+        size, score, leverage = len(present), on_host(scores.score), on_host(scores.of_columns)
         sums = sums_by_place(scores.block.X, fit.anchor, score, places, size)
         beside = np.bincount(places, minlength=size), np.bincount(places, leverage, size)
         return KeyedSums(((present, np.column_stack([*beside, sums])),))
@@ -89,10 +89,11 @@ class CR1(ByCluster):
         meat = np.zeros(2 * bread.fit.root.shape[1:])
         for sums, sign in zip(ways, (1, 1, -1), strict=False):
             whitened, count = sums.scores @ bread.fit.root, len(sums.keys)
+            count = count if bread.nested is None else self.fewest  # As fixest has it.
             meat += sign * count / (count - 1) * (whitened.T @ whitened)
         nothing_left = np.trace(meat) < _ROUNDING * bread.dispersion
         return Sandwich(
-            bread.around(meat, (bread.count - 1) / bread.freedom),
+            bread.around(meat, (bread.count - 1) / (bread.freedom + (bread.nested or 0))),
             self.fewest - 1,
             lost=np.eye(len(meat)) if nothing_left else None,
             clusters=self.fewest,

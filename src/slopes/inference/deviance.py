@@ -14,6 +14,7 @@ from slopes.inference.residuals import ALONE, Residuals, rows_with_inputs
 from slopes.losses.protocol import Family
 from slopes.objectives.deviance import terms_of
 from slopes.rows.block import Block, collect
+from slopes.rows.keys import LEVERAGE
 from slopes.rows.line import Line
 from slopes.solvers.specification import Solution
 
@@ -62,7 +63,7 @@ def deviance_of(
     total, squares, terms, logs, above, below = sums.tolist()
     likelihood = family.log_likelihood_from(total, terms, weight)
     assert solution.flat is not None
-    null = _null_deviance(data, family, solution.flat.level if intercept else None)
+    null = null_deviance(data, family, solution.flat.level if intercept else None)
     deviance = Deviance(
         total,
         null,
@@ -90,7 +91,7 @@ def _sums(family: Family, line: Line, block: Block) -> Floats:
     )
 
 
-def _null_deviance(data: Data, family: Family, start: float | None) -> float:
+def null_deviance(data: Data, family: Family, start: float | None) -> float:
     """Beside an offset, the best level may take a few of Newton's steps. None holds it at 0."""
     level, moves = start or 0.0, start is not None and data.rows.has_offset
     for _ in range(_MOST_STEPS):
@@ -129,7 +130,10 @@ class LeftOut:
             distance = np.zeros(len(y))
             if basis is not None:
                 distance = block.weighted(basis.leverage(block.X, block.compiled))
-            leverage, mean = distance * family.information(prediction), family.mean(prediction)
+            information, mean = family.information(prediction), family.mean(prediction)
+            if LEVERAGE in block.keys:
+                distance = distance + block.keys[LEVERAGE] / information
+            leverage = distance * information
             sample = Residuals.of(block, y - mean, leverage, slice(None), with_inputs=True)
             moved = prediction + family.gradient(y, prediction) * distance / (1 - leverage)
             kept = leverage < 1 - ALONE

@@ -47,6 +47,13 @@ class Identification:
     """Numeric columns of wide data that overlap, and are too many to choose among."""
     row_space: RowSpace | None = None
     separated: Separated | None = None
+    by_effects: tuple[int, ...] = ()
+    """The columns that fixed effects make up in full."""
+
+    def beside_effects(self, gone: Indices) -> Identification:
+        """Those columns are all zeros in the rows that the effects leave."""
+        constant = tuple(np.setdiff1d(self.constant, gone).astype(int).tolist())
+        return replace(self, constant=constant, by_effects=tuple(gone.tolist()))
 
     @property
     def dropped(self) -> tuple[int, ...]:
@@ -62,7 +69,11 @@ class Identification:
     @property
     def unidentified(self) -> list[int]:
         """The estimates, counting the intercept as 0, that are reported as NaN."""
-        columns = [*(j for columns in self.absorbed for j in columns), *self.confounded]
+        columns = [
+            *(j for columns in self.absorbed for j in columns),
+            *self.confounded,
+            *self.by_effects,
+        ]
         intercept = [0] if self.intercept_confounded else []
         infinite = self.separated.estimates if self.separated else ()
         return sorted({*intercept, *(j + 1 for j in columns), *infinite})
@@ -149,7 +160,7 @@ def with_terms_left_out(
 def _spans_lacking_baselines(design: Design) -> list[Span]:
     """Terms such as g:h, whose columns add up to the intercept or to an earlier term."""
     sums: set[frozenset[Factor]] = {frozenset(s.term) for s in design.spans if not s.levels}
-    sums |= {frozenset()} if design.intercept else set()
+    sums |= {frozenset()} if design.formula.holds_constant else set()
     lacking = []
     for span in design.spans:
         if span.levels and design.has_every_level(span):

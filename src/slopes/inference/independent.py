@@ -73,9 +73,6 @@ class HC3(Errors):
     def covariance(self, total: Any, bread: Bread) -> Sandwich:
         return Sandwich(bread.around(bread.fit.whitened(total)), bread.freedom)
 
-    def without_leverage(self) -> Errors:
-        return HC1()
-
 
 @dataclass(frozen=True)
 class Satterthwaite(Errors):
@@ -84,23 +81,17 @@ class Satterthwaite(Errors):
     They are (Σ a²)² / Σ a⁴, where a is a row's weight in the coefficient over 1 − its leverage.
     """
 
-    errors: HC3 | HC1
+    errors: HC3
     count: Any
     """Of the rows, or of each group's."""
     loadings: Floats | None = None
     """The fit's root times each direction, which is of length 1."""
 
     needs_leverage: ClassVar[bool] = True
-
-    @property
-    def kind(self) -> str:
-        return "robust" if self.errors.needs_leverage else self.errors.kind
+    kind: ClassVar[str] = "robust"
 
     def along(self, directions: Floats, fit: WhitenedFit) -> Errors:
         return replace(self, loadings=fit.root @ directions.mT)
-
-    def without_leverage(self) -> Errors:
-        return replace(self, errors=HC1())
 
     def accumulate(self, scores: Scores, fit: WhitenedFit) -> Any:
         return self.errors.accumulate(scores, fit), self._of_notable_rows(scores, fit)

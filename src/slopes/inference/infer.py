@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from slopes.compute.arrays import Floats, on_host
 from slopes.data.matrices import AnyDesign
 from slopes.hessians.data import Data
 from slopes.inference.calibrate import Trials
-from slopes.inference.deviance import LeftOut, OnMeanScale, deviance_of
+from slopes.inference.deviance import LeftOut, OnMeanScale, deviance_of, null_deviance
 from slopes.inference.diagnostics import curved_column, is_exact
 from slopes.inference.findings import Estimands, Inference
 from slopes.inference.heldout import nested_columns, refitted
@@ -20,7 +21,6 @@ from slopes.inference.residual_pass import ResidualPass, ResidualSums
 from slopes.inference.residuals import KEPT_COLUMNS, Residuals, rows_with_inputs
 from slopes.inference.sandwich import Bread, Errors, Sandwich, usable
 from slopes.inference.whitened import SingleFit
-from slopes.inference.without_leverage import infer_without_leverage
 from slopes.inference.working import Working
 from slopes.losses.protocol import Derivatives, Family, SampleFit
 from slopes.losses.squared import OF_SQUARES
@@ -30,8 +30,12 @@ from slopes.rows.block import Block, collect
 from slopes.rows.line import Line
 from slopes.rows.source import SAMPLE_ROWS
 from slopes.selection.folds import BY_ROWS, FOLDS, Folding
+from slopes.solvers.flat import Flat
 from slopes.solvers.specification import Solution, Specification
 from slopes.solvers.squares import FEW_ROWS
+
+if TYPE_CHECKING:
+    from slopes.absorb.within import Absorbed
 
 _CANCELLED = 1e-7
 """A sum of squares under this share of the sums that cancel to give it has lost its digits."""
@@ -66,11 +70,32 @@ def infer(
         inference = _on_mean_scale(inference, own, data, family, solution, design, working)
     if working is None:
         return inference
+    if working.absorbed:
+        return _beside_effects(inference, working.absorbed, data, family, solution.line, design)
     inference = _with_refits(inference, data, spec, solution, design, folding)
     if spec.loss.share_below not in (None, 0.5) and inference.trials and inference.basis:
         shift = _to_least_squares(data, solution.line, inference.basis)
         inference = replace(inference, trials=replace(inference.trials, shift=shift))
     return inference
+
+
+def _beside_effects(
+    inference: Inference,
+    absorbed: Absorbed,
+    data: Data,
+    family: Family | None,
+    line: Line,
+    design: AnyDesign,
+) -> Inference:
+    from slopes.inference.effects import trials_beside
+
+    if family and inference.deviance:
+        null = null_deviance(absorbed.target, family, Flat.of(absorbed.target, family).level)
+        inference = replace(inference, deviance=replace(inference.deviance, null=null))
+    if inference.trials is None or inference.basis is None:
+        return inference
+    trials = trials_beside(absorbed, data, family, line, inference.basis, len(design.dense))
+    return replace(inference, trials=trials)
 
 
 def _of_working(
@@ -83,11 +108,13 @@ def _of_working(
     else:
         whitened = _penalised_whitening(data, spec, solution, squares)
     if whitened is None:
-        return infer_without_leverage(data, spec, solution, design, errors, squares)
+        used = int(spec.intercept) + int(np.count_nonzero(solution.line.slopes))
+        return Inference(squares, min(used, moments.count), None)
     (whitening, slopes_fitted), line = whitened, solution.line
     root = WithLevel.of(whitening, moments, line.anchor, spec.intercept).root(whitening)
     fit = SingleFit(line, Basis(line.anchor, root), rebase=whitening.from_rows)
-    inference = Inference(squares, int(spec.intercept) + slopes_fitted, fit.basis)
+    constants = working.absorbed.rank if working.absorbed else int(spec.intercept)
+    inference = Inference(squares, constants + slopes_fitted, fit.basis)
     if moments.count - inference.parameters < 1e-6:
         return _saturated(inference, working, design, errors, fit)
     return _with_errors(inference, working, design, errors, fit, streaks, linked)
@@ -192,7 +219,12 @@ def _with_errors(
             curved = Basis(fit.anchor, fit.root @ factor(curvature).root)
             again = replace(for_errors, keep=0, curved=curved)
             meat = rows.reduce(again).meat
-    sandwich = errors.covariance(meat, bread)
+    if working.absorbed:
+        from slopes.inference.effects import sandwich_beside
+
+        sandwich = sandwich_beside(working.absorbed, errors, meat, bread)
+    else:
+        sandwich = errors.covariance(meat, bread)
     if linked and sandwich.own_freedom is not None:
         capped = usable(np.minimum(sandwich.own_freedom, linked.most_freedom))
         sandwich = replace(sandwich, own_freedom=capped)

@@ -60,7 +60,7 @@ class Jackknife(ByCluster):
             # No more than the same rows would have if they were independent.
             own = sandwich.own_freedom.clip(max=bread.count / NORMAL_KURTOSIS * bread.informative)
             sandwich = replace(sandwich, own_freedom=usable(own))
-        small_sample = bread.count / (bread.count - bread.absorbed)
+        small_sample = bread.count / (bread.count - bread.crossing)
         return replace(sandwich, whitened=bread.around(sandwich.whitened, small_sample))
 
 
@@ -90,7 +90,7 @@ def _one_way(way: Clusters, sums: ClusterSums, bread: Bread, directions: Floats)
         of_light = np.vecdot(directions[known] @ light, directions[known])
         many = _evenly_many(sums.leverages[~heavy])
         freedom[known] = _freedom(parts, root, directions[known], of_light, many)
-        if bread.partialled:
+        if bread.crossing:
             freedom[np.isnan(_freedom_by_shares(way, bread, directions))] = np.nan
     return Sandwich(
         moves.T @ moves,

@@ -15,7 +15,7 @@ from slopes.inference.whitened import WhitenedFit
 from slopes.losses.protocol import Derivatives
 from slopes.losses.squared import OF_SQUARES
 from slopes.rows.block import Block
-from slopes.rows.keys import GROUP
+from slopes.rows.keys import GROUP, LEVERAGE
 from slopes.rows.source import merge, sampled, scatter
 
 _MOST_FELT = 0.95
@@ -74,7 +74,8 @@ class ResidualPass:
     """It whitens the loss's Hessian. Where few rows curve, each has more leverage in that."""
 
     def __call__(self, given: Block) -> ResidualSums:
-        fit, (block, residual, leverage) = self.fit, self.fit.read(given)
+        fit, (block, residual, of_columns) = self.fit, self.fit.read(given)
+        leverage = of_columns + block.keys[LEVERAGE] if LEVERAGE in block.keys else of_columns
         xp, y, inflation = namespace(residual), widened(block.y), 1 / (1 - leverage)
         alone, alone_count, alone_weight = None, 0.0, 0.0
         most_leverage = float(xp.max(leverage))
@@ -101,7 +102,7 @@ class ResidualPass:
         sample = with_inputs = Residuals.of(given, residual, leverage, kept, thinner is None)
         if thinner is not None:
             with_inputs = Residuals.of(given, residual, leverage, _kept(block, thinner), True)
-        scores = Scores(block, score, leverage, inflation, alone, self.dispersion)
+        scores = Scores(block, score, leverage, of_columns, inflation, alone, self.dispersion)
         return ResidualSums(
             weight=fit.total(block, weights),
             squares=fit.total(block, squares),
@@ -109,7 +110,7 @@ class ResidualPass:
             alone=alone_count,
             alone_weight=alone_weight,
             most_leverage=[most_leverage],
-            influence=fit.most_influential(block, heldout * leverage),
+            influence=fit.most_influential(block, heldout * of_columns),
             meat=self.errors.accumulate(scores, fit),
             curvature=curvature,
             log_weights=None if weights is None else fit.total(block, xp.log(weights)),

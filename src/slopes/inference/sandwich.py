@@ -26,6 +26,8 @@ class Scores:
     score: Array
     """Weight times minus the loss's gradient."""
     leverage: Array
+    of_columns: Array
+    """The leverage, without that of any fixed effects."""
     inflation: Array
     """1 / (1 − leverage), which makes a residual that of a row left out."""
     alone: Array | None
@@ -48,13 +50,10 @@ class Bread:
     """The loss's Hessian. None is that of squared loss, which needs no inverting."""
     rows: Rows | None = None
     """As the fit's `products` takes them, for errors that need another look."""
-    partialled: bool = False
-    """Whether the rows have only some columns, less what the others explain of those."""
-    absorbed: int = 0
-    """How many parameters those others have, which so add no leverage.
-
-    Those that lie within one cluster cost nothing, and are not counted.
-    """
+    crossing: int = 0
+    """How many parameters of fixed effects cross the clusters, and are not among the columns."""
+    nested: int | None = None
+    """How many lie within clusters, and cost no degrees of freedom. None with no fixed effects."""
     informative: float = 1.0
     """As in the loss's `Derivatives`."""
 
@@ -108,10 +107,6 @@ class Errors(Protocol):
 
     def along(self, directions: Floats, fit: WhitenedFit) -> Errors:
         """The same, but finding the degrees of freedom of each row of these, if it has its own."""
-        return self
-
-    def without_leverage(self) -> Errors:
-        """The nearest kind that can be had in wide data, where leverages are not known."""
         return self
 
     @property

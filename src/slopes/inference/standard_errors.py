@@ -9,14 +9,11 @@ from slopes.inference.clustered import CR1, NeweyWest
 from slopes.inference.independent import HC1, HC3, Classical, Satterthwaite
 from slopes.inference.jackknife import Jackknife
 from slopes.inference.sandwich import Errors
-from slopes.moments.gather import MAX_WIDTH
 from slopes.options import ErrorsName, Options
 from slopes.rows.block import Rows
 from slopes.rows.keys import Clusters, Keys
 from slopes.rows.timeline import Timeline
 
-_MOST_SUMS = 2**27
-"""Of the scores, which are kept by column for each cluster or time."""
 _BY_NAME: dict[ErrorsName, Errors] = {"hc3": HC3(), "hc1": HC1(), "classical": Classical()}
 
 
@@ -25,14 +22,11 @@ def errors_for(
 ) -> Errors:
     """`clusters` are those of the `keys`, and any stretches of time that serve as clusters."""
     if options.errors == "newey-west" and keys.time:
-        return _newey_west(Timeline.of(rows, keys.time, most=count), options.lags, rows.width)
+        return _newey_west(Timeline.of(rows, keys.time, most=count), options.lags)
     if options.errors == "classical" and (family := options.loss.family):
         return Classical(family.dispersion)
     if not clusters:
         return of_independent_rows(options.errors, count)
-    if len(clusters) == 2:
-        cells = min(clusters[0].count * clusters[1].count, count)
-        _check_size(cells, "combinations of the two clusters", rows.width)
     return CR1(clusters) if options.errors == "hc1" else Jackknife(clusters)
 
 
@@ -41,19 +35,17 @@ def of_independent_rows(name: ErrorsName, count: Any) -> Errors:
     return Satterthwaite(HC3(), count) if name == "robust" else _BY_NAME[name]
 
 
-def check_clusters(keys: Keys, width: int) -> None:
+def check_clusters(keys: Keys) -> None:
     """Refuse clusters that can give no errors, before any work is done."""
     for way in keys.clusters:
         if way.count < 2:
             raise InputError(
                 f"Clustered errors need at least 2 clusters, and {quoted(way.name)} has one value."
             )
-        _check_size(way.count, "clusters", width)
 
 
-def _newey_west(timeline: Timeline, lags: int | None, width: int) -> NeweyWest:
+def _newey_west(timeline: Timeline, lags: int | None) -> NeweyWest:
     times = len(timeline)
-    _check_size(times, "times", width)
     lags = default_lags(times) if lags is None else int(lags)
     if lags >= times or times < 2:
         raise InputError(
@@ -66,8 +58,3 @@ def _newey_west(timeline: Timeline, lags: int | None, width: int) -> NeweyWest:
 def default_lags(times: int) -> int:
     """Newey and West's rule of thumb."""
     return int(4 * (times / 100) ** (2 / 9))
-
-
-def _check_size(count: int, what: str, width: int) -> None:
-    if count * min(width, MAX_WIDTH) > _MOST_SUMS:
-        raise InputError(f"{count:,} {what} times {width:,} columns is past the limit, 2²⁷.")

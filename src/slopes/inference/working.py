@@ -8,20 +8,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from slopes.hessians.data import Data
 from slopes.losses.protocol import Family
 from slopes.losses.squared import Squared
 from slopes.moments.whiten import USABLE_INFLATION
-from slopes.objectives.deviance import terms_of
+from slopes.objectives.deviance import working_block
 from slopes.rows.block import Block
 from slopes.rows.line import Line
 from slopes.solvers.choose import solve
 from slopes.solvers.separation import data_of, not_separated
 from slopes.solvers.specification import Solution, Specification
 
-_LONGEST_RESIDUAL = 1e12
-"""A row that is far on the wrong side has almost no information. It is given enough for this."""
+if TYPE_CHECKING:
+    from slopes.absorb.within import Absorbed
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,16 @@ class Working:
     data: Data
     spec: Specification
     solution: Solution
+    absorbed: Absorbed | None = None
 
     @classmethod
-    def of(cls, data: Data, spec: Specification, solution: Solution) -> Working | None:
+    def of(
+        cls, data: Data, spec: Specification, solution: Solution, absorbed: Absorbed | None = None
+    ) -> Working | None:
         """Separated rows are left out. None if that leaves no row."""
         family, rows = spec.loss.family, data.rows
         if family is None:
-            return cls(data, spec, solution)
+            return cls(data, spec, solution, absorbed)
         if solution.edges is not None:
             rows = rows.map(partial(not_separated, family, solution))
         count = None if solution.edges else data.moments.count
@@ -51,12 +55,8 @@ class Working:
             own = replace(own, whitening=working.whitening(spec.intercept, USABLE_INFLATION))
             if own.whitening is None:
                 own = replace(solve(working, spec), line=solution.line, squares=None)
-        return cls(working, spec, own)
+        return cls(working, spec, own, absorbed)
 
 
 def _working(family: Family, line: Line, block: Block) -> Block:
-    prediction = line.predict(block.X)
-    gradient = terms_of(family, block, prediction).gradient
-    information = family.information(prediction) + (abs(gradient) / _LONGEST_RESIDUAL + 1e-200)
-    weights = block.weighted(information)
-    return replace(block, y=prediction - gradient / information, weights=weights)
+    return working_block(family, line.predict(block.X), block)

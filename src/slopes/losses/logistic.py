@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import log
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
 
 from slopes.compute.arrays import Array, Floats, namespace
 from slopes.losses.elementary import exp, log1p_of_share, sign
@@ -54,8 +55,8 @@ class Logistic(Family):
     def allows(self, y: Array) -> Array:
         return (y >= 0) & (y <= 1)
 
-    def link(self, mean: float) -> float:
-        return log(mean / (1 - mean))
+    def link(self, mean: Any) -> Any:
+        return np.log(mean / (1 - mean))
 
     def mean(self, prediction: Array) -> Array:
         xp = namespace(prediction)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -170,7 +170,8 @@ class Family(Loss, Protocol):
         """Which targets are in its range."""
 
     @abstractmethod
-    def link(self, mean: float) -> float: ...
+    def link(self, mean: Any) -> Any:
+        """Of a number, or of a NumPy array."""
 
     @abstractmethod
     def mean(self, prediction: Array) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from math import inf, lgamma, log
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -63,8 +63,8 @@ class Tweedie(Family):
     def allows(self, y: Array) -> Array:
         return y > 0 if self.power >= 2 else y >= (0 if self.power >= 1 else -inf)
 
-    def link(self, mean: float) -> float:
-        return log(mean)
+    def link(self, mean: Any) -> Any:
+        return np.log(mean)
 
     def mean(self, prediction: Array) -> Array:
         return exp(prediction)

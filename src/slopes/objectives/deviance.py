@@ -26,6 +26,8 @@ _COLUMNS_A_PASS = 20
 """For each so many columns, gathering the Hessian costs as much again as the gradient."""
 _WELL_APART = 1e8
 """Under this variance inflation, one whitened step is as good as Newton's."""
+_LONGEST_RESIDUAL = 1e12
+"""A row that is far on the wrong side has almost no information. It is given enough for this."""
 _NEAR = 0.1
 """After a longer step than this, no earlier Hessian is trusted."""
 
@@ -150,11 +152,11 @@ class DevianceObjective(SmoothObjective):
         terms = terms_of(self.loss, block, line.predict(block.X))
         pull = block.weighted(terms.gradient)
         of_level, of_slopes = total_of(pull), block.X.transposed_times(pull, line.anchor)
-        moments = self.data.moments_of(_damped(block, terms, damping)) if curves else None
+        moments = self.data.moments_of(damped(block, terms, damping)) if curves else None
         return block.total(terms.cost), np.concatenate([[of_level], of_slopes]), moments
 
     def _curved(self, line: Line, damping: float, block: Block) -> Block:
-        return _damped(block, terms_of(self.loss, block, line.predict(block.X)), damping)
+        return damped(block, terms_of(self.loss, block, line.predict(block.X)), damping)
 
 
 def terms_of(family: Family, block: Block, prediction: Array) -> RowTerms:
@@ -165,10 +167,19 @@ def terms_of(family: Family, block: Block, prediction: Array) -> RowTerms:
     return family.terms(widened(block.y), prediction)
 
 
-def _damped(block: Block, terms: RowTerms, damping: float) -> Block:
+def damped(block: Block, terms: RowTerms, damping: float) -> Block:
     """The block weighted by its curvature. No row can ask for a step of more than 1 / `damping`."""
     weights: Array = abs(terms.gradient)
     weights *= damping
     weights += terms.curvature
     weights += 1e-200
     return replace(block, X=block.X.with_offset(None), weights=block.weighted(weights))
+
+
+def working_block(family: Family, prediction: Array, block: Block) -> Block:
+    """The block weighted by its expected information, with its gradient over that as a residual."""
+    gradient = terms_of(family, block, prediction).gradient
+    information = family.information(prediction) + (abs(gradient) / _LONGEST_RESIDUAL + 1e-200)
+    return replace(
+        block, y=prediction - gradient / information, weights=block.weighted(information)
+    )

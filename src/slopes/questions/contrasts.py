@@ -21,7 +21,7 @@ from slopes.results.fit import FitResult
 Contrasts: TypeAlias = Any
 """A SciPy CSR array."""
 
-TOO_WIDE = "in a fit of so many columns, only the numeric terms have standard errors"
+ABSORBED = "it depends on levels that were absorbed, and those have no standard errors"
 NO_VARIANCE = (
     "the rows or clusters are too few for it, or leave no noise to measure (see the fit's warnings)"
 )
@@ -90,7 +90,8 @@ def covered(model: FitResult, contrasts: Contrasts) -> NDArray[np.bool_]:
 
 def has_whole_covariance(model: FitResult) -> bool:
     covariance = model.uncertainty.covariance if model.uncertainty else None
-    return covariance is not None and len(covariance.terms) == len(model.estimates)
+    whole = not model.design.effects
+    return whole and covariance is not None and len(covariance.terms) == len(model.estimates)
 
 
 def directions_of(model: FitResult, contrasts: Contrasts) -> Floats:

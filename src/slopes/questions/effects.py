@@ -18,14 +18,14 @@ from slopes.columns import Batch
 from slopes.compute.arrays import Floats, runs_of
 from slopes.data.matrices import ArrayDesign, rows_from
 from slopes.errors import InputError, counted, listed, quoted
-from slopes.formula.design import in_order
-from slopes.formula.expression import is_condition, label, written
+from slopes.formula.coding import in_order
+from slopes.formula.expression import is_condition, label, tree, written
 from slopes.formula.quantities import category_field, labels_of
 from slopes.formula.tokens import backticked
 from slopes.options import Options
 from slopes.questions.contrasts import (
+    ABSORBED,
     NO_VARIANCE,
-    TOO_WIDE,
     Contrasts,
     covariance_of,
     estimable,
@@ -234,7 +234,7 @@ def _effects(
 ) -> Iterator[Effect]:
     identified = _identified(plan, sums.changes) & (sums.left_out <= _MOST_LEFT_OUT * sums.count)
     figures = _figures(plan, sums, identified, level)
-    no_error = NO_VARIANCE if has_whole_covariance(plan.model) else TOO_WIDE
+    no_error = NO_VARIANCE if has_whole_covariance(plan.model) else ABSORBED
     for first, move in shown.items():
         for k, named in enumerate(_named(plan, move), first):
             effect, stderr, p, lower, upper = figures[k].tolist()
@@ -277,7 +277,10 @@ def _identified(plan: EffectPlan, changes: Contrasts) -> NDArray[np.bool_]:
     if model.options.penalty and model.strength:
         return np.ones(plan.size, dtype=np.bool_)
     identified = (abs(changes) @ without_estimate(model) == 0) | estimable(model, changes)
-    if model.predictor.row_space is None and not (model.redundant or model.separated):
+    absorbed = {tree(source) for source in plan.design.formula.effect_categories}
+    for first, move in plan.moves.items():
+        identified[first : first + move.size] &= move.variable not in absorbed
+    if model.predictor.row_space is None and not (model.redundant or model.separated or absorbed):
         # This is a group that lacks a baseline. Only the steps between levels need that.
         for first, move in plan.moves.items():
             identified[first] |= move.kind != "level"

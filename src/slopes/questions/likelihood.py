@@ -12,6 +12,8 @@ from slopes.results.fit import FitResult
 def parameters_of(model: FitResult) -> int:
     """How many coefficients were fitted, not counting those that others make up."""
     root, line = model.predictor.root, model.predictor.line
+    if model.quality.parameters is not None:
+        return model.quality.parameters
     if root is None:
         return int(model.design.intercept) + int(np.count_nonzero(line.slopes))
     return int(np.count_nonzero(root.any(axis=0)))

@@ -13,7 +13,7 @@ from slopes.compute.arrays import Floats, on_host
 from slopes.data.matrices import AnyDesign
 from slopes.errors import InputError, listed
 from slopes.inference.uncertainty import Uncertainty
-from slopes.questions.contrasts import TOO_WIDE, Estimates, covariance_of, has_whole_covariance
+from slopes.questions.contrasts import ABSORBED, Estimates, covariance_of, has_whole_covariance
 from slopes.results.fit import FitResult
 from slopes.results.forecast import Forecast
 from slopes.results.groups import GroupResults
@@ -44,7 +44,7 @@ def with_intervals(result: FitResult | GroupResults, kind: str) -> FitResult | G
 def _check(model: FitResult) -> None:
     covariance_of(model)
     if not has_whole_covariance(model):
-        raise InputError(f"There is no interval for the mean: {TOO_WIDE}.")
+        raise InputError(f"There is no interval for the mean: {ABSORBED}.")
     stderr = model.stderr
     if unsure := [term for term, b in model.coef.items() if not (term in stderr or isnan(b))]:
         warn(

@@ -133,7 +133,9 @@ def diagnostics_of(model: FitResult, observed: Observed) -> dict[str, Floats]:
     fits = _RowFits(*map(np.concatenate, zip(*(vars(own).values() for own in parts), strict=True)))
     del parts
     if model.predictor.root is None:
-        warn("No leverage or Cook's distance: a fit of so many columns does not find them.")
+        warn(
+            "No leverage or Cook's distance: a fit of so many columns or levels does not keep them."
+        )
 
     # Only a squared loss keeps the average weight. Otherwise these rows must stand for the fit's.
     average = model.moments.weight / model.moments.count if model.moments else fits.weights.mean()
@@ -185,7 +187,9 @@ def _of_table(
         check_labels_in(rows.batch, design.formula)
 
     def of_slice(part: Predicted) -> list[Any]:
-        numbers = quantities([target, *design.quantities], fields, part.batch.columns)
+        numbers = quantities([target], fields, part.batch.columns) | design.numbers(
+            part.batch.columns
+        )
         X = design.encode(numbers, level_codes(design, part.batch.columns), len(part))
         place = replace(part.batch.place, numbers=part.positions)
         block = Block(X, design.response(numbers), part.weights, part.positions, place)

@@ -19,8 +19,8 @@ from slopes.errors import InputError, listed, quoted
 from slopes.inference.null_space import NEGLIGIBLE, NullSpace
 from slopes.moments.whiten import whiten
 from slopes.questions.contrasts import (
+    ABSORBED,
     NO_VARIANCE,
-    TOO_WIDE,
     Contrasts,
     Estimates,
     covariance_of,
@@ -87,7 +87,7 @@ def anova_of(model: FitResult) -> tuple[list[TermTest], list[str]]:
     tests, untested = [], defaultdict(list)
     for term in terms:
         above = [k for other in interactions if term.parts < other.parts for k in other.places]
-        freedom, f, p, why = int(fit.fitted[term.places].sum()), nan, nan, TOO_WIDE
+        freedom, f, p, why = int(fit.fitted[term.places].sum()), nan, nan, ABSORBED
         if model.separated and np.isnan(model.estimates[term.places + above]).any():
             why = _SEPARATED
         elif known.issuperset(k for k in (*term.places, *above) if fit.fitted[k]):
@@ -190,7 +190,7 @@ class _ExactFit:
                     f"{listed([names[k] for k in places])}. The fit's warnings say why."
                 )
             if not known:
-                raise InputError(f"There is no test of {quoted(each.text)}: {TOO_WIDE}.")
+                raise InputError(f"There is no test of {quoted(each.text)}: {ABSORBED}.")
 
     def hypothesis(self, restrictions: Sequence[Restriction]) -> _Hypothesis:
         """Without those that follow from the ones before."""

@@ -17,6 +17,7 @@ from slopes.report.text import moves, number
 from slopes.results.fit import FitResult
 
 _UNKNOWN = "The rows cannot tell its effect from that of other terms."
+_ABSORBED = "The rows cannot tell its effect from the fixed effects, or from other terms."
 _SEPARATED = "The rows give it no finite estimate: see the warnings."
 _MOST_CONDITIONS = 3
 """A sentence names the values of so many other inputs, and sums up the rest."""
@@ -40,6 +41,7 @@ def meanings(model: FitResult, names: list[str]) -> list[str]:
                 does = multiplies(design, model.options, coef[name])
             sentences[name] = f"Each extra unit of {name} {does}."
     unknown = _SEPARATED if model.separated else _UNKNOWN
+    unknown = _ABSORBED if design.effects else unknown
     return [unknown if isnan(coef[name]) else sentences[name] for name in names]
 
 
@@ -96,6 +98,8 @@ class _TermReader:
         if not focus.power:
             first = {focus.source: self.design.levels[focus.source][0]}
             total -= self._total(focus, term, levels | first)
+        if others and (isnan(total) or self._is_effect(focus)) and self.design.effects:
+            return self._difference(focus, others, levels, value)
         if isnan(total):
             return _UNKNOWN
         sentence = _sentence(self._where(focus, term, levels), self._effect(focus, levels, total))
@@ -104,6 +108,17 @@ class _TermReader:
                 f" The coefficient is what {':'.join(_named(f, levels) for f in others)} adds."
             )
         return sentence
+
+    def _is_effect(self, factor: Factor) -> bool:
+        return factor.source in self.design.formula.effect_categories
+
+    def _difference(
+        self, focus: Factor, others: list[Factor], levels: Mapping[str, str], value: float
+    ) -> str:
+        """Where fixed effects hold the focus's own effect, only its change is known."""
+        where = " and ".join(self._value_of(f, (focus, *others), levels) for f in others)
+        effect = self._effect(focus, levels, value)
+        return _sentence(where, f"{effect}, beyond what it does at the baseline")
 
     def _rank(self, factor: Factor, span: Span) -> tuple[bool, bool]:
         """Which factor a term is read by: a slope, else a switch, else a level with a baseline."""

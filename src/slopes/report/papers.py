@@ -49,6 +49,7 @@ def paper_statistic(model: FitResult, key: str) -> float | str | None:
         "N": model.rows_used,
         "r2": model.r2,
         "adj_r2": model.adjusted_r2,
+        "r2_within": model.within_r2,
         "rmse": model.rmse,
         "sigma": sigma_of(model),
         "deviance": model.deviance,

@@ -63,7 +63,12 @@ def summarise(model: FitResult, terms: Literal["all"] | None = None) -> str:
 def fitted_equation(model: FitResult) -> str:
     text, design = equation(fitted_name(model.design, model.options), model.coef), model.design
     offset = design.formula.offset if isinstance(design, Design) else None
-    return text if offset is None else f"{text} + offset({label(offset)})"
+    text += "" if offset is None else f" + offset({label(offset)})"
+    return (
+        f"{text} + fixed effects".replace("= 0 + ", "= ", not model.coef)
+        if design.effects
+        else text
+    )
 
 
 def _most_telling(model: FitResult) -> tuple[list[str], list[Category]]:
@@ -155,7 +160,8 @@ def _quality(model: FitResult) -> Iterator[str]:
         centred = model.design.intercept or model.quality.implied_constant
         about = "" if centred else " (about zero: no intercept)"
         adjusted = "" if model.adjusted_r2 is None else f", adjusted {model.adjusted_r2:z.4f}"
-        yield f"R² {model.r2:z.4f}{about}{adjusted}."
+        within = "" if model.within_r2 is None else f", within {model.within_r2:z.4f}"
+        yield f"R² {model.r2:z.4f}{about}{adjusted}{within}."
         yield f"RMSE {number(model.rmse, 4)}{heldout_words(model)}."
     if test := model.overall_test:
         yield f"All slopes zero? F {number(test[0], 4)}, p {probability(test[1])}."
@@ -206,6 +212,9 @@ def on_reading(model: FitResult, baselines: dict[str, str] | None = None) -> Ite
         article = "the " if percentile(model.options) else ""
         own = aimed_at(model.options, written(own_quantity(target), str))
         yield f"Predictions are of {article}{own}."
+    if design.effects:
+        each = (f"{name} ({counted(n, 'level')})" for name, n in design.effects.counts.items())
+        yield f"Fixed effects: {', '.join(each)}."
     in_days = {design.target, *(field.name for field in design.smooth_inputs)}
     if dates := [f.name for f in design.formula.numbers if f.kind == "date" and f.name in in_days]:
         yield f"{listed(dates)}: time in days since 1970-01-01."

@@ -44,6 +44,9 @@ class Quality:
     """Of the weights, scaled to average 1. A likelihood has this term."""
     deviance: Deviance | None = None
     """Under a link. `r2` is then the share of it that is explained, and `rmse` is of the mean."""
+    within_r2: float | None = None
+    parameters: int | None = None
+    """Where effects were absorbed, their rank and the slopes'."""
 
 
 @dataclass(frozen=True)
@@ -227,6 +230,19 @@ class FitResult:
         Under a link it is the share of the null deviance.
         """
         return self.quality.r2
+
+    @property
+    def within_r2(self) -> float | None:
+        """The share explained of what fixed effects leave. None without any, or under a link."""
+        return self.quality.within_r2
+
+    @property
+    def fixed_effects(self) -> dict[str, dict[str, float]]:
+        """For each fixed effect, each level's value on the scale of the fit.
+
+        The first effect holds the intercept, and the first level of each other one is 0.
+        """
+        return self.design.effects.by_level() if self.design.effects else {}
 
     @property
     def adjusted_r2(self) -> float | None:

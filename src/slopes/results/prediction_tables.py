@@ -13,7 +13,9 @@ from slopes.compute.arrays import Floats, Indices, is_dask, runs_of
 from slopes.data.dataset import table_of
 from slopes.data.row_spec import check_weights, gaps
 from slopes.errors import quoted
-from slopes.formula.design import Coder, Design
+from slopes.formula.coding import Coder
+from slopes.formula.design import OF_EFFECTS, Design
+from slopes.formula.effects import effect_name
 from slopes.formula.expression import label
 from slopes.formula.quantities import category_field, labels_of, quantities
 from slopes.options import Options
@@ -82,7 +84,14 @@ def forecast_batch(
 
 def input_fields(design: Design) -> list[Field]:
     """The columns that the design's terms are computed from."""
-    return list(dict.fromkeys([*design.inputs, *map(category_field, design.levels)]))
+    return list(
+        dict.fromkeys(
+            [
+                *design.inputs,
+                *map(category_field, [*design.levels, *design.formula.effect_categories]),
+            ]
+        )
+    )
 
 
 def level_codes(design: Design, columns: Mapping[Field, Column]) -> dict[str, Indices]:
@@ -105,7 +114,10 @@ def _by_fit(fit: OneLine, batch: Batch, level: float | None, notes: Notes) -> Fo
     design, predictor = table_design(fit), fit.predictor
     numbers = quantities(design.quantities, design.inputs, batch.columns)
     codes = level_codes(design, batch.columns)
-    unusable = _screen(design, batch, numbers, codes, notes)
+    places = design.effects.places(batch.columns) if design.effects else []
+    unusable = _screen(design, batch, numbers, codes, places, notes)
+    if design.effects:
+        numbers[OF_EFFECTS] = design.effects.total(places)
 
     def encoded(rows: slice | Indices) -> Matrix:
         own_numbers = {source: values[rows] for source, values in numbers.items()}
@@ -125,6 +137,13 @@ def _by_fit(fit: OneLine, batch: Batch, level: float | None, notes: Notes) -> Fo
         if blank.any():  # Undoing a transformed target can give NaN too.
             blank[blank] = predictor.row_space.outside(encoded(np.flatnonzero(blank)))
             notes.add(UNIDENTIFIED, blank, batch.place)
+    if design.effects and (unseen := design.effects.unseen.get()):
+        with np.errstate(all="ignore"):
+            moves = encoded(slice(None)).times(unseen.slopes, predictor.line.anchor)
+        moves += sum(unseen.levels.take(own, axis=0) for _, own in places)
+        blank = (abs(moves) > 1).any(axis=1) & ~unusable
+        notes.add(UNIDENTIFIED, blank, batch.place)
+        unusable |= blank
     if unusable.any():
         for values in forecast.columns.values():
             values[unusable] = np.nan
@@ -153,6 +172,7 @@ def _screen(
     batch: Batch,
     numbers: dict[str, Floats],
     codes: dict[str, Indices],
+    places: list[tuple[Labels, Indices]],
     notes: Notes,
 ) -> NDArray[np.bool_]:
     """Which rows cannot be predicted. Those, and the ones outside what was seen, are noted."""
@@ -170,6 +190,13 @@ def _screen(
         labels = labels_of(source, batch.columns)
         refuse(gaps(labels), label(source), "has no value")
         refuse(codes[source] < 0, label(source), "has a category not seen in training", labels)
+
+    for effect, (labels, own) in zip(design.formula.effects, places, strict=False):
+        assert design.effects is not None
+        name, dropped = effect_name(effect), np.isnan(design.effects.values.take(own))
+        refuse(gaps(labels), name, "has no value")
+        refuse(own < 0, name, "has a level not seen in training", labels)
+        refuse(dropped, name, "has a level whose rows the fit dropped", labels)
 
     outside = {}
     for source, values in numbers.items():

@@ -1,4 +1,4 @@
-"""What may tie rows together besides their inputs: a group, clusters, or a time.
+"""What may tie rows together besides their inputs: a group, clusters, a time or effects.
 
 A block carries each row's value of these among its `keys`.
 """
@@ -15,6 +15,8 @@ from slopes.compute.arrays import Floats
 
 GROUP = "group"
 """The key of the group that each row is fitted with, numbered from 0."""
+LEVERAGE = "leverage"
+"""The key of the leverage that fixed effects give each row, once they have been taken out."""
 FEWEST_TIMES = 12
 """Fewer times cannot show that the noise runs on from one to the next."""
 _LOOSEST = 4
@@ -36,6 +38,19 @@ class Clusters:
 
 
 @dataclass(frozen=True)
+class Effect:
+    """A fixed effect. Its key numbers its levels from 0."""
+
+    name: str
+    """As it is written in a formula."""
+    count: int
+
+    @property
+    def key(self) -> str:
+        return f"effect {self.name}"
+
+
+@dataclass(frozen=True)
 class TimeColumn:
     name: str
     guessed: bool = False
@@ -52,6 +67,7 @@ class Keys:
     time: TimeColumn | None = None
     possible_times: tuple[TimeColumn, ...] = ()
     """Where no time and no cluster is named, the inputs that may be time."""
+    effects: tuple[Effect, ...] = ()
 
     @property
     def times(self) -> tuple[TimeColumn, ...]:

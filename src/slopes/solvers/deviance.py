@@ -27,6 +27,8 @@ from slopes.solvers.specification import Solution, Specification
 
 TOLERANCE, _ROUGH_TOLERANCE = 1e-6, 3e-3
 """The step that shows it is then taken too, and leaves a tenth of that or far less."""
+_FINE_TOLERANCE, _SMALL = 1e-9, 2**19
+"""An unpenalised fit is read to its last digits. On so few numbers they cost next to nothing."""
 _FAR_DAMPING, _NEAR_DAMPING = 0.1, 1e-3
 _STEPS_A_ROUND, _ROUNDS = 7, 40
 """After each round that has not reached the minimum, it asks whether there is one."""
@@ -46,7 +48,9 @@ def fit_deviance(
 
     Wide data comes with what was `found` of its flat directions.
     """
-    objective = _objective(data, spec, found, _ROUGH_TOLERANCE if spec.rough else TOLERANCE)
+    is_small = spec.penalty.absent and data.moments.count * data.rows.width <= _SMALL
+    tolerance = _ROUGH_TOLERANCE if spec.rough else _FINE_TOLERANCE if is_small else TOLERANCE
+    objective = _objective(data, spec, found, tolerance)
     data, flat, runs = objective.data, Flat.of(objective.data, objective.loss), tuple[Run, ...]()
     null = found.null if found else None
     with np.errstate(all="ignore"):  # A step that overflows is not taken.
@@ -103,12 +107,16 @@ def _objective(
     )
 
 
+def overflow_at_start() -> InputError:
+    return InputError(
+        "The loss overflows at the start. An offset is on the scale of the link, so an exposure "
+        "goes in as offset(log(years))."
+    )
+
+
 def _rounds(objective: DevianceObjective, point: DeviancePoint, damping: float) -> Iterator[Run]:
     if not np.isfinite(point.cost):
-        raise InputError(
-            "The loss overflows at the start. An offset is on the scale of the link, so an "
-            "exposure goes in as offset(log(years))."
-        )
+        raise overflow_at_start()
     for _ in range(_ROUNDS):
         stop = Stop(objective.tolerance, _STEPS_A_ROUND)
         yield (run := minimise(objective, Newton(damping), point, stop))

@@ -27,7 +27,7 @@ Solve: TypeAlias = Callable[[Data, Specification], Solution]
 
 FAR = 40.0
 """So far past the flat line, a row's mean is on its limit to every digit."""
-_MOVED, _STILL = 0.05, 1e-7
+MOVED, _STILL = 0.05, 1e-7
 """Newton's step moves a separated row by about 1 or more. The others move only by rounding."""
 
 
@@ -55,12 +55,12 @@ class Separation:
 
     def _tally(self, block: Block) -> tuple[int, int]:
         """How many rows it separates, and how many others it moves."""
-        separated = self._gains(block) > _MOVED
+        separated = self._gains(block) > MOVED
         astray = ~separated & ~(abs(self.direction.height(block.X)) < _STILL)
         return tuple(int(namespace(separated).count_nonzero(each)) for each in (separated, astray))  # type: ignore[return-value]
 
     def others(self, block: Block) -> Block:
-        return block.where(~(self._gains(block) > _MOVED))
+        return block.where(~(self._gains(block) > MOVED))
 
     def solution(
         self, reached: Solution, data: Data, spec: Specification, solve: Solve, middle: float
@@ -78,7 +78,7 @@ class Separation:
     def _needed(self, line: Line, edges: tuple[float, float], block: Block) -> list[float]:
         gains, side = on_host(self._gains(block)), on_host(side_of(self.family, block))
         gaps = side * (np.where(side > 0, edges[1], edges[0]) - on_host(line.predict(block.X))) + 1
-        return [float(np.max(gaps / gains, where=gains > _MOVED, initial=0))]
+        return [float(np.max(gaps / gains, where=gains > MOVED, initial=0))]
 
 
 def side_of(family: Family, block: Block) -> Array:

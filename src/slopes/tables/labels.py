@@ -43,6 +43,8 @@ class LabelReader:
             codes, distinct = _factorised(cells.values)
             if distinct.dtype.kind in "iu" and not self.options.missing_values:
                 labels = list(map(str, distinct.tolist()))
+                if cells.text is None and not self.convention.spellings:
+                    return Labels(codes.astype(np.int32, copy=False), tuple(labels))
             else:
                 labels = [self._of_value(value) for value in distinct]
             labels = list(map(self.convention.spellings.get, labels, labels))

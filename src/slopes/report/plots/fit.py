@@ -18,6 +18,7 @@ from slopes.report.plots import style
 from slopes.report.plots.binned import Binned
 from slopes.report.plots.canvas import Panel, figure_of, pictures
 from slopes.report.plots.diagnostics import LEVEL, diagnostics
+from slopes.report.plots.event_study import event_studies
 from slopes.report.plots.penalty import penalty_section
 from slopes.report.plots.sample import MAX_DENSE_CELLS, Sample, Variable
 from slopes.report.text import first_of, joined, number
@@ -52,6 +53,8 @@ def fit_sections(model: FitResult, sample: Sample) -> list[Section]:
 
 def _main_panels(model: FitResult, sample: Sample) -> list[Panel]:
     effects = [_effect(model, sample, variable) for variable in sample.inputs]
+    if studies := event_studies(model):
+        return [*studies, _agreement(model, sample)] if model.event is None else studies
     if sample.has_one_input or model.event is not None:
         return effects
     return [_agreement(model, sample), *effects]

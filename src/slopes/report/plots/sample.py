@@ -16,7 +16,7 @@ from slopes.data.matrices import AnyDesign, ArrayDesign
 from slopes.data.plot_sample import PLOT_ROWS, PlotSample, read_plot_sample
 from slopes.errors import InputError, counted
 from slopes.formula.arithmetic import own_quantity
-from slopes.formula.design import Design
+from slopes.formula.design import OF_EFFECTS, Design
 from slopes.formula.expression import columns_in, is_date_part, label, tree, written
 from slopes.formula.quantities import labels_of, quantities
 from slopes.losses.protocol import Family
@@ -121,14 +121,14 @@ class Sample:
         """Which rows these are."""
         drawn, rows = len(self.y) + self.unseen, counted(self.total, "row")
         which = f"an even sample of {drawn:,} of the" if drawn < self.total else "all"
-        but = f", with {self.unseen:,} left out for a category not seen in training"
+        but = f", with {self.unseen:,} left out for a level that the fit lacks"
         return f"The dots are {which} {rows}{but if self.unseen else ''}."
 
 
 def read_sample(model: FitResult, data: object, y: object) -> Sample:
     """The rows of `data` that the model could have been fitted to."""
     zeroed = set(np.flatnonzero(model.predictor.line.slopes == 0).tolist())
-    zeroed = zeroed if model.options.lasso_share else set()
+    zeroed = zeroed if model.options.lasso_share or model.design.effects else set()
     if isinstance(model.design, ArrayDesign):
         if y is None:
             raise InputError("This model was fitted to arrays, so its pictures need both X and y.")
@@ -149,6 +149,8 @@ def of_plot_sample(
     known = np.ones(len(plot_sample.batch), dtype=np.bool_)
     for codes in level_codes(design, plot_sample.batch.columns).values():
         known &= codes >= 0
+    effects = design.numbers(plot_sample.batch.columns).get(OF_EFFECTS, np.zeros(len(known)))
+    known &= ~np.isnan(effects)
     if not len(rows := np.flatnonzero(known)):
         raise InputError("Every row has a category not seen in training, so none can be drawn.")
     columns = {field: column[rows] for field, column in plot_sample.batch.columns.items()}
@@ -159,7 +161,7 @@ def of_plot_sample(
     numbers = quantities([design.formula.target], design.formula.fields, columns)
     return Sample(
         design=design,
-        X=_encode(design, columns, len(rows)),
+        X=_encode(design, columns, len(rows), {}),
         y=design.response(numbers),
         weights=None if plot_sample.weights is None else plot_sample.weights[rows],
         place=place,
@@ -167,7 +169,7 @@ def of_plot_sample(
         unseen=len(known) - len(rows),
         inputs=inputs or [_row_numbers(place)],
         input_count=len(in_use),
-        along=partial(_along_table, design, typical),
+        along=partial(_along_table, design, typical, float(effects[rows].mean())),
         batch=Batch(columns, place),
         family=family,
     )
@@ -194,14 +196,15 @@ def _in_use(design: Design, inputs: Collection[Field], zeroed: Collection[int]) 
         node = tree(factor.source)
         for name in [factor.name] if is_date_part(node) and not factor.power else columns_in(node):
             places.setdefault(name, len(places))
+    for source in design.formula.effect_categories:  # Most of its effect is not in the terms.
+        places.pop(label(source), None)
     return sorted((f for f in inputs if f.name in places), key=lambda field: places[field.name])
 
 
-def _encode(design: Design, columns: dict[Field, Column], rows: int) -> Matrix:
-    numbers, codes = (
-        quantities(design.quantities, design.inputs, columns),
-        level_codes(design, columns),
-    )
+def _encode(
+    design: Design, columns: dict[Field, Column], rows: int, given: dict[str, Floats]
+) -> Matrix:
+    numbers, codes = design.numbers(columns) | given, level_codes(design, columns)
     for source, coder in design.coders.items():
         if is_date_part(tree(source)) and isinstance(
             own := columns.get(_as_column(source)), Labels
@@ -218,15 +221,17 @@ def _typical(column: Column) -> Column:
 
 
 def _along_table(
-    design: Design, typical: dict[Field, Column], varied: Variable, values: Floats
+    design: Design, typical: dict[Field, Column], effects: float, varied: Variable, values: Floats
 ) -> Matrix:
+    """`effects` is what fixed effects add to a typical row."""
     columns = {field: row[np.zeros(len(values), np.intp)] for field, row in typical.items()}
     for field, row in typical.items():
         own = Variable.of(field, row)
         if (own.name, own.kind) == (varied.name, varied.kind):
             codes = np.nan_to_num(values).astype(np.int32) if own.levels else None
             columns[field] = values if codes is None else Labels(codes, varied.levels)
-    return _encode(design, columns, len(values))
+    given = {OF_EFFECTS: np.full(len(values), effects)} if design.effects else {}
+    return _encode(design, columns, len(values), given)
 
 
 def _row_numbers(place: Place) -> Variable:

@@ -9,6 +9,7 @@ from slopes.compute.arrays import Floats
 from slopes.compute.deferred import Deferred
 from slopes.data.matrices import AnyDesign, ArrayDesign
 from slopes.formula.design import Design
+from slopes.formula.effects import FixedEffects, Unseen
 from slopes.formula.terms import Factor, Formula
 from slopes.inference.contrasts import Rebased
 from slopes.inference.covariance import Covariance
@@ -76,6 +77,8 @@ def _model(model: saved.SavedModel) -> FitResult:
             quality.heldout_by,
             quality.mean_log_weight,
             _deviance(quality.deviance),
+            quality.within_r2,
+            quality.parameters,
         ),
         outcome=Outcome(
             saved.STATUSES[outcome.status], outcome.steps, outcome.optimality, outcome.history
@@ -120,9 +123,20 @@ def _design(design: saved.SavedFormulaDesign | saved.SavedArrayDesign) -> AnyDes
         tuple(Field(name, "text") for name in own.texts),
         offset=own.offset,
         non_event=own.non_event,
+        effects=own.effects,
     )
     knots = {(each.source, len(each.knots) - 1): each.knots for each in design.splines}
-    return Design(formula, design.levels, design.ranges, design.centres, design.orders, knots)
+    effects = _effects(formula, design.effects)
+    return Design(
+        formula, design.levels, design.ranges, design.centres, design.orders, knots, effects
+    )
+
+
+def _effects(formula: Formula, own: saved.SavedEffects | None) -> FixedEffects | None:
+    if own is None:
+        return None
+    unseen = None if own.unseen is None else Unseen(own.unseen.slopes, own.unseen.levels)
+    return FixedEffects(formula.effects, own.levels, own.values, own.constant, Deferred.of(unseen))
 
 
 def _options(options: saved.SavedOptions) -> Options:

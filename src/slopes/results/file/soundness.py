@@ -89,6 +89,12 @@ def _arrays_with_shapes(model: FitResult) -> Iterator[tuple[Floats, tuple[int, .
         for part in calibration.knots, calibration.centre, calibration.scale:
             yield part, (knots,)
         yield calibration.correction, (knots, len(PROBABILITIES))
+    if effects := model.design.effects:
+        size = sum(map(len, effects.levels))
+        yield np.where(np.isnan(effects.values), 0, effects.values), (size,)
+        require(all(effects.counts.values()), "an effect has no value")
+        if unseen := effects.unseen.get():
+            yield from ((unseen.slopes, (width, 2)), (unseen.levels, (size, 2)))
     if curve := model.validation:
         for part in curve.strengths, np.nan_to_num(curve.errors):
             yield part, (curve.strengths.size or 1,)
@@ -136,9 +142,14 @@ def _check_design(design: Design) -> None:
     require(set(design.knots) == set(formula.splines), "the splines do not agree")
     require(all(map(are_knots, design.knots.values())), "a spline's knots are out of order")
     require(set(design.levels) == set(formula.categories), "the categories do not agree")
-    for source, levels in design.levels.items():
+    for source in *design.levels, *formula.effect_categories:
         dated = is_date_part(tree(source)) and category_field(source) in fields
         require(dated or isinstance(tree(source), Name), f"{source} is no category")
+    of_effects = design.effects.levels if design.effects else ()
+    require(
+        len(of_effects) == len(formula.effects) and all(formula.effects), "the effects do not agree"
+    )
+    for levels in *design.levels.values(), *of_effects:
         require(0 < len(levels) == len(set(levels)), "bad levels")
     require(all(len(o) == len(set(o)) for o in design.orders.values()), "an order repeats")
     require(all(scale > 0 for _, scale in design.centres.values()), "a scale is not positive")

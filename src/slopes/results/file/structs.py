@@ -52,11 +52,24 @@ class SavedFormula(Struct):
     texts: tuple[str, ...] = ()
     offset: str | None = None
     non_event: str | float | None = None
+    effects: tuple[tuple[str, ...], ...] = ()
 
 
 class SavedSpline(Struct):
     source: str
     knots: tuple[float, ...]
+
+
+class SavedUnseen(Struct):
+    slopes: Floats
+    levels: Floats
+
+
+class SavedEffects(Struct):
+    levels: tuple[tuple[str, ...], ...]
+    values: Floats
+    constant: float
+    unseen: SavedUnseen | None
 
 
 class SavedFormulaDesign(Struct, tag="formula", tag_field="kind"):
@@ -66,6 +79,7 @@ class SavedFormulaDesign(Struct, tag="formula", tag_field="kind"):
     centres: dict[str, tuple[float, float]]
     orders: dict[str, tuple[str, ...]] = {}
     splines: tuple[SavedSpline, ...] = ()
+    effects: SavedEffects | None = None
 
 
 class SavedArrayDesign(Struct, tag="arrays", tag_field="kind"):
@@ -214,6 +228,8 @@ class SavedQuality(Struct):
     heldout_by: HeldOutBy = "rows"
     mean_log_weight: float = 0.0
     deviance: SavedDeviance | None = None
+    within_r2: float | None = None
+    parameters: int | None = None
 
 
 class SavedOutcome(Struct):

@@ -6,6 +6,7 @@ import numpy as np
 
 from slopes.columns import Convention
 from slopes.data.matrices import AnyDesign, ArrayDesign
+from slopes.formula.effects import FixedEffects
 from slopes.inference.covariance import Covariance
 from slopes.inference.deviance import Deviance
 from slopes.inference.intervals import Calibration
@@ -55,6 +56,8 @@ def saved_model(model: FitResult) -> saved.SavedModel:
             quality.heldout_by,
             quality.mean_log_weight,
             _deviance(quality.deviance),
+            quality.within_r2,
+            quality.parameters,
         ),
         outcome=saved.SavedOutcome(
             _STATUS_WORDS[outcome.status], outcome.steps, outcome.optimality, outcome.history
@@ -98,11 +101,26 @@ def _design(design: AnyDesign) -> saved.SavedFormulaDesign | saved.SavedArrayDes
         tuple(field.name for field in own.texts),
         own.offset,
         own.non_event,
+        own.effects,
     )
     splines = tuple(saved.SavedSpline(source, knots) for (source, _), knots in design.knots.items())
     return saved.SavedFormulaDesign(
-        formula, design.levels, design.ranges, design.centres, design.orders, splines
+        formula,
+        design.levels,
+        design.ranges,
+        design.centres,
+        design.orders,
+        splines,
+        _effects(design.effects),
     )
+
+
+def _effects(own: FixedEffects | None) -> saved.SavedEffects | None:
+    if own is None:
+        return None
+    unseen = own.unseen.get()
+    flat = None if unseen is None else saved.SavedUnseen(unseen.slopes, unseen.levels)
+    return saved.SavedEffects(own.levels, own.values, own.constant, flat)
 
 
 def _options(options: Options) -> saved.SavedOptions:

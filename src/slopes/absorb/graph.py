@@ -1,0 +1,172 @@
+"""The normal equations of the effects alone, solved on the graph of their levels.
+
+The largest effect is eliminated exactly, and conjugate gradient solves for the rest. Where many
+rows link their levels it needs few steps. Where few do, the matrix is sparse, and is factorised.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.sparse import block_array, csr_array, diags_array, hstack
+
+from slopes.absorb.factors import factorised
+from slopes.absorb.layout import Layout
+from slopes.absorb.pairs import links_in
+from slopes.compute.arrays import Floats
+from slopes.compute.policy import use_kernels
+from slopes.compute.threads import each_side_by_side
+from slopes.descent.loop import Run, Status, Stop, minimise
+from slopes.descent.quadratic import QuadraticForm, RidgeObjective
+from slopes.descent.rules import ConjugateGradient
+from slopes.rows.source import merge_all
+
+TOLERANCE = 1e-10
+"""Of a column's length. Without factors, any direction that curves by as much is within 1e-5."""
+_FACTORED_TOLERANCE = 1e-9
+"""With them, optimality is the distance itself."""
+_TRIAL_STEPS, _PROMISING, _PLAIN_STEPS, _MOST_STEPS = 6, 0.1, 60, 20_000
+"""Plain steps go on for as long as each so many cut the gradient by so much."""
+_FEW_PAIRS = 2**15
+"""A graph of no more is factorised at once."""
+_SHARES = 8
+"""A product is summed in so many parts, however many threads there are."""
+
+
+@dataclass(frozen=True)
+class _Metric:
+    """A preconditioner for a vector that holds a row for each level."""
+
+    inverse: Callable[[Floats], Floats]
+    levels: int
+
+    def solve(self, gradient: Floats) -> Floats:
+        return self.inverse(gradient.reshape(self.levels, -1)).ravel()
+
+    def norm(self, gradient: Floats) -> Floats:
+        return np.sqrt(abs(gradient @ self.solve(gradient)))
+
+
+@dataclass(frozen=True)
+class LevelGraph:
+    layout: Layout
+    weights: Floats
+    """Each level's. It is 0 for one that has no rows."""
+    pairs: dict[tuple[int, int], Any]
+    compiled: bool
+
+    def solve(self, sums: Floats, tolerance: float) -> tuple[Floats, list[Run]]:
+        """The values of the levels that best fit some columns of length 1, from their sums."""
+        first, inverse = self.layout.effects[0].count, self._inverse[:, None]
+        means = sums[:first] * inverse[:first]
+        if not self.pairs:
+            return means, []
+        runs = self._descend((sums[first:] - self._links.T @ means).ravel(), tolerance)
+        rest = runs[-1].point.w.reshape(-1, sums.shape[1])
+        return np.vstack([means - (self._links @ rest) * inverse[:first], rest]), runs
+
+    def _descend(self, sums: Floats, tolerance: float) -> list[Run]:
+        hessian: Any = self
+        form, runs = QuadraticForm(hessian, -sums, 0.5), list[Run]()
+        rest = self._inverse[self.layout.effects[0].count :, None]
+        plain = _Metric(rest.__mul__, len(rest))
+
+        def goes_on(metric: _Metric, stop: Stop) -> bool:
+            objective = RidgeObjective(form, metric)
+            start = objective.at(runs[-1].point.w) if runs else objective.at(0 * sums, -sums)
+            runs.append(minimise(objective, ConjugateGradient(metric), start, stop))
+            return runs[-1].status is not Status.CONVERGED
+
+        tries_plain = self._links.nnz > _FEW_PAIRS and "_factors" not in vars(self)
+        if tries_plain and not goes_on(plain, _WhilePromising(tolerance, _PLAIN_STEPS, seen=[])):
+            return runs
+        if self._factors is None:
+            goes_on(plain, Stop(tolerance, _MOST_STEPS))
+        else:
+            stop = Stop(max(tolerance, _FACTORED_TOLERANCE), _PLAIN_STEPS)
+            goes_on(_Metric(self._factors, len(rest)), stop)
+        return runs
+
+    def dot(self, flat: Floats) -> Floats:
+        """The product with the Hessian of the rest, once the largest effect is eliminated."""
+        v = flat.reshape(self._links.shape[1], -1)
+        return (self._among_rest @ v - self._through_first(v)).ravel()
+
+    def _through_first(self, v: Floats) -> Floats:
+        links, inverse = self._links, self._inverse[: self._links.shape[0]]
+        if not use_kernels(self.compiled):
+            return links.T @ ((links @ v) * inverse[:, None])
+        from slopes.absorb.kernels.pairs import LANES, through
+
+        padded = np.pad(v, ((0, 0), (0, -v.shape[1] % LANES)))
+        lanes = [own.copy() for own in np.hsplit(padded, padded.shape[1] // LANES)]
+
+        def of_share(ends: tuple[int, int]) -> Floats:
+            rows = links.data, links.indices, links.indptr[ends[0] : ends[1] + 1]
+            return np.hstack([through(*rows, inverse[slice(*ends)], own) for own in lanes])
+
+        shares = list(pairwise(len(inverse) * k // _SHARES for k in range(_SHARES + 1)))
+        return merge_all(each_side_by_side(of_share, shares, links.nnz > _FEW_PAIRS))[
+            :, : v.shape[1]
+        ]
+
+    @cached_property
+    def _inverse(self) -> Floats:
+        return np.divide(1, self.weights, out=0 * self.weights, where=self.weights > 0)
+
+    @cached_property
+    def _links(self) -> Any:
+        """The pairs of the largest effect with all the rest."""
+        return hstack([own for (f, _), own in self.pairs.items() if not f], format="csr")
+
+    @cached_property
+    def _among_rest(self) -> Any:
+        def block(f: int, g: int) -> Any:
+            if f == g:
+                return diags_array(self.weights[self.layout.slices[f]])
+            return self.pairs[f, g] if f < g else self.pairs[g, f].T
+
+        rest = range(1, len(self.layout.effects))
+        return csr_array(block_array([[block(f, g) for g in rest] for f in rest]))
+
+    @cached_property
+    def _factors(self) -> Callable[[Floats], Floats] | None:
+        return factorised(self._among_rest, self._links, self._inverse[: self._links.shape[0]])
+
+    def rank(self, among: Collection[int]) -> int:
+        """Of some effects. Of three or more it may be too high, since it goes by their pairs."""
+        return sum(
+            min((self._added[f, g] for f in among if f < g), default=0)
+            if g > min(among)
+            else int(np.count_nonzero(self.weights[self.layout.slices[g]]))
+            for g in among
+        )
+
+    @cached_property
+    def _added(self) -> dict[tuple[int, int], int]:
+        return {pair: links_in(matrix, self.compiled) for pair, matrix in self.pairs.items()}
+
+    def flat_direction(self) -> Floats:
+        """A random change to the levels' values, of about 1, that changes no row's sum of them."""
+        values = np.random.default_rng(0).normal(size=(self.layout.size, 1))
+        sums, slices = values * self.weights[:, None], self.layout.slices
+        for (f, g), matrix in self.pairs.items():
+            sums[slices[f]] += matrix @ values[slices[g]]
+            sums[slices[g]] += matrix.T @ values[slices[f]]
+        length = np.sqrt(self.weights.sum())
+        return (values - self.solve(sums / length, TOLERANCE)[0] * length)[:, 0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _WhilePromising(Stop):
+    seen: list[float]
+
+    def status(self, step: int, point: Any) -> Status | None:
+        self.seen.append(point.optimality)
+        slow = step >= _TRIAL_STEPS and self.seen[-1] > _PROMISING * self.seen[-_TRIAL_STEPS - 1]
+        return super().status(step, point) or (Status.OUT_OF_STEPS if slow else None)

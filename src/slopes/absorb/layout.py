@@ -1,0 +1,80 @@
+"""Where each effect's levels lie in one long vector, and the way between levels and rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from slopes.compute.arrays import Array, Floats, Indices
+from slopes.compute.policy import use_kernels
+from slopes.moments.keyed import KeyedSums, compact, summing
+from slopes.rows.block import Block, Rows
+from slopes.rows.keys import Effect
+
+
+@dataclass(frozen=True)
+class Layout:
+    effects: tuple[Effect, ...]
+    """The largest comes first."""
+
+    @classmethod
+    def of(cls, effects: Sequence[Effect]) -> Layout:
+        return cls(tuple(sorted(effects, key=lambda effect: -effect.count)))
+
+    @property
+    def size(self) -> int:
+        return sum(effect.count for effect in self.effects)
+
+    @property
+    def slices(self) -> list[slice]:
+        starts = accumulate((effect.count for effect in self.effects), initial=0)
+        return [slice(*ends) for ends in pairwise(starts)]
+
+    def codes(self, block: Block) -> Iterator[tuple[Indices, slice]]:
+        """For each effect, each row's level; and where those levels lie."""
+        return zip((block.keys[effect.key] for effect in self.effects), self.slices, strict=True)
+
+    def cut(self, rows: Rows) -> Rows:
+        """The rows in slices that cost more to read than their sums cost to merge."""
+        return rows.cut(max(rows.grain, 4 * self.size))
+
+    def spread(self, values: Array, block: Block) -> Array:
+        """Each row's sum of the values of its levels."""
+        first, *others = (values[own].take(codes) for codes, own in self.codes(block))
+        return sum(others, first)
+
+    def take_out(self, values: Floats, block: Block, columns: Floats) -> None:
+        """Subtract those sums from each row of `columns`. `values` has a row for each level."""
+        for codes, own in self.codes(block):
+            if use_kernels(block.compiled):
+                from slopes.absorb.kernels.levels import subtract
+
+                subtract(values[own], codes, columns)
+            else:
+                columns -= values[own].take(codes, axis=0).T
+
+    def sums(self, block: Block, columns: Floats) -> tuple[KeyedSums, ...]:
+        """For each effect, by level: the weight, and the weighted sum of each row of `columns`."""
+        found, weights = [], block.weights
+        for codes, own in self.codes(block):
+            levels, places = compact(codes, own.stop - own.start)
+            if use_kernels(block.compiled):
+                from slopes.absorb.kernels.levels import add_up
+
+                sums = add_up(columns, weights, places, len(levels))
+            else:
+                totals = np.bincount(places, weights, len(levels))
+                sums = np.column_stack([totals, summing(places, len(levels), weights) @ columns.T])
+            found.append(KeyedSums(((levels, sums),)))
+        return tuple(found)
+
+    def total(self, parts: Sequence[KeyedSums]) -> Floats:
+        """Those sums once they are merged, with a row for each level."""
+        each = [part.total() for part in parts]
+        sums = np.zeros((self.size, each[0][1].shape[1]))
+        for (levels, own), where in zip(each, self.slices, strict=True):
+            sums[where][slice(None) if len(levels) == len(sums[where]) else levels] = own
+        return sums
