@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,6 +60,35 @@ class Convention:
     """What a row of units below the header gave for it."""
 
 
+class WholeNumbers(Sequence[str]):
+    """Levels that are integers, and are spelt only if asked for. IDs come by the million."""
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self.values = values
+
+    @cached_property
+    def _spelt(self) -> tuple[str, ...]:
+        return tuple(map(str, self.values.tolist()))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._spelt[index]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._spelt)
+
+
+def some_of(levels: Sequence[str], places: NDArray[Any]) -> Sequence[str]:
+    """The levels at these places, which are in order."""
+    if len(places) == len(levels):
+        return levels
+    if isinstance(levels, WholeNumbers):
+        return WholeNumbers(levels.values[places])
+    return tuple(map(levels.__getitem__, places.tolist()))
+
+
 @dataclass(frozen=True)
 class Labels:
     """A text column: row i holds `levels[codes[i]]`, or nothing where its code is -1.
@@ -66,7 +97,7 @@ class Labels:
     """
 
     codes: NDArray[np.int32]
-    levels: tuple[str, ...]
+    levels: Sequence[str]
 
     def __getitem__(self, rows: Selection) -> Labels:
         return Labels(self.codes[rows], self.levels)

@@ -22,13 +22,13 @@ from slopes.rows.block import Block
 from slopes.solvers.flat import Flat
 from slopes.solvers.separation import MOVED, side_of
 
-_TOLERANCE = 1e-5
-"""That step is taken, and so is one more on the working rows."""
+_TOLERANCE, _FINE_TOLERANCE, _FEW_ROWS = 1e-4, 1e-6, 2**15
+"""That step is taken, and so is one more on the working rows. Few rows can afford a third."""
 _LOOSEST = 1e-3
 """A solve need be only as exact as the step will prove to be."""
 _DAMPING, _NEAR_DAMPING = 0.03, 1e-6
 _FIRST_STEPS, _STEPS_A_ROUND, _ROUNDS = 10, 4, 50
-_STILL, _ARRIVED = 1e-6, 3e-3
+_STILL, _ARRIVED = 1e-6, 0.02
 """Moves of a row's linear prediction: one that is only rounding, and one that ends the descent."""
 
 
@@ -108,10 +108,11 @@ def best_slopes(found: Explained) -> Floats:
     return units * np.linalg.lstsq(products, units * found.products[:-1, -1], rcond=1e-13)[0]
 
 
-def descend(objective: EffectsObjective, flat: Flat) -> tuple[list[Run], bool]:
+def descend(objective: EffectsObjective, flat: Flat, count: int) -> tuple[list[Run], bool]:
     """The rounds, and whether the last one's step is a direction that separates some rows."""
     point, rule = objective.at(_start(objective, flat), _DAMPING), Newton(_DAMPING)
-    stop, runs = Stop(_TOLERANCE, _FIRST_STEPS), list[Run]()
+    tolerance = _FINE_TOLERANCE if count <= _FEW_ROWS else _TOLERANCE
+    stop, runs = Stop(tolerance, _FIRST_STEPS), list[Run]()
     while len(runs) < _ROUNDS:
         runs.append(run := minimise(objective, rule, point, stop))
         assert isinstance(run.point, EffectsPoint)
@@ -119,7 +120,7 @@ def descend(objective: EffectsObjective, flat: Flat) -> tuple[list[Run], bool]:
         ends = objective.columns.rows.reduce(partial(_ends, objective, point.step))
         if max(ends) > MOVED and min(ends) > -_STILL:
             return runs, True
-        if point.optimality <= _TOLERANCE and max(map(abs, ends)) < _ARRIVED:
+        if point.optimality <= tolerance and max(map(abs, ends)) < _ARRIVED:
             return [*runs[:-1], replace(run, status=Status.CONVERGED)], False
         if run.status in (Status.STALLED, Status.DIVERGED):
             return runs, False
@@ -141,7 +142,7 @@ def _start(objective: EffectsObjective, flat: Flat) -> Floats:
         return layout.sums(block, np.array([block.y, family.mean(level)]))
 
     first = layout.slices[0]
-    weights, totals, expected = layout.total(layout.cut(rows).reduce(sums))[first].T
+    weights, totals, expected = layout.total(rows.reduce(sums))[first].T
     prior = weights.mean() / 10
     own, usual = ((each + prior * flat.mean) / (weights + prior) for each in (totals, expected))
     values = np.zeros(layout.size)

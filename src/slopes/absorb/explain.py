@@ -24,7 +24,6 @@ _ROUNDING = 1e-13
 """A column is absorbed if what is left of it is under this share of its values."""
 _CANCELLED, _MOST_ROUNDS = 1e-6, 6
 """Where less of a sum of squares is left, the rounding of the rest is taken out in another pass."""
-_ANCHOR_ROWS = 500
 
 Reader = Callable[[Block], tuple[Block, float]]
 """It gives a block with the target and the weights that are to be used, and its cost."""
@@ -53,13 +52,6 @@ class Columns:
     layout: Layout
     anchor: Floats
 
-    @classmethod
-    def of(cls, rows: Rows, layout: Layout, target: float) -> Columns:
-        """`target` is the target's anchor."""
-        parts = rows.sample(_ANCHOR_ROWS).reduce(lambda block: [block.X.minus()])
-        anchor = np.vstack(parts).mean(axis=0) if parts else np.zeros(rows.width)
-        return cls(rows, layout, np.append(anchor, target))
-
     def left(self, block: Block, values: Floats | None) -> Floats:
         """What these values of the levels leave of each column, in a row of its own."""
         columns = np.empty((len(self.anchor), len(block)))
@@ -86,7 +78,7 @@ class Columns:
     ) -> tuple[Explained, float]:
         """With the least share that is left of a column or, at first, of any mix of them."""
         work = partial(self._gather, read, start, graph is None)
-        cost, moments, parts, pairs = self.layout.cut(self.rows).reduce(work)
+        cost, moments, parts, pairs = self.rows.reduce(work)
         sums, products = self.layout.total(parts), moments.about(np.zeros(1))
         if graph is None:
             assert pairs is not None

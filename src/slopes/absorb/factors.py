@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import diags_array
 
-from slopes.compute.arrays import Floats
+from slopes.compute.arrays import Floats, Indices
 from slopes.moments.whiten import factor
 
 _RIDGE = 1e-11
@@ -16,6 +16,8 @@ _RIDGE = 1e-11
 _DENSE_LEVELS = 200
 _MOST_PRODUCTS, _MOST_WORK = 5e8, 1e11
 """Multiplications, to form the matrix and to factorise it."""
+_LITTLE_WORK = 1e8
+"""Finding a better order would take longer."""
 _HUB = 10
 """A level with so many times the usual number of neighbours, such as a year, is eliminated last."""
 
@@ -30,21 +32,29 @@ def factorised(among: Any, links: Any, inverse: Floats) -> Callable[[Floats], Fl
     if len(ridge) <= _DENSE_LEVELS:
         root = factor(hessian.toarray()).root
         return lambda gradient: root @ (root.T @ gradient)
-    if _envelope_work(hessian) > _MOST_WORK:
+    order, work = _banded(hessian)
+    if work > _MOST_WORK:
         return None
     from scipy.sparse.linalg import splu
 
-    return splu(hessian.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve
+    reordering = "NATURAL" if work < _LITTLE_WORK else "MMD_AT_PLUS_A"
+    solve = splu(
+        hessian[order][:, order].tocsc(), reordering, 0, options={"SymmetricMode": True}
+    ).solve
+    places = np.argsort(order)
+    return lambda gradient: solve(gradient[order])[places]
 
 
-def _envelope_work(hessian: Any) -> float:
-    """That of a banded factorisation, which the minimum-degree order seldom exceeds."""
+def _banded(hessian: Any) -> tuple[Indices, float]:
+    """An order, and the work of factorising in it. The minimum-degree order seldom takes more."""
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
     neighbours = np.diff(hessian.indptr)
-    ordinary = np.flatnonzero(neighbours <= _HUB * neighbours.mean())
+    is_hub = neighbours > _HUB * neighbours.mean()
+    ordinary, hubs = np.flatnonzero(~is_hub), np.flatnonzero(is_hub)
     graph = hessian[ordinary][:, ordinary]
-    places = np.argsort(reverse_cuthill_mckee(graph, symmetric_mode=True))
+    order = reverse_cuthill_mckee(graph, symmetric_mode=True)
+    places = np.argsort(order)
     widths = places - np.minimum.reduceat(places[graph.indices], graph.indptr[:-1])
-    hubs = float(len(neighbours) - len(ordinary))
-    return float(((widths + hubs) ** 2).sum() + hubs**3)
+    work = ((widths + float(len(hubs))) ** 2).sum() + len(hubs) ** 3
+    return np.append(ordinary[order], hubs), float(work)

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, partial
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ _TRIAL_STEPS, _PROMISING, _PLAIN_STEPS, _MOST_STEPS = 6, 0.1, 60, 20_000
 _FEW_PAIRS = 2**15
 """A graph of no more is factorised at once."""
 _SHARES = 8
-"""A product is summed in so many parts, however many threads there are."""
+"""A product is summed in up to so many parts, however many threads there are."""
 
 
 @dataclass(frozen=True)
@@ -61,14 +61,19 @@ class LevelGraph:
     compiled: bool
 
     def solve(self, sums: Floats, tolerance: float) -> tuple[Floats, list[Run]]:
-        """The values of the levels that best fit some columns of length 1, from their sums."""
-        first, inverse = self.layout.effects[0].count, self._inverse[:, None]
-        means = sums[:first] * inverse[:first]
+        """The values of the levels that best fit some columns of length 1, from their sums.
+
+        They may be written over the sums.
+        """
+        first, rest = np.split(sums, [self.layout.effects[0].count])
         if not self.pairs:
-            return means, []
-        runs = self._descend((sums[first:] - self._links.T @ means).ravel(), tolerance)
-        rest = runs[-1].point.w.reshape(-1, sums.shape[1])
-        return np.vstack([means - (self._links @ rest) * inverse[:first], rest]), runs
+            return first * self._inverse[:, None], []
+        runs = self._descend(
+            (rest - self._through_first(0 * rest, first.copy())).ravel(), tolerance
+        )
+        rest[:] = runs[-1].point.w.reshape(rest.shape)
+        self._through_first(-rest, first)
+        return sums, runs
 
     def _descend(self, sums: Floats, tolerance: float) -> list[Run]:
         hessian: Any = self
@@ -82,7 +87,7 @@ class LevelGraph:
             runs.append(minimise(objective, ConjugateGradient(metric), start, stop))
             return runs[-1].status is not Status.CONVERGED
 
-        tries_plain = self._links.nnz > _FEW_PAIRS and "_factors" not in vars(self)
+        tries_plain = self._pair_count > _FEW_PAIRS and "_factors" not in vars(self)
         if tries_plain and not goes_on(plain, _WhilePromising(tolerance, _PLAIN_STEPS, seen=[])):
             return runs
         if self._factors is None:
@@ -94,26 +99,49 @@ class LevelGraph:
 
     def dot(self, flat: Floats) -> Floats:
         """The product with the Hessian of the rest, once the largest effect is eliminated."""
-        v = flat.reshape(self._links.shape[1], -1)
+        v = flat.reshape(self._among_rest.shape[1], -1)
         return (self._among_rest @ v - self._through_first(v)).ravel()
 
-    def _through_first(self, v: Floats) -> Floats:
-        links, inverse = self._links, self._inverse[: self._links.shape[0]]
+    def _through_first(self, v: Floats, sums: Floats | None = None) -> Floats:
+        """Bᵀ t, for the links B, where t is (sums + B v) over the weights. It replaces the sums."""
+        inverse = self._inverse[self.layout.slices[0]]
         if not use_kernels(self.compiled):
-            return links.T @ ((links @ v) * inverse[:, None])
-        from slopes.absorb.kernels.pairs import LANES, through
+            means = self._links @ v if sums is None else np.add(sums, self._links @ v, out=sums)
+            means *= inverse[:, None]
+            return self._links.T @ means
+        from slopes.absorb.kernels.pairs import through
+        from slopes.moments.kernels.intrinsics import LANES
 
         padded = np.pad(v, ((0, 0), (0, -v.shape[1] % LANES)))
-        lanes = [own.copy() for own in np.hsplit(padded, padded.shape[1] // LANES)]
+        lanes = {j: padded[:, j : j + LANES].copy() for j in range(0, v.shape[1], LANES)}
 
-        def of_share(ends: tuple[int, int]) -> Floats:
-            rows = links.data, links.indices, links.indptr[ends[0] : ends[1] + 1]
-            return np.hstack([through(*rows, inverse[slice(*ends)], own) for own in lanes])
+        def of_share(rows: slice) -> Floats:
+            share = partial(through, self._blocks, rows.start, inverse[rows])
+            own = (None if sums is None else sums[rows, j : j + LANES] for j in lanes)
+            return np.hstack(list(map(share, lanes.values(), own)))[:, : v.shape[1]]
 
-        shares = list(pairwise(len(inverse) * k // _SHARES for k in range(_SHARES + 1)))
-        return merge_all(each_side_by_side(of_share, shares, links.nnz > _FEW_PAIRS))[
-            :, : v.shape[1]
-        ]
+        count = min(self._pair_count // max(_FEW_PAIRS, 32 * len(v)) + 1, _SHARES)
+        ends = pairwise(len(inverse) * k // count for k in range(count + 1))
+        return merge_all(each_side_by_side(of_share, list(starmap(slice, ends)), count > 1))
+
+    @property
+    def _pair_count(self) -> int:
+        return sum(own.nnz for own in self.pairs.values())
+
+    @cached_property
+    def _blocks(self) -> tuple[tuple[Floats, Any, Any, int], ...]:
+        """The links as the kernel takes them, which spares joining them."""
+        first, *rest = self.layout.slices
+        return tuple(
+            (
+                own.data,
+                own.indices.astype(np.int32, copy=False),
+                own.indptr.astype(np.int64),
+                where.start - first.stop,
+            )
+            for g, where in enumerate(rest, 1)
+            for own in [self.pairs[0, g]]
+        )
 
     @cached_property
     def _inverse(self) -> Floats:

@@ -10,19 +10,28 @@ import numpy as np
 
 from slopes.compute.arrays import Array, Floats, Indices
 from slopes.compute.policy import use_kernels
-from slopes.moments.keyed import KeyedSums, compact, summing
+from slopes.moments.keyed import KeyedSums, compact, least_slice, sums_by_place
 from slopes.rows.block import Block, Rows
 from slopes.rows.keys import Effect
+from slopes.rows.matrix import Dense
+from slopes.rows.source import grain_for
+
+_TEMPORARIES = 2
+"""A pass makes about so many more numbers of each row."""
 
 
 @dataclass(frozen=True)
 class Layout:
     effects: tuple[Effect, ...]
     """The largest comes first."""
+    grain: int
+    """The rows in a slice."""
 
     @classmethod
-    def of(cls, effects: Sequence[Effect]) -> Layout:
-        return cls(tuple(sorted(effects, key=lambda effect: -effect.count)))
+    def of(cls, effects: Sequence[Effect], rows: Rows, sample: Rows) -> Layout:
+        own = min(grain_for(rows.width + 2 * len(effects) + _TEMPORARIES), rows.grain)
+        least = least_slice(sample.cut(own), {effect.key: effect.count for effect in effects})
+        return cls(tuple(sorted(effects, key=lambda effect: -effect.count)), max(own, least))
 
     @property
     def size(self) -> int:
@@ -36,10 +45,6 @@ class Layout:
     def codes(self, block: Block) -> Iterator[tuple[Indices, slice]]:
         """For each effect, each row's level; and where those levels lie."""
         return zip((block.keys[effect.key] for effect in self.effects), self.slices, strict=True)
-
-    def cut(self, rows: Rows) -> Rows:
-        """The rows in slices that cost more to read than their sums cost to merge."""
-        return rows.cut(max(rows.grain, 4 * self.size))
 
     def spread(self, values: Array, block: Block) -> Array:
         """Each row's sum of the values of its levels."""
@@ -58,16 +63,10 @@ class Layout:
 
     def sums(self, block: Block, columns: Floats) -> tuple[KeyedSums, ...]:
         """For each effect, by level: the weight, and the weighted sum of each row of `columns`."""
-        found, weights = [], block.weights
+        found, X, zero = [], Dense(columns.T), np.zeros(len(columns))
         for codes, own in self.codes(block):
             levels, places = compact(codes, own.stop - own.start)
-            if use_kernels(block.compiled):
-                from slopes.absorb.kernels.levels import add_up
-
-                sums = add_up(columns, weights, places, len(levels))
-            else:
-                totals = np.bincount(places, weights, len(levels))
-                sums = np.column_stack([totals, summing(places, len(levels), weights) @ columns.T])
+            sums = sums_by_place(X, zero, block.weights, places, len(levels), block.compiled)
             found.append(KeyedSums(((levels, sums),)))
         return tuple(found)
 

@@ -58,9 +58,16 @@ class Pairs:
     def _matrix(self, codes: list[Indices], weights: Floats | None, pair: tuple[int, int]) -> Any:
         first, second = (codes[k] for k in pair)
         shape = tuple(self.layout.effects[k].count for k in pair)
+        if 8 * shape[0] * shape[1] < len(first):
+            cells = np.bincount(first * shape[1] + second, weights, shape[0] * shape[1])
+            return csr_array(cells.reshape(shape).astype(np.float64))
         if use_kernels(self.compiled):
-            from slopes.absorb.kernels.pairs import pair_weights
+            from slopes.absorb.kernels.pairs import counting_order, pair_weights
 
+            if (first[1:] < first[:-1]).any():
+                order = counting_order(first, shape[0])
+                first, second = first.take(order), second.take(order)
+                weights = None if weights is None else weights.take(order)
             return csr_array(pair_weights(first, second, weights, shape), shape=shape)
         entries = np.ones(len(first)) if weights is None else weights
         return csr_array((entries, (first, second)), shape=shape)

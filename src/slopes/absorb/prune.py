@@ -36,13 +36,13 @@ class Kept:
         if count < 2:
             reasons = ", ".join(f"{counted(rows, 'row')} {why}" for why, rows in dropped.items())
             raise InputError(f"The fixed effects leave no rows to fit: {reasons}.")
-        return Kept(settled_if_small(rows, count, count // 2 + 1), count, dropped)
+        return Kept(settled_if_small(rows, count, numbers=rows.width + 4), count, dropped)
 
 
 def pruned(kept: Kept, layout: Layout, family: Family | None, singletons: bool) -> Kept:
     """Dropping a row may leave another alone in its level, so this goes on until none is."""
     while family or singletons:
-        sums = layout.total(layout.cut(kept.rows).reduce(partial(_tallies, layout, family)))
+        sums = layout.total(kept.rows.reduce(partial(_tallies, layout, family)))
         counts = sums[:, 0]
         if singletons and (counts == 1).any():
             gone, reason = counts == 1, SINGLETONS

@@ -6,6 +6,7 @@ An ordinary fit to them, with no intercept, has the slopes and the residuals of 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
@@ -23,11 +24,12 @@ from slopes.hessians.dense import DenseData
 from slopes.losses.protocol import Family
 from slopes.objectives.deviance import working_block
 from slopes.rows.block import Block, Rows, collect, hold, select, settled_if_small
-from slopes.rows.keys import LEVERAGE
+from slopes.rows.keys import LEVERAGE, Effect
 from slopes.rows.matrix import Dense
-from slopes.rows.source import grain_for
 from slopes.solvers.deviance import overflow_at_start
 from slopes.solvers.flat import Flat
+
+_SAMPLE_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -64,22 +66,26 @@ class Absorbed:
 
 
 def absorb(
-    rows: Rows, count: int, layout: Layout, family: Family | None, spelt_out: bool
+    rows: Rows, count: int, effects: Sequence[Effect], family: Family | None, spelt_out: bool
 ) -> Absorbed:
     """A category that is `spelt_out` keeps the rows that are alone in their level."""
-    rows = settled_if_small(rows, count, layout.cut(rows).grain)
+    sample = hold(collect(rows.sample(_SAMPLE_ROWS)))
+    layout, anchor = Layout.of(effects, rows, sample), collect(sample).X.minus().mean(axis=0)
+    rows = settled_if_small(rows.cut(layout.grain), count, numbers=rows.width + 2 * len(effects))
     kept, runs = Kept(rows, count, Counter()), list[Run]()
     read: Reader
     while True:
         kept = pruned(kept, layout, family, singletons=not spelt_out)
         target = DenseData.read(select(kept.rows, np.zeros(0, np.intp)))
-        columns = Columns.of(kept.rows, layout, 0.0 if family else target.moments.mean[-1])
+        columns = Columns(
+            kept.rows, layout, np.append(anchor, 0 if family else target.moments.mean[-1])
+        )
         if family is None:
             read, start = _as_they_are, None
             break
         objective = EffectsObjective(columns, family)
         with np.errstate(all="ignore"):  # A step that overflows is not taken.
-            more, separates = descend(objective, Flat.of(target, family))
+            more, separates = descend(objective, Flat.of(target, family), kept.count)
         point, runs = more[-1].point, runs + more
         assert isinstance(point, EffectsPoint)
         if not separates:
@@ -132,8 +138,8 @@ def _within_rows(
         return within.with_key(LEVERAGE, leverage)
 
     if not exact:
-        rows = replace(rows.map(step), has_offset=True).cut(grain_for(rows.width))
-        return settled_if_small(rows, count), rank
+        rows = replace(rows.map(step), has_offset=True)
+        return settled_if_small(rows, count, numbers=rows.width + 2), rank
     block = collect(rows)
     working, within = read(block)[0], step(block)
     dummies = dummies_of(layout, working, without=0)

@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from slopes.columns import Account, Convention
+from slopes.columns import Account, Convention, WholeNumbers
 from slopes.data.provenance import Provenance
 from slopes.data.row_spec import ColumnStats, RowSpec
 from slopes.errors import InputError, counted, listed, quoted
@@ -59,7 +59,7 @@ def conventions_of(
 
 def _worth_a_look(levels: Collection[str]) -> Collection[str]:
     """There is nothing to say of IDs that are all digits, and they come by the million."""
-    return () if "".join(levels).isdecimal() else levels
+    return () if isinstance(levels, WholeNumbers) or "".join(levels).isdecimal() else set(levels)
 
 
 def _few(remarks: list[str]) -> tuple[str, ...]:

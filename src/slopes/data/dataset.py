@@ -109,7 +109,7 @@ class Dataset:
         """Their blocks carry these `keys`, and each row's group if they are `grouped`."""
         readers = self.key_readers(keys, grouped)
         rows = ready_for_passes(rows_of(self.store, design, self.reuse, readers), len(design.dense))
-        if self.options.loss.family:
+        if self.options.loss.family and not keys.effects:
             rows = settled_if_small(rows, self.stats.used)
         return on_device(rows, self.options.device)
 
@@ -117,7 +117,7 @@ class Dataset:
         sources = {GROUP: self.row_spec.by} if grouped and self.row_spec.by else {}
         sources |= {clusters.key: backticked(clusters.name) for clusters in keys.clusters}
         # An effect's levels may be millions, and need no order.
-        coders = {e.name: Coder(tuple(self.stats.levels[e.name])) for e in keys.effects}
+        coders = {e.name: Coder(self.stats.levels[e.name]) for e in keys.effects}
         for source in set(sources.values()) - set(coders):
             coders[source] = Coder(in_order(self.stats.levels[source]))
         sources |= {effect.key: effect.name for effect in keys.effects}

@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slopes.columns import Batch, Column, Field, Labels, Numbering, Place, Selection, renumber
+from slopes.columns import (
+    Batch,
+    Column,
+    Field,
+    Labels,
+    Numbering,
+    Place,
+    Selection,
+    renumber,
+    some_of,
+)
 from slopes.compute.arrays import Floats
 from slopes.data.codes import Extremes
 from slopes.errors import InputError, counted, quoted
@@ -60,7 +70,7 @@ class ColumnStats:
 
     used: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
-    levels: dict[str, dict[str, None]] = field(default_factory=dict)
+    levels: dict[str, Collection[str]] = field(default_factory=dict)
     """Each category's, in the order that they were met."""
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     undefined: Counter[str] = field(default_factory=Counter)
@@ -70,16 +80,18 @@ class ColumnStats:
     """By the name of each numeric column."""
 
     def __add__(self, other: ColumnStats) -> ColumnStats:
-        return replace(self, levels={s: dict(own) for s, own in self.levels.items()}).then(other)
+        return replace(self, levels={s: copy(own) for s, own in self.levels.items()}).then(other)
 
     def then(self, other: ColumnStats) -> ColumnStats:
         """The same sum, where neither side is used again. It copies no levels."""
         ranges = self.ranges | other.ranges
         for source, (low, high) in self.ranges.items():
             ranges[source] = min(low, ranges[source][0]), max(high, ranges[source][1])
-        for source, own in self.levels.items():
-            own.update(other.levels.get(source, {}))
         levels = other.levels | self.levels
+        for source in self.levels.keys() & other.levels.keys():
+            own = levels[source]
+            levels[source] = met = own if isinstance(own, dict) else dict.fromkeys(own)
+            met.update(dict.fromkeys(other.levels[source]))
         extremes = other.extremes | {
             name: own + other.extremes.get(name, Extremes()) for name, own in self.extremes.items()
         }
@@ -257,8 +269,7 @@ def stats_of(
         present[labels.codes[:_FIRST_LOOK]] = True
         if not present.all():
             present[labels.codes] = True
-        met = labels.levels if present.all() else compress(labels.levels, present.tolist())
-        stats.levels[source] = dict.fromkeys(met)
+        stats.levels[source] = some_of(labels.levels, np.flatnonzero(present))
     for source, values in prepared.numbers.items():
         low, high = stats.ranges[source] = known.get(source) or _range(values)
         if not -np.inf < low <= high < np.inf:

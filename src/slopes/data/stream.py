@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from slopes.columns import Labels
+from slopes.columns import Labels, some_of
 from slopes.compute.policy import Reuse, worth_compiling
 from slopes.data import progress
 from slopes.data.row_spec import ColumnStats, Prepared, RowSpec
@@ -52,7 +52,7 @@ def _thinned(part: Prepared, fraction: float) -> Prepared:
     part, labels = thin(part, fraction), {}
     for source, own in part.labels.items():
         used, codes = np.unique(own.codes, return_inverse=True)
-        labels[source] = Labels(codes.astype(np.int32), tuple(own.levels[k] for k in used.tolist()))
+        labels[source] = Labels(codes.astype(np.int32), some_of(own.levels, used))
     return replace(part, labels=labels)
 
 

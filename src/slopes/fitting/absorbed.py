@@ -10,10 +10,10 @@ import numpy as np
 
 from slopes.absorb.deviance import best_slopes
 from slopes.absorb.graph import LevelGraph
-from slopes.absorb.layout import Layout
 from slopes.absorb.within import Absorbed, absorb
 from slopes.compute.arrays import Floats, Indices
 from slopes.compute.deferred import Deferred
+from slopes.compute.threads import own_threads
 from slopes.data.dataset import Dataset
 from slopes.errors import InputError
 from slopes.fitting.build_result import coefficients
@@ -28,7 +28,7 @@ from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.keyed import KeyedSums, compact
 from slopes.results.fit import FitResult
 from slopes.rows.block import Block, Rows
-from slopes.rows.keys import Effect, Keys
+from slopes.rows.keys import Clusters, Effect, Keys
 from slopes.rows.line import Line
 
 MAX_SUMS = 2**28
@@ -43,13 +43,15 @@ def fit_absorbed(
     dataset: Dataset, design: Design, keys: Keys, spelt_out: bool = False
 ) -> FitResult:
     sources = list(map(effect_source, design.formula.effects))
-    layout = Layout.of([Effect(source, len(dataset.stats.levels[source])) for source in sources])
-    _check_size(design.width, layout.size)
-    rows = dataset.rows(design, replace(keys, effects=layout.effects))
-    absorbed = absorb(rows, dataset.stats.used, layout, dataset.options.loss.family, spelt_out)
-    result = fit_problem(_within_problem(dataset, design, keys, absorbed)).result
+    named = tuple(Effect(source, len(dataset.stats.levels[source])) for source in sources)
+    _check_size(design.width, sum(effect.count for effect in named))
+    rows = dataset.rows(design, replace(keys, effects=named))
+    with own_threads():  # Between passes, BLAS's threads would spin on the cores that those need.
+        absorbed = absorb(rows, dataset.stats.used, named, dataset.options.loss.family, spelt_out)
+        result = fit_problem(_within_problem(dataset, design, keys, absorbed)).result
 
     line = Line(absorbed.columns.anchor[:-1], 0.0, result.predictor.line.slopes)
+    layout = absorbed.layout
     places = dict(zip((effect.name for effect in layout.effects), layout.slices, strict=True))
     order = np.concatenate([np.arange(places[s].start, places[s].stop) for s in sources])
     graph, values = absorbed.explained.graph, absorbed.values(line.slopes)
@@ -57,7 +59,7 @@ def fit_absorbed(
     of_levels = -absorbed.explained.values[:, :-1] @ normal if normal.any() else None
     effects = FixedEffects(
         design.formula.effects,
-        tuple(tuple(dataset.stats.levels[source]) for source in sources),
+        tuple(dataset.stats.levels[source] for source in sources),
         np.where(graph.weights > 0, values, np.nan)[order],
         float(coefficients(design, line)[0]),
         Deferred(partial(_unseen, graph, order, normal, of_levels)),
@@ -98,7 +100,8 @@ def _recounted(rows: Rows, keys: Keys) -> tuple[Rows, Keys]:
     clusters = []
     for way in keys.clusters:
         present = np.zeros(way.count, dtype=np.bool_)
-        present[rows.reduce(partial(_present, way.key, way.count)).total()[0]] = True
+        met, counts = rows.reduce(partial(_counts, way)).total()
+        present[met] = counts[:, 0] > 0
         rows = rows.map(partial(_renumbered, way.key, np.cumsum(present) - 1))
         clusters.append(replace(way, count=int(present.sum())))
     keys = replace(keys, clusters=tuple(clusters))
@@ -106,10 +109,11 @@ def _recounted(rows: Rows, keys: Keys) -> tuple[Rows, Keys]:
     return rows, keys
 
 
-def _present(key: str, count: int, block: Block) -> KeyedSums:
-    keys, places = compact(block.keys[key], count)
-    keys = keys[np.bincount(places, minlength=len(keys)) > 0]
-    return KeyedSums(((keys, np.empty((len(keys), 0))),))
+def _counts(way: Clusters, block: Block) -> KeyedSums:
+    keys, places = compact(block.keys[way.key], way.count)
+    return KeyedSums(
+        ((keys, np.bincount(places, minlength=len(keys))[:, None].astype(np.float64)),)
+    )
 
 
 def _renumbered(key: str, numbers: Indices, block: Block) -> Block:

@@ -25,20 +25,19 @@ def in_order(levels: Collection[str], declared: Sequence[str] = ()) -> tuple[str
 class Coder:
     """Numbers the labels of any batch by one list of levels. A label not on it gets -1."""
 
-    def __init__(self, levels: tuple[str, ...]) -> None:
+    def __init__(self, levels: Collection[str]) -> None:
         self._levels = levels
-        self._last: tuple[tuple[str, ...], Indices] = (), np.array([-1])
+        self._last: tuple[Sequence[str], Indices] = (), np.array([-1])
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return dict(zip(self._levels, range(len(self._levels)), strict=True))
 
     def __call__(self, labels: Labels) -> Indices:
+        if labels.levels is self._levels:
+            return labels.codes.astype(np.intp)
         levels, table = self._last
         if levels is not labels.levels:  # The slices of one batch share their levels.
-            if labels.levels == self._levels:
-                table = np.append(np.arange(len(self._levels)), -1)
-            else:
-                table = np.array([*map(self._numbers.get, labels.levels, repeat(-1)), -1])
+            table = np.array([*map(self._numbers.get, labels.levels, repeat(-1)), -1])
             self._last = labels.levels, table
         return table.take(labels.codes)

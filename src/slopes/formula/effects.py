@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import isnan
@@ -59,7 +59,7 @@ class Unseen:
 @dataclass(frozen=True, eq=False)
 class FixedEffects:
     effects: tuple[tuple[str, ...], ...]
-    levels: tuple[tuple[str, ...], ...]
+    levels: tuple[Collection[str], ...]
     values: Floats
     """What each of all those levels adds to the line. It is NaN for one whose rows were dropped."""
     constant: float

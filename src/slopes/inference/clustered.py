@@ -34,7 +34,7 @@ class ClusterSums:
         """A block's part, where each row has one of `count` possible keys."""
         present, places = compact(keys, count)
         size, score, leverage = len(present), on_host(scores.score), on_host(scores.of_columns)
-        sums = sums_by_place(scores.block.X, fit.anchor, score, places, size)
+        sums = sums_by_place(scores.block.X, fit.anchor, score, places, size, scores.block.compiled)
         beside = np.bincount(places, minlength=size), np.bincount(places, leverage, size)
         return KeyedSums(((present, np.column_stack([*beside, sums])),))
 
@@ -72,10 +72,6 @@ class ByCluster(Errors):
     @property
     def fewest(self) -> int:
         return min(way.count for way in self.clusters)
-
-    @property
-    def least_slice(self) -> int:
-        return 4 * max(way.count for way in self.clusters)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from slopes.objectives.deviance import terms_of
 from slopes.rows.block import Block, collect
 from slopes.rows.keys import LEVERAGE
 from slopes.rows.line import Line
-from slopes.solvers.specification import Solution
 
 _SETTLED = 1e-6
 """A step of the flat line's level that changes its deviance only by rounding."""
@@ -55,15 +54,13 @@ class OnMeanScale:
 
 
 def deviance_of(
-    data: Data, family: Family, solution: Solution, intercept: bool
+    data: Data, family: Family, line: Line, null: float
 ) -> tuple[Deviance, OnMeanScale]:
     """The dispersion is left for the working rows to give."""
     count, weight = data.moments.count, float(data.moments.weight)
-    sums = data.rows.reduce(partial(_sums, family, solution.line))
+    sums = data.rows.reduce(partial(_sums, family, line))
     total, squares, terms, logs, above, below = sums.tolist()
     likelihood = family.log_likelihood_from(total, terms, weight)
-    assert solution.flat is not None
-    null = null_deviance(data, family, solution.flat.level if intercept else None)
     deviance = Deviance(
         total,
         null,

@@ -26,6 +26,7 @@ from slopes.rows.block import Block, Rows, collect, hold
 from slopes.rows.keys import LEVERAGE, Clusters, Effect
 from slopes.rows.line import Line
 from slopes.rows.matrix import Dense
+from slopes.rows.source import SAMPLE_ROWS
 
 
 def sandwich_beside(absorbed: Absorbed, errors: Errors, meat: object, bread: Bread) -> Sandwich:
@@ -38,6 +39,8 @@ def sandwich_beside(absorbed: Absorbed, errors: Errors, meat: object, bread: Bre
     in_every, in_any = set.intersection(*within), set.union(*within)
     if isinstance(errors, Jackknife):
         crossing, without = absorbed.rank - graph.rank(in_every), min(in_every, default=None)
+        if len(within) == 2 and can_write_out(layout, bread.count, None):
+            without = None  # Two ways are compared along every direction, so none is left out.
         if crossing > 0 and can_write_out(layout, bread.count, without):
             return _with_dummies(absorbed, errors, bread, without)
         bread = replace(bread, crossing=max(crossing, 0))
@@ -109,11 +112,16 @@ def _with_dummies(
 
 
 def trials_beside(
-    absorbed: Absorbed, data: Data, family: Family | None, line: Line, basis: Basis, numeric: int
+    absorbed: Absorbed, data: Data, family: Family | None, line: Line, basis: Basis, dense: Indices
 ) -> Trials:
     """Each row as the fit without it would predict it. A new row's leverage is not known."""
-    size = rows_with_inputs(numeric)
-    block, as_read = (collect(rows.sample(size)) for rows in (data.rows, absorbed.kept.rows))
+    size = rows_with_inputs(data.rows.width)
+    block = collect(data.sample if size == SAMPLE_ROWS else data.rows.sample(size))
+    columns = (block.X.minus() + absorbed.columns.anchor[:-1]).T.copy()
+    absorbed.layout.take_out(-absorbed.explained.values[:, :-1], block, columns)
+    of_levels = np.setdiff1d(np.arange(len(columns)), dense)
+    columns[of_levels] = columns[of_levels].round(6)  # Most are 0 or 1, and are read as a level.
+    as_read = replace(block, X=Dense(columns.T))
     fitted = line.predict(block.X)
     working = working_block(family, fitted, block) if family else block
     leverage = working.weighted(basis.leverage(block.X)) + block.keys[LEVERAGE]
@@ -121,5 +129,6 @@ def trials_beside(
     with np.errstate(all="ignore"):
         moved = fitted - (working.y - fitted) * leverage / (1 - leverage)
         residual = block.y - (family.mean(moved) if family else moved)
-    sample = Residuals.of(as_read, residual, 0 * leverage, kept, with_inputs=True)
+    sample = Residuals.of(as_read, residual, 0 * leverage, kept, with_inputs=False)
+    sample = replace(sample, inputs=as_read.X[kept])
     return Trials([sample], max(len(kept), 1), widens=False)

@@ -24,6 +24,7 @@ from slopes.inference.whitened import SingleFit
 from slopes.inference.working import Working
 from slopes.losses.protocol import Derivatives, Family, SampleFit
 from slopes.losses.squared import OF_SQUARES
+from slopes.moments.keyed import least_slice
 from slopes.moments.whiten import Whitening, factor
 from slopes.objectives.exact import WithLevel
 from slopes.rows.block import Block, collect
@@ -60,9 +61,14 @@ def infer(
 ) -> Inference:
     """`streaks` asks whether the residuals run in streaks down the rows."""
     inference, family = Inference(0.0, 0, None), spec.loss.family
-    deviance, own = (
-        deviance_of(data, family, solution, design.intercept) if family else (None, None)
-    )
+    deviance = own = None
+    if family and solution.flat:
+        plain, level = data, solution.flat.level if design.intercept else None
+        if working and working.absorbed:
+            plain, level = working.absorbed.target, Flat.of(working.absorbed.target, family).level
+        deviance, own = deviance_of(
+            data, family, solution.line, null_deviance(plain, family, level)
+        )
     if working is not None:
         inference = _of_working(working, design, errors, streaks, own)
     if family and deviance and own:
@@ -89,12 +95,9 @@ def _beside_effects(
 ) -> Inference:
     from slopes.inference.effects import trials_beside
 
-    if family and inference.deviance:
-        null = null_deviance(absorbed.target, family, Flat.of(absorbed.target, family).level)
-        inference = replace(inference, deviance=replace(inference.deviance, null=null))
     if inference.trials is None or inference.basis is None:
         return inference
-    trials = trials_beside(absorbed, data, family, line, inference.basis, len(design.dense))
+    trials = trials_beside(absorbed, data, family, line, inference.basis, design.dense)
     return replace(inference, trials=trials)
 
 
@@ -367,7 +370,8 @@ def _after_pass(
     moments, squares = data.moments, inference.squares
     every_row = planned.errors.every_row or planned.derivatives.curvature is not None
     rows = data.rows if every_row else data.sample
-    grain = max(rows.grain, 2 * rows.width, planned.errors.least_slice)
+    counts = {way.key: way.count for way in planned.errors.clusters}
+    grain = max(rows.grain, 2 * rows.width, least_slice(data.sample, counts))
     rows = rows.densely_cut() if densely else rows.cut(grain)
     keep = SAMPLE_ROWS / moments.count if every_row else 1
     whole_rows = rows_with_inputs(len(design.dense))

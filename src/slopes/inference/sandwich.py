@@ -113,8 +113,3 @@ class Errors(Protocol):
     def clusters(self) -> tuple[Clusters, ...]:
         """The ways in which it takes the rows to be clustered."""
         return ()
-
-    @property
-    def least_slice(self) -> int:
-        """The rows that a slice needs, for reading them to cost more than merging their part."""
-        return 0

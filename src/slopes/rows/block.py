@@ -138,11 +138,14 @@ def settled(rows: Rows, grain: int | None = None) -> Rows:
     return replace(rows, store=Held(blocks), grain=grain, steps=())
 
 
-def settled_if_small(rows: Rows, count: int, grain: int | None = None) -> Rows:
-    """The same, for `count` rows that get many passes, unless their copy would be large."""
-    if not rows.steps or count * (SLICE_CELLS // rows.grain) > _SETTLED_CELLS:
+def settled_if_small(rows: Rows, count: int, numbers: int | None = None) -> Rows:
+    """The same, for `count` rows that get many passes, unless their copy would be large.
+
+    Each has so many `numbers`, or else as many as its slices allow for.
+    """
+    if not rows.steps or count * (numbers or SLICE_CELLS // rows.grain) > _SETTLED_CELLS:
         return rows
-    return settled(rows, grain or rows.grain).cut(rows.grain)
+    return settled(rows, rows.grain)
 
 
 def hold(block: Block) -> Rows:

@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slopes.columns import Convention, Labels
+from slopes.columns import Convention, Labels, WholeNumbers
 from slopes.tables.cells import Cells
 from slopes.tables.column_type import ColumnType
 from slopes.tables.numerals import ERRORS, MARKERS, any_number, plain_number, signs_in
 from slopes.tables.options import ReadOptions
 
+_MANY = 500
 _WORDS = re.compile(r"(?!(?i:true|false|inf|n\S{1,3}$))[A-Za-z][!-~]*(?: [!-~]+)*")
 """Most labels are plainly no number, date, truth value or NA, and need no second look."""
 
@@ -42,9 +43,9 @@ class LabelReader:
         if cells.values is not None:
             codes, distinct = _factorised(cells.values)
             if distinct.dtype.kind in "iu" and not self.options.missing_values:
+                if len(distinct) > _MANY and cells.text is None and not self.convention.spellings:
+                    return Labels(codes.astype(np.int32, copy=False), WholeNumbers(distinct))
                 labels = list(map(str, distinct.tolist()))
-                if cells.text is None and not self.convention.spellings:
-                    return Labels(codes.astype(np.int32, copy=False), tuple(labels))
             else:
                 labels = [self._of_value(value) for value in distinct]
             labels = list(map(self.convention.spellings.get, labels, labels))
@@ -135,7 +136,8 @@ def _factorised(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
             above = np.subtract(values, low, dtype=np.intp)
             used = np.zeros(high - low + 1, np.bool_)
             used[above] = True
-            return (used.cumsum(dtype=np.int32) - 1).take(above), low + used.nonzero()[0]
+            codes = above if used.all() else (used.cumsum(dtype=np.int32) - 1).take(above)
+            return codes, low + used.nonzero()[0]
     distinct = np.unique(values)
     return distinct.searchsorted(values), distinct
 

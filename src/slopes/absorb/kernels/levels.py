@@ -19,14 +19,3 @@ def subtract(values: Floats, codes: Indices, columns: Floats) -> None:
             column = columns[j, start : start + _RUN]
             for i in range(len(own)):
                 column[i] -= values[np.uintp(own[i]), j]
-
-
-@compiled("contract")
-def add_up(columns: Floats, weights: Floats | None, codes: Indices, count: int) -> Floats:
-    sums = np.zeros((count, len(columns) + 1))
-    for i in range(len(codes)):
-        level, weight = np.uintp(codes[i]), 1.0 if weights is None else weights[i]
-        sums[level, 0] += weight
-        for j in range(len(columns)):
-            sums[level, j + 1] += weight * columns[j, i]
-    return sums

@@ -8,54 +8,74 @@ import numpy as np
 
 from slopes.compute.arrays import Floats, Indices
 from slopes.compute.jit import compiled
+from slopes.moments.kernels.intrinsics import LANES, add_multiple
 
-LANES = 4
-"""`through` takes so many vectors at once."""
+_RUN = 64
+"""So many rows of the links stay in cache between their two uses."""
 
 
 @compiled()
 def pair_weights(
     first: Indices, second: Indices, weights: Floats | None, shape: tuple[int, int]
 ) -> tuple[Any, Any, Any]:
-    """A counting sort by the first level, and then a merge of the repeats in each."""
-    ends = np.zeros(shape[0] + 1, np.int64)
-    for level in first:
-        ends[np.uintp(level) + np.uintp(1)] += 1
-    ends = np.cumsum(ends)
+    """The rows are in order of their `first` level. Repeats of the second within one are merged."""
     columns, values = np.empty(len(first), np.int32), np.empty(len(first))
-    for i in range(len(first)):
-        at = np.uintp(ends[np.uintp(first[i])])
-        ends[np.uintp(first[i])] += 1
-        columns[at], values[at] = second[i], 1.0 if weights is None else weights[i]
-
-    starts, places = np.zeros(shape[0] + 1, np.int32), np.full(shape[1], -1, np.int64)
-    read = kept = 0
+    starts, places = np.zeros(shape[0] + 1, np.int32), np.full(shape[1], -1, np.int32)
+    row = kept = np.uintp(0)
     for level in range(shape[0]):
-        for k in range(read, ends[level]):
-            column, value = np.uintp(columns[np.uintp(k)]), values[np.uintp(k)]
-            if places[column] < starts[level]:
-                places[column], columns[kept], values[kept] = kept, column, value
-                kept += 1
+        start = np.int32(kept)
+        while row < len(first) and first[row] == level:
+            column, weight = np.uintp(second[row]), 1.0 if weights is None else weights[row]
+            if places[column] < start:
+                places[column], columns[kept], values[kept] = kept, column, weight
+                kept += np.uintp(1)
             else:
-                values[np.uintp(places[column])] += value
-        read, starts[level + 1] = ends[level], kept
+                values[np.uintp(places[column])] += weight
+            row += np.uintp(1)
+        starts[level + 1] = kept
     return values[:kept], columns[:kept], starts
 
 
+@compiled()
+def counting_order(codes: Indices, count: int) -> Indices:
+    """What `argsort` gives, in linear time."""
+    starts, order = np.zeros(count + 1, np.intp), np.empty(len(codes), np.intp)
+    for code in codes:
+        starts[np.uintp(code + 1)] += 1
+    starts = np.cumsum(starts)
+    for row, code in enumerate(codes):
+        order[np.uintp(starts[np.uintp(code)])] = row
+        starts[np.uintp(code)] += 1
+    return order
+
+
 @compiled("contract")
-def through(values: Any, columns: Any, starts: Any, inverse: Floats, v: Floats) -> Floats:
-    """Bᵀ diag(inverse) B v, for the rows of B that have these `starts`."""
-    out = np.zeros_like(v)
-    for row in range(len(inverse)):
-        a = b = c = d = 0.0
-        for k in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
-            j, x = np.uintp(columns[k]), values[k]
-            a, b, c, d = a + x * v[j, 0], b + x * v[j, 1], c + x * v[j, 2], d + x * v[j, 3]
-        a, b, c, d = a * inverse[row], b * inverse[row], c * inverse[row], d * inverse[row]
-        for k in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
-            j, x = np.uintp(columns[k]), values[k]
-            p, q, r, s = out[j, 0] + x * a, out[j, 1] + x * b, out[j, 2] + x * c, out[j, 3] + x * d
-            out[j, 0], out[j, 1], out[j, 2], out[j, 3] = p, q, r, s
+def through(links: Any, first: int, inverse: Floats, v: Floats, sums: Floats | None) -> Floats:
+    """Bᵀ t, for t = inverse (sums + B v), over some rows of B from the `first`.
+
+    The `links` are B's blocks, each with its first column. `v` has LANES columns, and t replaces
+    the `sums`.
+    """
+    out, t = np.zeros_like(v), np.empty((_RUN, LANES))
+    for start in range(0, len(inverse), _RUN):
+        count, t[:] = min(_RUN, len(inverse) - start), 0.0
+        for values, columns, starts, shift in links:
+            own = starts[first + start :]
+            for row in range(count):
+                for k in range(np.uintp(own[row]), np.uintp(own[row + 1])):
+                    add_multiple(t, row * LANES, values[k], v, (shift + columns[k]) * LANES)
+        for row in range(count):
+            if sums is not None:
+                for j in range(sums.shape[1]):
+                    t[row, j] += sums[start + row, j]
+                    sums[start + row, j] = t[row, j] * inverse[start + row]
+            for j in range(LANES):
+                t[row, j] *= inverse[start + row]
+        for values, columns, starts, shift in links:
+            own = starts[first + start :]
+            for row in range(count):
+                for k in range(np.uintp(own[row]), np.uintp(own[row + 1])):
+                    add_multiple(out, (shift + columns[k]) * LANES, values[k], t, row * LANES)
     return out
 
 

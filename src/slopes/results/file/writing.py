@@ -120,7 +120,7 @@ def _effects(own: FixedEffects | None) -> saved.SavedEffects | None:
         return None
     unseen = own.unseen.get()
     flat = None if unseen is None else saved.SavedUnseen(unseen.slopes, unseen.levels)
-    return saved.SavedEffects(own.levels, own.values, own.constant, flat)
+    return saved.SavedEffects(tuple(map(tuple, own.levels)), own.values, own.constant, flat)
 
 
 def _options(options: Options) -> saved.SavedOptions:
