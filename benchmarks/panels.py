@@ -80,12 +80,21 @@ def _race(
 
     if peer == "fixest":
         table.to_csv(path := Path(folder, "panel.csv"), index=False)
-        return Race(ours, {"fixest": _in_r(path, formula, function, resources)}, 2)
+        return Race(ours, {"fixest": _in_r(path, formula, function, resources)}, 2, same=np.asarray)
     solvers = {"LSMR": pyfixest.LsmrDemeaner(), "default": pyfixest.MapDemeaner()}
     if movers < 1:  # It gives up there.
         del solvers["default"]
     peers = {f"pyfixest {name}": partial(of_pyfixest, own) for name, own in solvers.items()}
-    return Race(ours, peers, 4 if rows == 10**6 and not counts else 2)
+    return Race(ours, peers, 4 if rows == 10**6 and not counts else 2, same=np.asarray)
+
+
+def _growth(movers: float, effects: str) -> Race:
+    """Time is linear if ten times the rows take as long as ten fits do."""
+    fit = partial(slopes.fit, f"y ~ x1 + x2 + x3 | {effects}", cluster="worker", errors="hc1")
+    large, small = panel(10**7, movers), panel(10**6, movers)
+    return Race(
+        partial(fit, large), {"ten fits": lambda: [fit(small).coef for _ in range(10)]}, 0.8
+    )
 
 
 def jobs(folder: str, resources: ExitStack) -> Iterator[Job]:
@@ -99,3 +108,5 @@ def jobs(folder: str, resources: ExitStack) -> Iterator[Job]:
     ):
         for peer in ("pyfixest", "fixest") if shutil.which("Rscript") else ("pyfixest",):
             yield f"{name}, beside {peer}", partial(_race, *job, peer, folder, resources)
+    for name, movers in ("everyone moves", 1), ("5% move", 0.05):
+        yield f"10,000,000 rows, {name}, beside a tenth of them", partial(_growth, movers, three)

@@ -23,6 +23,7 @@ RUNS = {
     "fit --loss quantile": ["--loss", "quantile"],
     "fit --penalty lasso": ["--penalty", "lasso"],
     "fit --loss logistic": ["--loss", "logistic"],
+    "fit, with fixed effects": [],
     "fit --by g": ["--by", "g"],
 }
 _PEAK = 'lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1000'
@@ -69,6 +70,7 @@ def main() -> None:
         print(f"| command | {sizes} |\n|---|---:|---:|---:|---:|")
         for name, options in RUNS.items():
             own = formula(8).replace("y", "I(y > 0)") if "logistic" in options else formula(8)
+            own += " | g" * ("fixed" in name)
             runs = [measured("fit", path, own, "--save", model, *options)[1] for path in paths]
             print(f"| `{name}` | {' | '.join(runs)} |", flush=True)
         streamed = json.loads(measured("fit", paths[1], formula(8), "--save", model, "--json")[0])

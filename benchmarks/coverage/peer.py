@@ -20,12 +20,16 @@ _FAMILIES = {
 
 
 def by_statsmodels(draw: Draw) -> tuple[dict[str, Any], Any] | None:
-    """Its 95% bounds by term, and its 90% prediction intervals. It has neither under a penalty."""
+    """Its 95% bounds by term, and its 90% prediction intervals. It has neither under a penalty,
+    and is too slow with thousands of dummies.
+    """
     options = draw.options
-    if "penalty" in options or not draw.formula:
+    if "penalty" in options or not draw.formula or draw.formula.endswith("firm"):
         return None
     data = pd.DataFrame({name: _as_numbers(values) for name, values in draw.data.items()})
     formula = draw.formula.replace("~ .", "~ " + " + ".join(data.columns.drop("y")))
+    formula, _, effects = formula.partition(" | ")
+    formula += "".join(f" + C({effect})" for effect in effects.split(" + ") if effect)
     loss, ends = options.get("loss", "squared"), None
     if loss == "huber":
         fit = smf.rlm(formula, data).fit()

@@ -11,7 +11,7 @@ from multiprocessing import get_context
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.coverage import clusters, families, rows, series, untuned
+from benchmarks.coverage import clusters, families, panels, rows, series, untuned
 from benchmarks.coverage.study import Tally, simulate
 
 STUDIES = [
@@ -19,6 +19,7 @@ STUDIES = [
     *series.studies(),
     *rows.studies(),
     *families.studies(),
+    *panels.studies(),
     *untuned.studies(),
 ]
 HEAD = """\

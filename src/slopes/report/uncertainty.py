@@ -63,7 +63,15 @@ def on_errors(model: FitResult) -> Iterator[str]:
         if freedom[least] < min(_FEW_DEGREES, sure.freedom / 2):
             few = "clusters" if ways else "rows"
             yield f"Few {few} carry {least}, so its t has {freedom[least]:.1f} degrees of freedom."
-    if ways and sure.f is None and model.design.width and model.stderr and not model.separated:
+    whole = sure.covariance is None or len(sure.covariance.terms) > model.design.width
+    if (
+        ways
+        and sure.f is None
+        and whole
+        and model.design.width
+        and model.stderr
+        and not model.separated
+    ):
         yield "The clusters are too few to test all the slopes at once."
 
 
