@@ -65,7 +65,8 @@ def studies() -> Iterator[Study]:
         ("gamma, 100 rows", "gamma", 100, 0.0, 2.0),
         ("Tweedie, 300 rows", "tweedie", 300, 0.0, 2.0),
     ):
-        yield Study(name, each_from(independent, *arguments))
+        # With so few events, a switch often has none, and so has no estimate.
+        yield Study(name, each_from(independent, *arguments), may_withhold="5 events" in name)
     yield Study(
         "logistic, 5 treated clusters of 30", each_from(treated_clusters, "logistic", 5, 30)
     )

@@ -65,7 +65,7 @@ def test_under_a_link(panel, loss, effects, options, islands, weights):
     assert_allclose(ours.predict(table), theirs.predict(table), rtol=1e-7)
 
 
-@pytest.mark.parametrize("terms", ["poly(x, 3)", "x * C(state)", "spline(x, 3) + x:z"])
+@pytest.mark.parametrize("terms", ["poly(x, 3)", "x * C(state)", "spline(x, 3) + z + x:z"])
 def test_any_terms(panel, terms):
     table = panel(2).eval("x = x + 20")
     ours, theirs = both(table, "squared", "firm + year", terms)
@@ -95,7 +95,7 @@ def test_the_ways_of_large_panels_agree(panel, monkeypatch, loss, affordable):
     table = panel(7, workers=300, firms=20, years=8, islands=2)
     monkeypatch.setattr(graph, "_FEW_PAIRS", 0)
     monkeypatch.setattr(graph, "_PROMISING", 0)
-    monkeypatch.setattr(factors, "_DENSE_LEVELS", 0)
+    monkeypatch.setattr(factors, "DENSE_LEVELS", 0)
     monkeypatch.setattr(factors, "_MOST_WORK", 1e9 * affordable)
     monkeypatch.setattr(dummies, "_MOST_COLUMNS", 0)
     for options, rel in ({"errors": "hc1"}, 1e-7), ({}, 0.01), ({"cluster": "worker"}, 0.03):

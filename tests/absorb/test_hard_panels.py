@@ -146,3 +146,20 @@ def test_a_colon_in_a_level_does_not_merge_combinations():
 def test_refusals(panel, formula, options, message):
     with pytest.raises(InputError, match=message):
         slopes.fit(formula, panel(), **options)
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("firms", [50, 150, 300, 1000, 3001, 20_000])
+def test_the_parts_of_a_difference_in_differences_are_absorbed_at_any_size(random, firms, weights):
+    firm, year = np.divmod(np.arange(10 * firms), 10)
+    treated, post, y = 1 * (firm < firms / 3), 1 * (year >= 5), random.normal(size=len(firm))
+    rows = {"firm": firm, "year": year, "treated": treated, "post": post, "y": y, "w": 0.1}
+    model = slopes.fit("y ~ treated*post | firm + year", rows, weights=weights)
+    means = pd.Series(y).groupby([treated, post]).mean().to_numpy()
+    assert model.converged and np.isnan([model.coef["treated"], model.coef["post"]]).all()
+    assert model.coef["treated:post"] == pytest.approx(means @ [1, -1, -1, 1], rel=1e-9)
+    assert list(model.fixed_effects["year"].values())[1] == pytest.approx(
+        y[1::10].mean() - y[::10].mean()
+    )
+    bare = slopes.fit("y ~ treated:post | firm + year", rows, weights=weights)
+    assert bare.converged and np.isnan(bare.effects(rows)["effect"].to_numpy()).all()

@@ -1,6 +1,7 @@
 """What the rows cannot say is not said, and no result depends on what the levels are called."""
 
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -94,7 +95,7 @@ def test_a_term_that_is_constant_within_people(random, people, loss, formula, ab
         without.coef, abs=1e-4
     )
     assert model.stderr == pytest.approx(without.stderr, rel=1e-4)
-    assert any('"sex" is not identified' in w and '"person"' in w for w in model.warnings)
+    assert any(re.search('"sex" (is|are) not identified.*"person"', w) for w in model.warnings)
     assert "not identified" in model.summary()
     new = table[:2].assign(sex="f")
     assert np.isnan(model.predict(new)).tolist() == [False, True]

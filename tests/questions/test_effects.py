@@ -277,7 +277,7 @@ def test_a_group_that_lacks_the_baseline_has_only_its_slopes(rows):
 def test_thousands_of_levels(wide):
     table, plain = wide
     for model in plain, slopes.fit("log(y) ~ x + C(id)", table):
-        with pytest.warns(SlopesWarning, match="only the numeric terms"):
+        with pytest.warns(SlopesWarning, match="levels that were absorbed"):
             found = by_term(model.effects(table))
         assert found["id[77]"][0] == approx(change("id", 0, 77)(model, table))
         assert found["x"][1] == (approx(model.stderr["x"]) if model is plain else None)

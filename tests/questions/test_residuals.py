@@ -72,7 +72,7 @@ def test_a_mean_interval_needs_the_covariance(rows, houses, version_1, wide):
         (version_1("plain.json"), "Fit it again"),
         (version_1("grouped.json"), "Fit it again"),
         (slopes.fit("price ~ area", houses, penalty="ridge", strength=1), "penalty"),
-        (wide[1], "only the numeric terms"),
+        (wide[1], "levels that were absorbed"),
     ]:
         with pytest.raises(InputError, match=why):
             model.interval(houses, kind="mean")

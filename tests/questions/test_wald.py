@@ -256,7 +256,7 @@ def test_arrays_groups_and_updates_give_the_same_tests(rows):
 def test_a_wide_fit_tests_its_numeric_terms(wide):
     _, model = wide
     assert model.test("x = 0").p == approx(model.pvalue["x"])
-    with pytest.raises(InputError, match="only the numeric terms"):
+    with pytest.raises(InputError, match="levels that were absorbed"):
         model.test("id[3] = 0")
     with pytest.warns(SlopesWarning, match='No test of "id"'):
         assert by_term(model.anova())["id"] == [2099, None, None]

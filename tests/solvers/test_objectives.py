@@ -172,10 +172,10 @@ def test_a_category_with_thousands_of_levels(random):
     model = slopes.fit("y ~ x + C(level)", {"x": x, "y": y, "level": level})
     dx, dy = (v - v.reshape(3, -1).mean(axis=0)[level] for v in (x, y))
     slope = dx @ dy / (dx @ dx)
-    hc1 = np.sqrt(((dx * (dy - slope * dx)) ** 2).sum() * 30_000 / 19_999) / (dx @ dx)
+    hc3 = np.linalg.norm(dx * (dy - slope * dx) / (2 / 3 - dx**2 / (dx @ dx))) / (dx @ dx)
     assert model.converged and model.moments is None
     assert model.coef["x"] == pytest.approx(slope, rel=1e-8)
-    assert model.stderr == pytest.approx({"x": hc1}, rel=1e-5)
+    assert model.stderr == pytest.approx({"x": hc3}, rel=1e-9)
 
 
 @pytest.mark.parametrize("penalty", ["lasso", "ridge"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from slopes.absorb.layout import Layout
+from slopes.absorb.layout import LevelLayout
 from slopes.compute.arrays import Floats
 from slopes.moments.keyed import summing
 from slopes.rows.block import Block
@@ -13,13 +13,17 @@ _MOST_CELLS, _MOST_COLUMNS = 2**21, 600
 _REDUNDANT = 1e-10
 
 
-def can_write_out(layout: Layout, count: int, without: int | None) -> bool:
-    """Whether all the effects, but for that of one number, make few enough dummies."""
-    width = layout.size - (0 if without is None else layout.effects[without].count)
+def width_of(layout: LevelLayout, without: int | None) -> int:
+    """How many dummies all the effects make, but for that of one number."""
+    return layout.size - (0 if without is None else layout.effects[without].count)
+
+
+def can_write_out(layout: LevelLayout, count: int, without: int | None) -> bool:
+    width = width_of(layout, without)
     return width <= _MOST_COLUMNS and count * width <= _MOST_CELLS
 
 
-def dummies_of(layout: Layout, block: Block, without: int | None) -> Floats:
+def dummies_of(layout: LevelLayout, block: Block, without: int | None) -> Floats:
     """A basis for what those add to that one, orthonormal under the block's weights."""
     weights, parts = block.weighted(np.ones(len(block))), [np.empty((len(block), 0))]
     codes = [own for own, _ in layout.codes(block)]

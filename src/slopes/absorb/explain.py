@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.absorb.graph import TOLERANCE, LevelGraph
-from slopes.absorb.layout import Layout
+from slopes.absorb.layout import LevelLayout
 from slopes.absorb.pairs import Pairs
 from slopes.compute.arrays import Floats
-from slopes.descent.loop import Status
 from slopes.moments.gather import moments_of
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows
@@ -49,7 +48,7 @@ class Columns:
     """Some rows' inputs and target, each about an anchor."""
 
     rows: Rows
-    layout: Layout
+    layout: LevelLayout
     anchor: Floats
 
     def left(self, block: Block, values: Floats | None) -> Floats:
@@ -87,14 +86,13 @@ class Columns:
         if not np.isfinite(cost + squares.sum()):
             return Explained(sums, products, 0, squares == 0, graph, False, np.inf), 0
         lengths = np.sqrt(np.where(squares > 0, squares, 1))
-        more, runs = graph.solve(sums / lengths, tolerance)
+        more, certified = graph.solve(sums / lengths, tolerance)
         more *= lengths
         values, fall = more if start is None else start + more, sums.T @ more
         products -= fall
         absorbed = self._absorbed(products.diagonal() + 1e-12 * squares, values, graph)
         shares = (products / np.outer(lengths, lengths))[np.ix_(~absorbed, ~absorbed)]
         least = (np.linalg.eigvalsh(shares) if start is None else shares.diagonal()).min(initial=1)
-        certified = not runs or runs[-1].status is Status.CONVERGED
         return Explained(values, products, fall[-1, -1], absorbed, graph, certified, cost), least
 
     def _absorbed(self, left: Floats, values: Floats, graph: LevelGraph) -> NDArray[np.bool_]:

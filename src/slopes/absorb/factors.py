@@ -11,9 +11,9 @@ from scipy.sparse import diags_array
 from slopes.compute.arrays import Floats, Indices
 from slopes.moments.whiten import factor
 
-_RIDGE = 1e-11
+_RIDGE = 1e-9
 """The Hessian is singular. This share of each level's weight lets it be factorised."""
-_DENSE_LEVELS = 200
+DENSE_LEVELS = 200
 _MOST_PRODUCTS, _MOST_WORK = 5e8, 1e11
 """Multiplications, to form the matrix and to factorise it."""
 _LITTLE_WORK = 1e8
@@ -29,7 +29,7 @@ def factorised(among: Any, links: Any, inverse: Floats) -> Callable[[Floats], Fl
     weights = among.diagonal()
     ridge = np.where(weights > 0, _RIDGE * weights, 1.0)
     hessian = among - links.T.tocsr() @ (diags_array(inverse) @ links) + diags_array(ridge)
-    if len(ridge) <= _DENSE_LEVELS:
+    if len(ridge) <= DENSE_LEVELS:
         root = factor(hessian.toarray()).root
         return lambda gradient: root @ (root.T @ gradient)
     order, work = _banded(hessian)

@@ -7,7 +7,7 @@ rows link their levels it needs few steps. Where few do, the matrix is sparse, a
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise, starmap
 from typing import Any
@@ -15,87 +15,90 @@ from typing import Any
 import numpy as np
 from scipy.sparse import block_array, csr_array, diags_array, hstack
 
-from slopes.absorb.factors import factorised
-from slopes.absorb.layout import Layout
+from slopes.absorb.factors import DENSE_LEVELS, factorised
+from slopes.absorb.layout import LevelLayout
 from slopes.absorb.pairs import links_in
 from slopes.compute.arrays import Floats
 from slopes.compute.policy import use_kernels
 from slopes.compute.threads import each_side_by_side
 from slopes.descent.loop import Run, Status, Stop, minimise
 from slopes.descent.quadratic import QuadraticForm, RidgeObjective
-from slopes.descent.rules import ConjugateGradient
+from slopes.descent.rules import ConjugateGradient, Preconditioned
+from slopes.moments.scaling import Scaling
 from slopes.rows.source import merge_all
 
 TOLERANCE = 1e-10
 """Of a column's length. Without factors, any direction that curves by as much is within 1e-5."""
-_FACTORED_TOLERANCE = 1e-9
+_FACTORED_TOLERANCE, _FACTORED_STEPS = 1e-9, 500
 """With them, optimality is the distance itself."""
 _TRIAL_STEPS, _PROMISING, _PLAIN_STEPS, _MOST_STEPS = 6, 0.1, 60, 20_000
 """Plain steps go on for as long as each so many cut the gradient by so much."""
 _FEW_PAIRS = 2**15
-"""A graph of no more is factorised at once."""
+"""A graph of no more, and of few levels, is factorised at once."""
 _SHARES = 8
 """A product is summed in up to so many parts, however many threads there are."""
 
 
 @dataclass(frozen=True)
-class _Metric:
-    """A preconditioner for a vector that holds a row for each level."""
+class _Factors:
+    """The metric of the factorised Hessian, for a vector that holds a row for each level."""
 
     inverse: Callable[[Floats], Floats]
+    hessian: Callable[[Floats], Floats]
     levels: int
 
     def solve(self, gradient: Floats) -> Floats:
         return self.inverse(gradient.reshape(self.levels, -1)).ravel()
 
     def norm(self, gradient: Floats) -> Floats:
-        return np.sqrt(abs(gradient @ self.solve(gradient)))
+        """How far the step moves the rows. Rounding makes it long where that moves none."""
+        step = self.solve(gradient)
+        return np.sqrt(abs(step @ self.hessian(step)))
 
 
 @dataclass(frozen=True)
 class LevelGraph:
-    layout: Layout
+    layout: LevelLayout
     weights: Floats
     """Each level's. It is 0 for one that has no rows."""
     pairs: dict[tuple[int, int], Any]
     compiled: bool
 
-    def solve(self, sums: Floats, tolerance: float) -> tuple[Floats, list[Run]]:
+    def solve(self, sums: Floats, tolerance: float) -> tuple[Floats, bool]:
         """The values of the levels that best fit some columns of length 1, from their sums.
 
-        They may be written over the sums.
+        They may be written over the sums. With them comes whether they are certified.
         """
         first, rest = np.split(sums, [self.layout.effects[0].count])
         if not self.pairs:
-            return first * self._inverse[:, None], []
-        runs = self._descend(
-            (rest - self._through_first(0 * rest, first.copy())).ravel(), tolerance
-        )
-        rest[:] = runs[-1].point.w.reshape(rest.shape)
+            return first * self._inverse[:, None], True
+        reduced = rest - self._through_first(0 * rest, first.copy())
+        run = self._descend(reduced.ravel(), tolerance)
+        rest[:] = run.point.w.reshape(rest.shape)
         self._through_first(-rest, first)
-        return sums, runs
+        return sums, run.status is Status.CONVERGED
 
-    def _descend(self, sums: Floats, tolerance: float) -> list[Run]:
+    def _descend(self, sums: Floats, tolerance: float) -> Run:
         hessian: Any = self
-        form, runs = QuadraticForm(hessian, -sums, 0.5), list[Run]()
-        rest = self._inverse[self.layout.effects[0].count :, None]
-        plain = _Metric(rest.__mul__, len(rest))
-
-        def goes_on(metric: _Metric, stop: Stop) -> bool:
-            objective = RidgeObjective(form, metric)
-            start = objective.at(runs[-1].point.w) if runs else objective.at(0 * sums, -sums)
-            runs.append(minimise(objective, ConjugateGradient(metric), start, stop))
-            return runs[-1].status is not Status.CONVERGED
-
-        tries_plain = self._pair_count > _FEW_PAIRS and "_factors" not in vars(self)
-        if tries_plain and not goes_on(plain, _WhilePromising(tolerance, _PLAIN_STEPS, seen=[])):
-            return runs
+        form, rest = QuadraticForm(hessian, -sums, 0.5), self._inverse[self.layout.slices[0].stop :]
+        plain = RidgeObjective(form, Scaling(rest.repeat(len(sums) // len(rest))))
+        point, rule = plain.at(0 * sums, -sums), ConjugateGradient(plain.metric)
+        is_large = self._pair_count > _FEW_PAIRS or len(rest) > DENSE_LEVELS
+        if is_large and "_factors" not in vars(self):
+            run = minimise(plain, rule, point, _WhilePromising(tolerance, _PLAIN_STEPS, seen=[]))
+            if run.status is Status.CONVERGED:
+                return run
+            point = run.point
         if self._factors is None:
-            goes_on(plain, Stop(tolerance, _MOST_STEPS))
-        else:
-            stop = Stop(max(tolerance, _FACTORED_TOLERANCE), _PLAIN_STEPS)
-            goes_on(_Metric(self._factors, len(rest)), stop)
-        return runs
+            return minimise(plain, rule, point, Stop(tolerance, _MOST_STEPS))
+        metric = _Factors(self._factors, self.dot, len(rest))
+        stop = Stop(max(tolerance, _FACTORED_TOLERANCE), _FACTORED_STEPS)
+        return minimise(
+            RidgeObjective(form, metric),
+            Preconditioned(metric),
+            replace(point, optimality=1.0),
+            stop,
+        )
 
     def dot(self, flat: Floats) -> Floats:
         """The product with the Hessian of the rest, once the largest effect is eliminated."""

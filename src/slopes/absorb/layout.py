@@ -12,7 +12,7 @@ from slopes.compute.arrays import Array, Floats, Indices
 from slopes.compute.policy import use_kernels
 from slopes.moments.keyed import KeyedSums, compact, least_slice, sums_by_place
 from slopes.rows.block import Block, Rows
-from slopes.rows.keys import Effect
+from slopes.rows.keys import FixedEffect
 from slopes.rows.matrix import Dense
 from slopes.rows.source import grain_for
 
@@ -21,14 +21,14 @@ _TEMPORARIES = 2
 
 
 @dataclass(frozen=True)
-class Layout:
-    effects: tuple[Effect, ...]
+class LevelLayout:
+    effects: tuple[FixedEffect, ...]
     """The largest comes first."""
     grain: int
     """The rows in a slice."""
 
     @classmethod
-    def of(cls, effects: Sequence[Effect], rows: Rows, sample: Rows) -> Layout:
+    def of(cls, effects: Sequence[FixedEffect], rows: Rows, sample: Rows) -> LevelLayout:
         own = min(grain_for(rows.width + 2 * len(effects) + _TEMPORARIES), rows.grain)
         least = least_slice(sample.cut(own), {effect.key: effect.count for effect in effects})
         return cls(tuple(sorted(effects, key=lambda effect: -effect.count)), max(own, least))

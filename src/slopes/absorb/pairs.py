@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import block_array, csr_array
 
-from slopes.absorb.layout import Layout
+from slopes.absorb.layout import LevelLayout
 from slopes.compute.arrays import Floats, Indices
 from slopes.compute.policy import use_kernels
 from slopes.compute.threads import each_side_by_side
@@ -25,7 +25,7 @@ _MOST_WAITING = 2**21
 class Pairs:
     """Rows wait until they outnumber the pairs, so neither time nor memory grows out of step."""
 
-    layout: Layout
+    layout: LevelLayout
     compiled: bool
     waiting: tuple[tuple[Sequence[Indices], Floats | None], ...]
     """For some blocks, the codes in each effect and the weights."""
@@ -33,7 +33,7 @@ class Pairs:
     """A CSR matrix for each two effects, in the order of `combinations`."""
 
     @classmethod
-    def of(cls, layout: Layout, block: Block) -> Pairs:
+    def of(cls, layout: LevelLayout, block: Block) -> Pairs:
         codes = [own for own, _ in layout.codes(block)]
         return cls(layout, block.compiled, ((codes, block.weights),) if len(codes) > 1 else ())
 

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from slopes.absorb.layout import Layout
+from slopes.absorb.layout import LevelLayout
 from slopes.compute.arrays import Floats
 from slopes.errors import InputError, counted
 from slopes.losses.protocol import Family
@@ -39,7 +39,7 @@ class Kept:
         return Kept(settled_if_small(rows, count, numbers=rows.width + 4), count, dropped)
 
 
-def pruned(kept: Kept, layout: Layout, family: Family | None, singletons: bool) -> Kept:
+def pruned(kept: Kept, layout: LevelLayout, family: Family | None, singletons: bool) -> Kept:
     """Dropping a row may leave another alone in its level, so this goes on until none is."""
     while family or singletons:
         sums = layout.total(kept.rows.reduce(partial(_tallies, layout, family)))
@@ -54,11 +54,11 @@ def pruned(kept: Kept, layout: Layout, family: Family | None, singletons: bool) 
     return kept
 
 
-def _tallies(layout: Layout, family: Family | None, block: Block) -> tuple[KeyedSums, ...]:
+def _tallies(layout: LevelLayout, family: Family | None, block: Block) -> tuple[KeyedSums, ...]:
     """By level: the rows, and those on the target's upper limit less those on its lower."""
     sides: Floats = side_of(family, block)[None] if family else np.empty((0, len(block)))
     return layout.sums(replace(block, weights=None), sides)
 
 
-def _avoids(layout: Layout, gone: NDArray[np.bool_], block: Block) -> NDArray[np.bool_]:
+def _avoids(layout: LevelLayout, gone: NDArray[np.bool_], block: Block) -> NDArray[np.bool_]:
     return layout.spread(gone, block) == 0

@@ -15,7 +15,7 @@ import numpy as np
 from slopes.absorb.deviance import EffectsObjective, EffectsPoint, descend
 from slopes.absorb.dummies import can_write_out, dummies_of
 from slopes.absorb.explain import Columns, Explained, Reader
-from slopes.absorb.layout import Layout
+from slopes.absorb.layout import LevelLayout
 from slopes.absorb.prune import SEPARATED, Kept, pruned
 from slopes.compute.arrays import Floats
 from slopes.descent.loop import Run, Status
@@ -24,7 +24,7 @@ from slopes.hessians.dense import DenseData
 from slopes.losses.protocol import Family
 from slopes.objectives.deviance import working_block
 from slopes.rows.block import Block, Rows, collect, hold, select, settled_if_small
-from slopes.rows.keys import LEVERAGE, Effect
+from slopes.rows.keys import LEVERAGE, FixedEffect
 from slopes.rows.matrix import Dense
 from slopes.solvers.deviance import overflow_at_start
 from slopes.solvers.flat import Flat
@@ -49,7 +49,7 @@ class Absorbed:
     """Whether the effects are categories of the formula, whose every level is a term."""
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> LevelLayout:
         return self.columns.layout
 
     @property
@@ -66,11 +66,11 @@ class Absorbed:
 
 
 def absorb(
-    rows: Rows, count: int, effects: Sequence[Effect], family: Family | None, spelt_out: bool
+    rows: Rows, count: int, effects: Sequence[FixedEffect], family: Family | None, spelt_out: bool
 ) -> Absorbed:
     """A category that is `spelt_out` keeps the rows that are alone in their level."""
     sample = hold(collect(rows.sample(_SAMPLE_ROWS)))
-    layout, anchor = Layout.of(effects, rows, sample), collect(sample).X.minus().mean(axis=0)
+    layout, anchor = LevelLayout.of(effects, rows, sample), collect(sample).X.minus().mean(axis=0)
     rows = settled_if_small(rows.cut(layout.grain), count, numbers=rows.width + 2 * len(effects))
     kept, runs = Kept(rows, count, Counter()), list[Run]()
     read: Reader

@@ -28,7 +28,7 @@ from slopes.moments.gather import MAX_WIDTH
 from slopes.moments.keyed import KeyedSums, compact
 from slopes.results.fit import FitResult
 from slopes.rows.block import Block, Rows
-from slopes.rows.keys import Clusters, Effect, Keys
+from slopes.rows.keys import Clusters, FixedEffect, Keys
 from slopes.rows.line import Line
 
 MAX_SUMS = 2**28
@@ -43,7 +43,7 @@ def fit_absorbed(
     dataset: Dataset, design: Design, keys: Keys, spelt_out: bool = False
 ) -> FitResult:
     sources = list(map(effect_source, design.formula.effects))
-    named = tuple(Effect(source, len(dataset.stats.levels[source])) for source in sources)
+    named = tuple(FixedEffect(source, len(dataset.stats.levels[source])) for source in sources)
     _check_size(design.width, sum(effect.count for effect in named))
     rows = dataset.rows(design, replace(keys, effects=named))
     with own_threads():  # Between passes, BLAS's threads would spin on the cores that those need.
@@ -86,10 +86,8 @@ def _within_problem(dataset: Dataset, design: Design, keys: Keys, absorbed: Abso
     rows, provenance = absorbed.rows, dataset.provenance
     if absorbed.kept.dropped:
         dropped = Counter(provenance.dropped) + absorbed.kept.dropped
-        provenance, (rows, keys) = (
-            replace(provenance, dropped=dict(dropped)),
-            _recounted(rows, keys),
-        )
+        provenance = replace(provenance, dropped=dict(dropped))
+        rows, keys = _recounted(rows, keys)
     problem = pose(rows, design, dataset.options, provenance, keys=keys)
     guess = Line(np.zeros(design.width), 0.0, best_slopes(absorbed.explained))
     return replace(problem, spec=replace(problem.spec, guess=guess), absorbed=absorbed)
@@ -111,9 +109,8 @@ def _recounted(rows: Rows, keys: Keys) -> tuple[Rows, Keys]:
 
 def _counts(way: Clusters, block: Block) -> KeyedSums:
     keys, places = compact(block.keys[way.key], way.count)
-    return KeyedSums(
-        ((keys, np.bincount(places, minlength=len(keys))[:, None].astype(np.float64)),)
-    )
+    counts = np.bincount(places, minlength=len(keys)).astype(np.float64)
+    return KeyedSums(((keys, counts[:, None]),))
 
 
 def _renumbered(key: str, numbers: Indices, block: Block) -> Block:

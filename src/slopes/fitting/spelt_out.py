@@ -67,7 +67,9 @@ def _written_out(
     line = Line(line.anchor, float(values[0]), line.slopes + values[1:])
     estimates = _as_terms(design, large, effects, np.nan_to_num(effects.values), effects.constant)
     estimates[columns + 1] = fitted.estimates[1:]
-    row_space, unidentified = _unidentified(design, large, effects, line, columns)
+    lacking = [np.isnan(estimates[1:][span.columns]) for span in design.spans if span not in large]
+    in_part = any(own.any() and not own.all() for own in lacking)
+    row_space, unidentified = _unidentified(design, large, effects, line, columns, in_part)
     names = [span.term[0].name for span in large]
     warnings = [
         f"With {design.width:,} columns, the levels of {listed(names)} have no standard errors. "
@@ -117,9 +119,17 @@ def _as_terms(
 
 
 def _unidentified(
-    design: Design, large: list[Span], effects: FixedEffects, line: Line, columns: Indices
+    design: Design,
+    large: list[Span],
+    effects: FixedEffects,
+    line: Line,
+    columns: Indices,
+    in_part: bool,
 ) -> tuple[RowSpace | None, list[int]]:
-    """The rows that have a prediction, and the estimates that have no value."""
+    """The rows that have a prediction, and the estimates that have no value.
+
+    A term that the levels make up in full is left out. One that they do `in_part` confounds them.
+    """
     dropped = np.isnan(effects.values)
     unseen = effects.unseen.get()
     if unseen is None and not dropped.any():
@@ -129,12 +139,13 @@ def _unidentified(
         :, None
     ]
     flat = _as_terms(design, large, effects, levels)
+    moved = (abs(flat[:, : 1 + in_part]) > 0.1).any(axis=1)
     if unseen is not None:
         flat[columns + 1] = unseen.slopes
     # The centre is moved to where it makes up for the intercept's part.
     normals = flat[1:]
     centre = line.anchor - np.linalg.lstsq(normals.T, flat[0])[0]
-    return RowSpace(centre, normals), np.flatnonzero(abs(flat[:, 0]) > 0.1).tolist()
+    return RowSpace(centre, normals), np.flatnonzero(moved).tolist()
 
 
 def _among(sure: Uncertainty | None, columns: Indices, width: int) -> Uncertainty | None:

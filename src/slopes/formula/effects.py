@@ -13,7 +13,8 @@ from slopes.columns import Labels
 from slopes.compute.arrays import Floats, Indices
 from slopes.compute.deferred import Deferred
 from slopes.formula.coding import Coder, in_order
-from slopes.formula.expression import label
+from slopes.formula.date_parts import DATE_PARTS
+from slopes.formula.expression import is_date_part, label, tree
 from slopes.formula.quantities import Columns, labels_of
 
 
@@ -91,9 +92,10 @@ class FixedEffects:
     def by_level(self) -> dict[str, dict[str, float]]:
         """The first level of each later effect is 0, as a baseline is."""
         found, parts = [], np.split(self.values, self._starts[1:-1])
-        for levels, values in zip(self.levels, parts, strict=True):
+        for (source, *_), levels, values in zip(self.effects, self.levels, parts, strict=True):
+            order = DATE_PARTS[node.function].levels if is_date_part(node := tree(source)) else ()
             own = {k: v for k, v in zip(levels, values.tolist(), strict=True) if not isnan(v)}
-            found.append({level: own[level] for level in in_order(own)})
+            found.append({level: own[level] for level in in_order(own, order)})
         firsts = [next(iter(own.values())) for own in found[1:]]
         shifts = [self.constant + sum(firsts), *(-first for first in firsts)]
         return {

@@ -13,6 +13,7 @@ from slopes.data.targets import takes_labels
 from slopes.descent.loop import Status
 from slopes.errors import counted, listed, quoted
 from slopes.formula.design import Design
+from slopes.formula.effects import effect_name
 from slopes.formula.expression import Name, label, tree, written
 from slopes.formula.terms import MAX_SPLINE_COLUMNS, Factor
 from slopes.hessians.data import Data
@@ -146,11 +147,8 @@ def _on_rank(
 
 
 def on_unidentified(design: AnyDesign, found: Identification) -> Iterator[str]:
-    if names := [design.names[j] for j in found.by_effects]:
-        yield (
-            f"No estimate of {listed(names)}, which the fixed effects absorb: nothing is left to "
-            "vary once each level has a value of its own."
-        )
+    if found.by_effects:
+        yield _on_absorbed(design, set(found.by_effects))
     for columns, partners in found.absorbed.items():
         term = listed(_terms_of(design, columns))
         yield (
@@ -161,11 +159,33 @@ def on_unidentified(design: AnyDesign, found: Identification) -> Iterator[str]:
     if found.confounded:
         names = ["Intercept"] if found.intercept_confounded else []
         names += [design.names[j] for j in found.confounded]
-        yield (
-            f"{listed(names)} are not identified, and have no estimates: some combinations of "
-            f"{listed(_terms_of(design, found.confounded))} have too few rows, or none, to "
-            "tell them apart. Merge levels, or use fewer terms."
+        why = (
+            f"some combinations of {listed(_terms_of(design, found.confounded))} have too few "
+            "rows, or none, to tell them apart. Merge levels, or use fewer terms."
         )
+        if isinstance(design, Design) and design.formula.effects:
+            why = (
+                "the fixed effects absorb some mix of them. In place of g:d, write g*d. An event "
+                "study needs units that are never treated, or a second period merged into its base."
+            )
+        yield f"{listed(names)} are not identified, and have no estimates: {why}"
+
+
+def _on_absorbed(design: AnyDesign, columns: set[int]) -> str:
+    assert isinstance(design, Design)
+    names = []
+    for span in design.spans:
+        own = [j for j in span.columns if j in columns]
+        whole = len(own) == span.size
+        names += _terms_of(design, own) if whole else [design.names[j] for j in own]
+    effects = listed(list(map(effect_name, design.formula.effects)))
+    has = "is not identified, and has" if len(names) == 1 else "are not identified, and have"
+    crossed = any(len(term) > 1 for term in design.formula.terms)
+    return f"{listed(names)} {has} no estimate: absorbed by the effects of {effects}. " + (
+        "That is to be expected of the parts of a difference in differences."
+        if crossed
+        else "Leave out one or the other."
+    )
 
 
 def _on_dropped(design: AnyDesign, found: Identification) -> Iterator[str]:
@@ -239,7 +259,10 @@ def _on_short_panel(
     design: AnyDesign, options: Options, moments: AnyMoments, inference: Inference
 ) -> Iterator[str]:
     """The incidental parameter problem. Poisson loss does not have it."""
-    rows = moments.weight / max(inference.parameters, 1)
+    trials = (
+        moments.weight if inference.deviance and inference.deviance.of_shares else moments.count
+    )
+    rows = trials / max(inference.parameters, 1)
     has_effects = isinstance(design, Design) and design.formula.effects and design.width
     if has_effects and takes_labels(options.loss.family) and rows < _SHORT_PANEL:
         yield (

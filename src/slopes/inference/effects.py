@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from slopes.absorb.dummies import can_write_out, dummies_of
+from slopes.absorb.dummies import can_write_out, dummies_of, width_of
 from slopes.absorb.within import Absorbed
 from slopes.compute.arrays import Indices
 from slopes.formula.tokens import backticked
@@ -23,10 +23,13 @@ from slopes.losses.protocol import Family
 from slopes.moments.keyed import compact
 from slopes.objectives.deviance import working_block
 from slopes.rows.block import Block, Rows, collect, hold
-from slopes.rows.keys import LEVERAGE, Clusters, Effect
+from slopes.rows.keys import LEVERAGE, Clusters, FixedEffect
 from slopes.rows.line import Line
 from slopes.rows.matrix import Dense
 from slopes.rows.source import SAMPLE_ROWS
+
+_MOST_WORK = 2e8
+"""Each cluster's matrix has every dummy in it. So many multiplications are spent on those."""
 
 
 def sandwich_beside(absorbed: Absorbed, errors: Errors, meat: object, bread: Bread) -> Sandwich:
@@ -37,11 +40,16 @@ def sandwich_beside(absorbed: Absorbed, errors: Errors, meat: object, bread: Bre
     layout, graph = absorbed.layout, absorbed.explained.graph
     within = [_nested(bread.rows, layout.effects, way) for way in errors.clusters]
     in_every, in_any = set.intersection(*within), set.union(*within)
+
+    def affords(without: int | None) -> bool:
+        work = max(way.count for way in errors.clusters) * width_of(layout, without) ** 3
+        return work <= _MOST_WORK and can_write_out(layout, bread.count, without)
+
     if isinstance(errors, Jackknife):
         crossing, without = absorbed.rank - graph.rank(in_every), min(in_every, default=None)
-        if len(within) == 2 and can_write_out(layout, bread.count, None):
+        if len(within) == 2 and affords(None):
             without = None  # Two ways are compared along every direction, so none is left out.
-        if crossing > 0 and can_write_out(layout, bread.count, without):
+        if crossing > 0 and affords(without):
             return _with_dummies(absorbed, errors, bread, without)
         bread = replace(bread, crossing=max(crossing, 0))
     elif not absorbed.spelt_out:
@@ -49,7 +57,7 @@ def sandwich_beside(absorbed: Absorbed, errors: Errors, meat: object, bread: Bre
     return errors.covariance(meat, bread)
 
 
-def _nested(rows: Rows, effects: tuple[Effect, ...], way: Clusters) -> set[int]:
+def _nested(rows: Rows, effects: tuple[FixedEffect, ...], way: Clusters) -> set[int]:
     """The numbers of the effects whose every level lies within one cluster."""
     found = {k for k, effect in enumerate(effects) if effect.name == backticked(way.name)}
     for k, effect in enumerate(effects):
@@ -67,7 +75,7 @@ class _Members:
     """Each level that was met, above its cluster. None once a level has been met in two."""
 
     @classmethod
-    def of(cls, effect: Effect, way: Clusters, block: Block) -> _Members:
+    def of(cls, effect: FixedEffect, way: Clusters, block: Block) -> _Members:
         return cls._distinct(effect.count, block.keys[effect.key], block.keys[way.key])
 
     @classmethod

@@ -19,7 +19,7 @@ from slopes.compute.arrays import Floats, runs_of
 from slopes.data.matrices import ArrayDesign, rows_from
 from slopes.errors import InputError, counted, listed, quoted
 from slopes.formula.coding import in_order
-from slopes.formula.expression import is_condition, label, tree, written
+from slopes.formula.expression import columns_in, is_condition, label, tree, written
 from slopes.formula.quantities import category_field, labels_of
 from slopes.formula.tokens import backticked
 from slopes.options import Options
@@ -277,14 +277,22 @@ def _identified(plan: EffectPlan, changes: Contrasts) -> NDArray[np.bool_]:
     if model.options.penalty and model.strength:
         return np.ones(plan.size, dtype=np.bool_)
     identified = (abs(changes) @ without_estimate(model) == 0) | estimable(model, changes)
-    absorbed = {tree(source) for source in plan.design.formula.effect_categories}
-    for first, move in plan.moves.items():
-        identified[first : first + move.size] &= move.variable not in absorbed
+    absorbed = plan.design.formula.effects
+    for first, move in plan.moves.items() if absorbed else ():
+        identified[first : first + move.size] &= _has_own_term(plan, move)
     if model.predictor.row_space is None and not (model.redundant or model.separated or absorbed):
         # This is a group that lacks a baseline. Only the steps between levels need that.
         for first, move in plan.moves.items():
             identified[first] |= move.kind != "level"
     return identified
+
+
+def _has_own_term(plan: EffectPlan, move: Move) -> bool:
+    """Otherwise fixed effects may hold the rest of its effect, as they do that of "treated"."""
+    if move.variable in map(tree, plan.design.formula.effect_categories):
+        return False
+    own = set(columns_in(move.variable))
+    return any(plan.design.made_from(span.start) == own for span in move.spans if span.size)
 
 
 def _named(plan: EffectPlan, move: Move) -> Iterator[Callable[..., Effect]]:

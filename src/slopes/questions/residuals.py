@@ -133,9 +133,7 @@ def diagnostics_of(model: FitResult, observed: Observed) -> dict[str, Floats]:
     fits = _RowFits(*map(np.concatenate, zip(*(vars(own).values() for own in parts), strict=True)))
     del parts
     if model.predictor.root is None:
-        warn(
-            "No leverage or Cook's distance: a fit of so many columns or levels does not keep them."
-        )
+        warn("No leverage or Cook's distance: a wide fit, or one with fixed effects, keeps none.")
 
     # Only a squared loss keeps the average weight. Otherwise these rows must stand for the fit's.
     average = model.moments.weight / model.moments.count if model.moments else fits.weights.mean()

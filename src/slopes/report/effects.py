@@ -31,11 +31,14 @@ def effects_table(
 ) -> ReportTable | None:
     """Averaged over these `count` rows, which are drawn from `total`."""
     effects = effects_on(model, batch) if model.design.width <= MAX_TERMS else []
+    if model.design.effects:  # What they absorb is no news, and would bury the rest.
+        effects = [effect for effect in effects if not isnan(effect.effect)]
     if not effects:
         return None
     lines: dict[str, list[tuple[Effect, str]]] = defaultdict(list)
     for effect, where in [*((effect, "") for effect in effects), *_within_levels(model, batch)]:
-        lines[effect.input].append((effect, where))
+        if not (model.design.effects and isnan(effect.effect)):
+            lines[effect.input].append((effect, where))
     in_use = {name: own for name, own in lines.items() if any(e.effect for e, _ in own)}
     rows, folds = list[list[str]](), list[FoldedRows]()
     for name, own in list(in_use.items())[:MAX_OPEN_INPUTS]:

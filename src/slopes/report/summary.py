@@ -213,8 +213,9 @@ def on_reading(model: FitResult, baselines: dict[str, str] | None = None) -> Ite
         own = aimed_at(model.options, written(own_quantity(target), str))
         yield f"Predictions are of {article}{own}."
     if design.effects:
-        each = (f"{name} ({counted(n, 'level')})" for name, n in design.effects.counts.items())
-        yield f"Fixed effects: {', '.join(each)}."
+        counts = design.effects.counts
+        each = (f"{name} ({counted(n, 'level')})" for name, n in counts.items())
+        yield f"Fixed effects: {', '.join(each if baselines is None else counts)}."
     in_days = {design.target, *(field.name for field in design.smooth_inputs)}
     if dates := [f.name for f in design.formula.numbers if f.kind == "date" and f.name in in_days]:
         yield f"{listed(dates)}: time in days since 1970-01-01."

@@ -38,7 +38,7 @@ class Clusters:
 
 
 @dataclass(frozen=True)
-class Effect:
+class FixedEffect:
     """A fixed effect. Its key numbers its levels from 0."""
 
     name: str
@@ -67,7 +67,7 @@ class Keys:
     time: TimeColumn | None = None
     possible_times: tuple[TimeColumn, ...] = ()
     """Where no time and no cluster is named, the inputs that may be time."""
-    effects: tuple[Effect, ...] = ()
+    effects: tuple[FixedEffect, ...] = ()
 
     @property
     def times(self) -> tuple[TimeColumn, ...]:

@@ -46,10 +46,12 @@ def _panels(model: FitResult, design: Design, span: Span) -> Iterator[Panel]:
 
 
 def _is_time(design: Design, span: Span, source: str) -> bool:
-    """A category by itself is one only if its baseline was chosen, or it counts from an event."""
+    """By itself it counts from an event. Otherwise it is crossed with a switch, or has a base."""
     levels = design.levels[source]
     periods = len(levels) >= _FEWEST_PERIODS and all(map(_PERIOD.fullmatch, levels))
-    meant = len(span.term) > 1 or source in design.orders or levels[0].startswith("-")
+    others = [factor for factor in span.term if factor.source != source]
+    switches = all(not f.power or design.ranges[f.source] == (0, 1) for f in others)
+    meant = switches or source in design.orders if others else levels[0].startswith("-")
     return periods and meant and span.levels[source] != levels
 
 
@@ -75,7 +77,8 @@ def _panel(
         axes.set_xticks(places[ticks], periods[ticks])
         axes.set_xlabel(time, parse_math=False)
         axes.set_ylabel(f"change in {fitted_name(model.design, model.options)}", parse_math=False)
-        axes.legend(frameon=False)
+        top = axes.get_xaxis_transform()
+        axes.text(at_base, 0.99, " base period", transform=top, va="top", color=style.RED, size=9)
 
     caption = (
         f"Each coefficient with its 95% interval, against the base period {base}. Before the event "

@@ -62,6 +62,8 @@ def _main_panels(model: FitResult, sample: Sample) -> list[Panel]:
 
 def _note(model: FitResult, sample: Sample) -> str:
     notes = [sample.note]
+    if event_studies(model):
+        return sample.note if model.event is None else ""
     if model.event is not None:
         notes = [
             sample.note.replace("The dots are", "The pictures are of"),
