@@ -41,6 +41,8 @@ class Explained:
     graph: LevelGraph
     certified: bool
     cost: float
+    least: float
+    """The least share that the last pass left of a column or, if it was the first, of any mix."""
 
 
 @dataclass(frozen=True)
@@ -64,18 +66,17 @@ class Columns:
         self, read: Reader, start: Floats | None = None, tolerance: float = TOLERANCE
     ) -> Explained:
         """It goes on from the values at the `start`, if there are any."""
-        found, least = self._round(read, start, None, tolerance)
+        found = self._round(read, start, None, tolerance)
         for _ in range(_MOST_ROUNDS):
-            if least > max(_CANCELLED, 10 * tolerance) or not found.certified:
+            if found.least > max(_CANCELLED, 10 * tolerance) or not found.certified:
                 break
-            more, least = self._round(read, found.values, found.graph, tolerance := TOLERANCE)
+            more = self._round(read, found.values, found.graph, tolerance := TOLERANCE)
             found = replace(more, fall=found.fall + more.fall)
         return found
 
     def _round(
         self, read: Reader, start: Floats | None, graph: LevelGraph | None, tolerance: float
-    ) -> tuple[Explained, float]:
-        """With the least share that is left of a column or, at first, of any mix of them."""
+    ) -> Explained:
         work = partial(self._gather, read, start, graph is None)
         cost, moments, parts, pairs = self.rows.reduce(work)
         sums, products = self.layout.total(parts), moments.about(np.zeros(1))
@@ -84,7 +85,7 @@ class Columns:
             graph = LevelGraph(self.layout, sums[:, 0].copy(), pairs.matrices(), pairs.compiled)
         squares, sums = products.diagonal().copy(), sums[:, 1:]
         if not np.isfinite(cost + squares.sum()):
-            return Explained(sums, products, 0, squares == 0, graph, False, np.inf), 0
+            return Explained(sums, products, 0, squares == 0, graph, False, np.inf, 0)
         lengths = np.sqrt(np.where(squares > 0, squares, 1))
         more, certified = graph.solve(sums / lengths, tolerance)
         more *= lengths
@@ -93,7 +94,7 @@ class Columns:
         absorbed = self._absorbed(products.diagonal() + 1e-12 * squares, values, graph)
         shares = (products / np.outer(lengths, lengths))[np.ix_(~absorbed, ~absorbed)]
         least = (np.linalg.eigvalsh(shares) if start is None else shares.diagonal()).min(initial=1)
-        return Explained(values, products, fall[-1, -1], absorbed, graph, certified, cost), least
+        return Explained(values, products, fall[-1, -1], absorbed, graph, certified, cost, least)
 
     def _absorbed(self, left: Floats, values: Floats, graph: LevelGraph) -> NDArray[np.bool_]:
         weight = graph.weights[self.layout.slices[0]].sum()

@@ -84,7 +84,7 @@ class LevelGraph:
         plain = RidgeObjective(form, Scaling(rest.repeat(len(sums) // len(rest))))
         point, rule = plain.at(0 * sums, -sums), ConjugateGradient(plain.metric)
         is_large = self._pair_count > _FEW_PAIRS or len(rest) > DENSE_LEVELS
-        if is_large and "_factors" not in vars(self):
+        if is_large and not self.is_factorised:
             run = minimise(plain, rule, point, _WhilePromising(tolerance, _PLAIN_STEPS, seen=[]))
             if run.status is Status.CONVERGED:
                 return run
@@ -126,6 +126,10 @@ class LevelGraph:
         count = min(self._pair_count // max(_FEW_PAIRS, 32 * len(v)) + 1, _SHARES)
         ends = pairwise(len(inverse) * k // count for k in range(count + 1))
         return merge_all(each_side_by_side(of_share, list(starmap(slice, ends)), count > 1))
+
+    @property
+    def is_factorised(self) -> bool:
+        return vars(self).get("_factors") is not None
 
     @property
     def _pair_count(self) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -50,8 +50,13 @@ class Pairs:
         pairs, summed = list(combinations(range(len(self.layout.effects)), 2)), self.summed
         if self.waiting:
             parts, weighed = zip(*self.waiting, strict=True)
-            codes = [_joined(own) for own in zip(*parts, strict=True)]
-            work = partial(self._matrix, codes, None if weighed[0] is None else _joined(weighed))
+            by_effect = list(zip(*parts, strict=True))
+            codes = each_side_by_side(
+                partial(np.concatenate, dtype=np.int32), by_effect, self.compiled
+            )
+            work = partial(
+                self._matrix, codes, None if weighed[0] is None else np.concatenate(weighed)
+            )
             summed = merge(summed, tuple(each_side_by_side(work, pairs, self.compiled)))
         return dict(zip(pairs, summed or (), strict=True))
 
@@ -71,11 +76,6 @@ class Pairs:
             return csr_array(pair_weights(first, second, weights, shape), shape=shape)
         entries = np.ones(len(first)) if weights is None else weights
         return csr_array((entries, (first, second)), shape=shape)
-
-
-def _joined(parts: Iterable[Any]) -> Any:
-    first, *others = parts
-    return np.concatenate([first, *others]) if others else first
 
 
 def links_in(matrix: Any, compiled: bool) -> int:

@@ -22,6 +22,7 @@ from slopes.descent.loop import Run, Status
 from slopes.hessians.data import check_finite
 from slopes.hessians.dense import DenseData
 from slopes.losses.protocol import Family
+from slopes.moments.moments import Moments
 from slopes.objectives.deviance import working_block
 from slopes.rows.block import Block, Rows, collect, hold, select, settled_if_small
 from slopes.rows.keys import LEVERAGE, FixedEffect
@@ -30,6 +31,7 @@ from slopes.solvers.deviance import overflow_at_start
 from slopes.solvers.flat import Flat
 
 _SAMPLE_ROWS = 500
+_CLEAR = 0.01
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,18 @@ class Absorbed:
         if self.runs and self.runs[-1].status is not Status.CONVERGED:
             return self.runs[-1].status
         return Status.CONVERGED if self.explained.certified else Status.UNCERTIFIED
+
+    @property
+    def moments(self) -> Moments | None:
+        """Those of the within rows under squared loss, if the solve left them all their digits.
+
+        Only conjugate gradient leaves an error that cancels in them.
+        """
+        found, zero = self.explained, np.zeros_like(self.columns.anchor)
+        if self.runs or found.least < _CLEAR or found.absorbed.any() or found.graph.is_factorised:
+            return None
+        products = (found.products + found.products.T) / 2
+        return Moments(self.kept.count, self.target.moments.weight, zero, zero, products)
 
     def values(self, slopes: Floats) -> Floats:
         """Those of the levels that go with these slopes, on inputs less their anchor."""

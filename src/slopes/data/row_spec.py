@@ -20,6 +20,7 @@ from slopes.columns import (
     Numbering,
     Place,
     Selection,
+    WholeNumbers,
     renumber,
     some_of,
 )
@@ -186,7 +187,7 @@ class RowSpec:
             numbers, labels, weights, range(first, first + len(place.numbers)), place
         )
         known = {} if dropped else {backticked(f.name): ends for f, ends in ranges.items()}
-        stats = stats_of(prepared, dropped, known)
+        stats = stats_of(prepared, dropped, known, as_read=not dropped)
         known |= stats.ranges
         for each in self.numbers:
             if each.kind == "number" and not each.origin:
@@ -258,14 +259,17 @@ def check_weights(weights: Floats, place: Place) -> None:
 
 
 def stats_of(
-    prepared: Prepared, dropped: Counter[str], known: Mapping[str, tuple[float, float]]
+    prepared: Prepared,
+    dropped: Counter[str],
+    known: Mapping[str, tuple[float, float]],
+    as_read: bool = False,
 ) -> ColumnStats:
-    """`known` holds the ranges that need not be looked for again."""
+    """`known` holds the ranges that need not be looked for again. Rows `as_read` use every ID."""
     stats = ColumnStats(len(prepared), dropped)
     if not len(prepared):
         return stats
     for source, labels in prepared.labels.items():
-        present = np.zeros(len(labels.levels), dtype=np.bool_)
+        present = np.full(len(labels.levels), as_read and isinstance(labels.levels, WholeNumbers))
         present[labels.codes[:_FIRST_LOOK]] = True
         if not present.all():
             present[labels.codes] = True

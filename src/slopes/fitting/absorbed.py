@@ -88,7 +88,7 @@ def _within_problem(dataset: Dataset, design: Design, keys: Keys, absorbed: Abso
         dropped = Counter(provenance.dropped) + absorbed.kept.dropped
         provenance = replace(provenance, dropped=dict(dropped))
         rows, keys = _recounted(rows, keys)
-    problem = pose(rows, design, dataset.options, provenance, keys=keys)
+    problem = pose(rows, design, dataset.options, provenance, absorbed.moments, keys)
     guess = Line(np.zeros(design.width), 0.0, best_slopes(absorbed.explained))
     return replace(problem, spec=replace(problem.spec, guess=guess), absorbed=absorbed)
 

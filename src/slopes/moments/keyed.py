@@ -14,6 +14,7 @@ from slopes.compute.policy import use_kernels
 from slopes.rows.block import Block, Rows
 from slopes.rows.matrix import Dense, Matrix
 
+_FEW_PARTS, _FEW_SUMS = 64, 2**20
 _MERGE = 4
 """Merging a key's sums costs as much as reading so many rows."""
 
@@ -27,8 +28,8 @@ class KeyedSums:
 
     def __add__(self, other: KeyedSums) -> KeyedSums:
         both = KeyedSums(self.parts + other.parts)
-        first, *others = (len(keys) for keys, _ in both.parts)
-        return both if sum(others) < first else KeyedSums((both.total(),))
+        first, *others = (sums.size for _, sums in both.parts)
+        return both if sum(others) < first or _are_few(others) else KeyedSums((both.total(),))
 
     def total(self) -> tuple[Indices, Floats]:
         """The keys, in order, and the sums of each. Some that were not met may have zeros."""
@@ -41,6 +42,11 @@ class KeyedSums:
             unbroken = last - first < len(own)
             total[slice(first, last + 1) if unbroken else keys.searchsorted(own)] += sums
         return keys, total
+
+
+def _are_few(sizes: list[int]) -> bool:
+    """Whether parts of these sizes may as well wait."""
+    return len(sizes) < _FEW_PARTS and sum(sizes) < _FEW_SUMS
 
 
 def _all_of(lists: list[Indices]) -> Indices:

@@ -20,6 +20,8 @@ from slopes.tables.numerals import ERRORS, MARKERS, any_number, plain_number, si
 from slopes.tables.options import ReadOptions
 
 _MANY = 500
+_FIRST_LOOK = 20
+"""So many rows for each level most often show them all."""
 _WORDS = re.compile(r"(?!(?i:true|false|inf|n\S{1,3}$))[A-Za-z][!-~]*(?: [!-~]+)*")
 """Most labels are plainly no number, date, truth value or NA, and need no second look."""
 
@@ -133,9 +135,11 @@ def _factorised(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     if values.dtype.kind == "i" and len(values):
         low, high = int(values.min()), int(values.max())
         if high - low < len(values):
-            above = np.subtract(values, low, dtype=np.intp)
+            above = np.subtract(values, low, dtype=np.intp) if low else values
             used = np.zeros(high - low + 1, np.bool_)
-            used[above] = True
+            used[above[: _FIRST_LOOK * len(used)]] = True
+            if not used.all():
+                used[above] = True
             codes = above if used.all() else (used.cumsum(dtype=np.int32) - 1).take(above)
             return codes, low + used.nonzero()[0]
     distinct = np.unique(values)
