@@ -23,7 +23,7 @@ RUNS = {
     "fit --loss quantile": ["--loss", "quantile"],
     "fit --penalty lasso": ["--penalty", "lasso"],
     "fit --loss logistic": ["--loss", "logistic"],
-    "fit, with fixed effects": [],
+    "fit with fixed effects": [],
     "fit --by g": ["--by", "g"],
 }
 _PEAK = 'lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1000'

@@ -34,7 +34,9 @@ def independent(random: Random, loss: str, rows: int, level: float, shape: float
     # Bounds on small counts hold more than they are asked to, as a whole number must.
     by = ("x",) if loss == "gamma" or (loss == "poisson" and level > 3) else ()
     truth = {"x": 0.5, "d": 0.5}
-    return Draw(formula, table(rows), truth, table(1000), by, {"loss": loss})
+    while not (data := table(rows))["y"].any():  # A table with no event is refused.
+        pass
+    return Draw(formula, data, truth, table(1000), by, {"loss": loss})
 
 
 def treated_clusters(random: Random, loss: str, treated: int, count: int) -> Draw:
