@@ -137,6 +137,7 @@ def test_a_colon_in_a_level_does_not_merge_combinations():
         ("squared ~ x | worker^year", {}, "such as firm:year"),
         ("squared ~ x |", {}, "ends where a term"),
         ("squared ~ x + (1 | worker)", {}, "outside brackets"),
+        ("poisson ~ I(1e200 * x) | worker", {"loss": "poisson"}, "too large to square"),
         ("squared ~ x | workr", {}, "worker"),
         ("squared ~ x | squared", {}, "also a fixed effect"),
         ("squared ~ x | worker", {"penalty": "ridge"}, r"under a penalty.*C\(g\)"),

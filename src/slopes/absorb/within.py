@@ -119,6 +119,7 @@ def _as_they_are(block: Block) -> tuple[Block, float]:
 def _near_minimum(objective: EffectsObjective, point: EffectsPoint) -> tuple[Reader, Floats | None]:
     """What reads the working rows, and about what the effects explain of those."""
     if not np.isfinite(point.cost):
+        DenseData.read(objective.columns.rows)  # It refuses inputs that are too large.
         raise overflow_at_start()
     w, start = point.w + point.step * (point.optimality < 1), point.explained.values.copy()
     slopes, values = np.split(w, [start.shape[1] - 1])
