@@ -142,7 +142,9 @@ def test_sparse_and_dense_give_the_same_fit(random, name, target_for):
     options = {"alpha": 0.01} if "alpha" in kind().get_params() else {}
     dense, sparse = (kind(**options).fit(A, y) for A in (X, scipy.sparse.csr_matrix(X)))
     assert_allclose(sparse.coef_, dense.coef_, atol=1e-8)
-    assert_allclose(sparse.predict(scipy.sparse.csc_array(X)), dense.predict(X), rtol=1e-9)
+    # Under a log link, the rounding of the column near 1e6 becomes a relative error.
+    rtol = 1e-9 if name in ("PoissonRegressor", "GammaRegressor") else 1e-12
+    assert_allclose(sparse.predict(scipy.sparse.csc_array(X)), dense.predict(X), rtol=rtol)
 
 
 @pytest.mark.parametrize(
