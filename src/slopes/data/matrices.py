@@ -108,6 +108,11 @@ class ArrayDesign:
 AnyDesign: TypeAlias = Design | ArrayDesign
 
 
+def estimate_name(design: AnyDesign, place: int) -> str:
+    """Among the estimates the intercept has place 0, whether or not the design has one."""
+    return design.names[place - 1] if place else "Intercept"
+
+
 def column_names(X: Any) -> tuple[str, ...] | None:
     if library(X) == "polars" and hasattr(X, "collect_schema"):
         return tuple(X.collect_schema())

@@ -11,6 +11,7 @@ from slopes.columns import Labels
 from slopes.compute.arrays import Floats, Indices
 from slopes.compute.deferred import Deferred
 from slopes.data.dataset import Dataset
+from slopes.data.matrices import estimate_name
 from slopes.errors import listed
 from slopes.fitting.absorbed import MAX_SUMS, fit_absorbed
 from slopes.formula.coding import Coder
@@ -76,7 +77,7 @@ def _written_out(
         f"To keep them out of the table, write them after a bar: | {' + '.join(names)}."
     ]
     if unidentified:
-        named = [design.names[k - 1] if k else "Intercept" for k in unidentified]
+        named = [estimate_name(design, k) for k in unidentified]
         warnings.append(
             f"{listed(named)} are not identified, and have no estimates: their rows were dropped, "
             "or no rows link them to the baselines. Merge levels, or use fewer terms."

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from slopes.compute.arrays import Floats
-from slopes.data.matrices import AnyDesign
+from slopes.data.matrices import AnyDesign, estimate_name
 from slopes.data.provenance import Provenance
 from slopes.data.targets import takes_labels
 from slopes.descent.loop import Status
@@ -86,7 +86,7 @@ def _on_descent(options: Options, solution: Solution) -> Iterator[str]:
 
 def on_separation(design: AnyDesign, found: Identification) -> Iterator[str]:
     assert found.separated is not None
-    names = [design.names[k - 1] if k else "Intercept" for k in found.separated.estimates]
+    names = [estimate_name(design, k) for k in found.separated.estimates]
     terms = [name for name in names if name != "Intercept"] or names
     rows, target = counted(found.separated.rows, "row"), quoted(design.target)
     if found.separated.finite_space is None:
@@ -235,7 +235,7 @@ def _on_lacking_errors(
     lacking = sure.covariance.terms[np.isnan(sure.stderr[sure.covariance.terms])].tolist()
     unreported = {*found.unidentified, *(j + 1 for j in found.dropped)}
     unreported |= set() if design.intercept else {0}
-    names = [design.names[k - 1] if k else "Intercept" for k in lacking if k not in unreported]
+    names = [estimate_name(design, k) for k in lacking if k not in unreported]
     if not names:
         return
     lack = "has no standard error" if len(names) == 1 else "have no standard errors"

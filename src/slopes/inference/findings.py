@@ -96,12 +96,10 @@ class Estimands:
     """Of each coefficient, and then of each sum."""
 
     @classmethod
-    def of(
-        cls, design: AnyDesign, anchor: Floats, root: Floats, terms: Indices | None = None
-    ) -> Estimands:
-        """Sums are kept where there is one fit, and every term has an error."""
-        sums = rebased_slopes(design) if terms is None and root.ndim == 2 else []
-        terms = np.arange(design.width + 1) if terms is None else terms
+    def of(cls, design: AnyDesign, anchor: Floats, root: Floats) -> Estimands:
+        """Sums are kept where there is one fit."""
+        sums = rebased_slopes(design) if root.ndim == 2 else []
+        terms = np.arange(design.width + 1)
         directions = with_rebased(reported_directions(design, anchor, root, terms), sums)
         return cls(design, terms, root, sums, directions)
 

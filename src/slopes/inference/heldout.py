@@ -121,21 +121,20 @@ def _errors(
     return np.array([np.bincount(folds, each, folding.count) for each in terms]), [sample]
 
 
-def nested_columns(rows: Rows, clusters: tuple[Clusters, ...]) -> int:
+def nested_columns(rows: Rows, way: Clusters) -> int:
     """How many sparse columns have all their entries within one cluster, as its own effect has."""
-    sums = rows.reduce(partial(_cluster_sums, clusters)) if clusters else None
+    sums = rows.reduce(partial(_cluster_sums, way))
     if sums is None:
         return 0
-    count, *others = sums.T
-    pairs = zip(others[::2], others[1::2], strict=True)
+    count, total, squares = sums.T
     # Their numbers vary by less than those of a column with one entry in the next cluster would.
-    nested = [squares - total**2 / np.maximum(count, 1) < 0.25 for total, squares in pairs]
-    return int(np.count_nonzero(np.any(nested, axis=0) & (count > 0)))
+    nested = squares - total**2 / np.maximum(count, 1) < 0.25
+    return int(np.count_nonzero(nested & (count > 0)))
 
 
-def _cluster_sums(clusters: tuple[Clusters, ...], block: Block) -> Floats | None:
+def _cluster_sums(way: Clusters, block: Block) -> Floats | None:
     """Over each column's entries: the sums of 1, and of the clusters' numbers and their squares."""
     if not isinstance(block.X, Mixed):
         return None
-    powers = [block.keys[way.key] ** power for way in clusters for power in (1.0, 2.0)]
+    powers = [block.keys[way.key] ** power for power in (1.0, 2.0)]
     return (block.X.sparse != 0).T @ np.column_stack([np.ones(len(block)), *powers])

@@ -275,7 +275,7 @@ def _with_refits(
         spec = replace(spec, guess=solution.line)
     if way := folding.clusters:
         # A fit with an effect for each cluster can predict no other cluster.
-        has_own_effects = 2 * nested_columns(data.rows, (way,)) >= way.count - 1
+        has_own_effects = 2 * nested_columns(data.rows, way) >= way.count - 1
         if has_own_effects or inference.cluster_leverage < _LITTLE_LEVERAGE:
             folding = BY_ROWS
         elif spec.loss.quadratic and spec.penalty.smooth and design.width <= _FEW_COLUMNS:

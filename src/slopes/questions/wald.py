@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 
 from slopes.checks import check_range
 from slopes.compute.arrays import Floats
+from slopes.data.matrices import estimate_name
 from slopes.errors import InputError, listed, quoted
 from slopes.inference.null_space import NEGLIGIBLE, NullSpace
 from slopes.moments.whiten import whiten
@@ -184,10 +185,10 @@ class _ExactFit:
         for each, agreed, known in zip(restrictions, *verdicts, strict=True):
             places = [k for k in each.sum if k != CONSTANT and lacking[k]]
             if places and not agreed:
-                names = "Intercept", *model.design.names
+                names = [estimate_name(model.design, k) for k in places]
                 raise InputError(
                     f"{quoted(each.text)} is not identified: the rows give no estimate of "
-                    f"{listed([names[k] for k in places])}. The fit's warnings say why."
+                    f"{listed(names)}. The fit's warnings say why."
                 )
             if not known:
                 raise InputError(f"There is no test of {quoted(each.text)}: {ABSORBED}.")

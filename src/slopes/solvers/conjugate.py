@@ -51,7 +51,7 @@ def fit_by_conjugate_gradient(data: Data, spec: Specification) -> Solution:
     line = through_means(moments, run.point.w, spec.intercept)
     assert isinstance(run.point, BasedPoint)
     squares = 2 * run.point.form.height
-    solution = Solution(line, (first, run), squares=squares, metric=found.metric, null=found.null)
+    solution = Solution(line, (first, run), squares=squares, null=found.null)
     exact = np.sqrt(2 * run.point.cost) <= 2 * rounding_of(moments, line)
     return solution if certifiable or exact else solution.uncertified()
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from slopes.compute.arrays import Floats
 from slopes.descent.loop import Run, Status
-from slopes.descent.point import Metric
 from slopes.losses.penalty import Penalty
 from slopes.losses.protocol import Loss
 from slopes.losses.squared import Squared
@@ -52,8 +51,6 @@ class Solution:
     """What the runs' costs are multiplied by to give a weighted sum in the user's units."""
     rounding: float = 0.0
     """The estimated relative error of the coefficients, where no rows were there to remove it."""
-    metric: Metric | None = None
-    """What stands in for the whitening of wide data."""
     null: Floats | None = None
     """In wide data, a random change to the slopes that changes no fitted value, if there is one."""
     flat: Flat | None = None

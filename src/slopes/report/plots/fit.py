@@ -52,9 +52,9 @@ def fit_sections(model: FitResult, sample: Sample) -> list[Section]:
 
 
 def _main_panels(model: FitResult, sample: Sample) -> list[Panel]:
-    effects = [_effect(model, sample, variable) for variable in sample.inputs]
     if studies := event_studies(model):
         return [*studies, _agreement(model, sample)] if model.event is None else studies
+    effects = [_effect(model, sample, variable) for variable in sample.inputs]
     if sample.has_one_input or model.event is not None:
         return effects
     return [_agreement(model, sample), *effects]
