@@ -76,6 +76,17 @@ def test_any_terms(panel, terms):
     assert_allclose(effects["effect", "stderr"], others["effect", "stderr"], rtol=1e-7)
 
 
+@pytest.mark.parametrize("terms", ["x | g", "x + C(g)"])
+def test_the_deviance_is_the_weighted_sum_of_squares(random, tmp_path, terms):
+    (x, y), w, g = random.normal(size=(2, 9000)), random.uniform(1, 9, 9000), np.arange(9000) % 3000
+    model = slopes.fit(f"y ~ {terms}", {"x": x, "y": y, "w": w, "g": g}, weights="w")
+    dx, dy = (v - (np.bincount(g, w * v) / np.bincount(g, w))[g] for v in (x, y))
+    squares = w @ dy**2 - (w @ (dx * dy)) ** 2 / (w @ dx**2)
+    model.save(tmp_path / "model.json")
+    for each in model, slopes.load(tmp_path / "model.json"):
+        assert each.deviance == pytest.approx(squares, rel=1e-9)
+
+
 def test_the_levels_values_and_within_r2_are_statsmodels(panel):
     table = panel()
     ours = slopes.fit("squared ~ poly(x, 2) | worker + year", table)

@@ -114,6 +114,7 @@ def _quality(problem: Problem, inference: Inference) -> Quality:
         deviance=deviance,
         within_r2=float(1 - inference.squares / within) if within else None,
         parameters=int(inference.parameters) if absorbed else None,
+        weight=float(moments.weight),
     )
 
 

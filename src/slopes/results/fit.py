@@ -47,6 +47,8 @@ class Quality:
     within_r2: float | None = None
     parameters: int | None = None
     """Where effects were absorbed, their rank and the slopes'."""
+    weight: float | None = None
+    """The sum of the rows' weights. Version 1 of the model file has it only among the moments."""
 
 
 @dataclass(frozen=True)
@@ -267,8 +269,8 @@ class FitResult:
         """
         if self.quality.deviance:
             return self.quality.deviance.total
-        weight = self.moments.weight if self.moments else self.rows_used
-        return float(self.rmse**2 * weight) if self.options.loss.quadratic else None
+        weight = self.moments.weight if self.moments else self.quality.weight
+        return float(self.rmse**2 * weight) if weight and self.options.loss.quadratic else None
 
     @property
     def null_deviance(self) -> float | None:

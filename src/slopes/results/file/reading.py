@@ -79,6 +79,7 @@ def _model(model: saved.SavedModel) -> FitResult:
             _deviance(quality.deviance),
             quality.within_r2,
             quality.parameters,
+            quality.weight,
         ),
         outcome=Outcome(
             saved.STATUSES[outcome.status], outcome.steps, outcome.optimality, outcome.history

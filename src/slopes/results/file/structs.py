@@ -230,6 +230,7 @@ class SavedQuality(Struct):
     deviance: SavedDeviance | None = None
     within_r2: float | None = None
     parameters: int | None = None
+    weight: float | None = None
 
 
 class SavedOutcome(Struct):

@@ -58,6 +58,7 @@ def saved_model(model: FitResult) -> saved.SavedModel:
             _deviance(quality.deviance),
             quality.within_r2,
             quality.parameters,
+            quality.weight,
         ),
         outcome=saved.SavedOutcome(
             _STATUS_WORDS[outcome.status], outcome.steps, outcome.optimality, outcome.history
