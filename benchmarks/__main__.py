@@ -15,6 +15,7 @@ from contextlib import ExitStack
 from benchmarks.timing import HEADER, row
 
 SUITES = (
+    "first",
     "least_squares",
     "objectives",
     "families",

@@ -30,7 +30,7 @@ def _errors(model: Any) -> Any:
 def robust_errors(rows: int, width: int, target: float) -> Race:
     X, y = arrays(rows, width)
     peer = {"statsmodels": lambda: sm.OLS(y, sm.add_constant(X)).fit(cov_type="HC3").bse}
-    return Race(lambda: slopes.fit_arrays(X, y), peer, target, same=_errors)
+    return Race(lambda: _errors(slopes.fit_arrays(X, y)), peer, target, same=list)
 
 
 def with_category(rows: int, levels: int, library: str) -> Race:
@@ -106,7 +106,7 @@ def predicting(rows: int, interval: bool) -> Race:
     )
 
 
-def groups(rows: int, count: int) -> Race:
+def groups(rows: int, count: int, target: float) -> Race:
     """Ours also gives robust errors for every group."""
     table = pl.from_pandas(frame(rows, 3, count))
     fit = polars_ds.lin_reg(*inputs(3), target="y", add_bias=True)
@@ -115,7 +115,7 @@ def groups(rows: int, count: int) -> Race:
         return result["x0"] if "x0" in result.columns else result.sort("g")[:, 1].list.first()
 
     peer = {"polars-ds": lambda: table.group_by("g").agg(fit)}
-    return Race(lambda: slopes.fit_groups(formula(3), table, "g").table(), peer, same=slope)
+    return Race(lambda: slopes.fit_groups(formula(3), table, "g").table(), peer, target, same=slope)
 
 
 def comparing(rows: int, target: float) -> Race:
@@ -172,7 +172,6 @@ def by_formula(options: dict[str, Any], peer: Any) -> Race:
 
 def jobs() -> Iterator[Job]:
     yield "fit_arrays with HC3, 500,000 × 20", partial(robust_errors, 500_000, 20, 4)
-    yield "fit_arrays with HC3, 443 × 11", partial(robust_errors, 443, 11, 2)
     for library in "pandas", "Polars":
         yield (
             f"fit on {library}, 2,000,000 × 8 and 50 levels",
@@ -201,8 +200,6 @@ def jobs() -> Iterator[Job]:
     for rows in 1, 345_679:
         yield f"Model.predict, {rows:,} × 4 and 12 levels", partial(predicting, rows, False)
         yield f"Model.interval, {rows:,} × 4 and 12 levels", partial(predicting, rows, True)
-    yield "fit_groups, 10,000 groups in 2,000,000 × 3", partial(groups, 2_000_000, 10_000)
-    yield "fit_groups, 30 groups in 3,001 × 3", partial(groups, 3001, 30)
     yield "compare, 10 folds, 1,000,000 × 10", partial(comparing, 1_000_000, 10)
     yield "compare, 10 folds, 443 × 10", partial(comparing, 443, 2)
     yield "descend, 2,000 steps, 100,000 × 40", partial(descending, 100_000, 40, 100)

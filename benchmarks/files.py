@@ -38,13 +38,15 @@ def table_file(folder: str, suffix: str, rows: int = ROWS, levels: int = 0) -> s
     return str(path)
 
 
-def beside_reading(folder: str, suffix: str, width: int, levels: int = 0) -> Race:
-    """The target is to take at most 1.3 times as long as Polars takes only to read."""
+def beside_reading(
+    folder: str, suffix: str, width: int, levels: int = 0, target: float = 1 / 1.3
+) -> Race:
+    """The usual target is to take at most 1.3 times as long as Polars takes only to read."""
     path, text = table_file(folder, suffix, levels=levels), formula(width, " + g" * bool(levels))
     columns = [*inputs(width), "y", *["g"] * bool(levels)]
     read = partial(getattr(pl, f"read_{suffix}"), path, columns=columns)
     return Race(
-        lambda: slopes.fit(text, path, errors="classical"), {"Polars, reading": read}, 1 / 1.3
+        lambda: slopes.fit(text, path, errors="classical"), {"Polars, reading": read}, target
     )
 
 
@@ -91,7 +93,7 @@ for name in X:
 }
 
 
-def command(folder: str, words: str, rows: int) -> Race:
+def command(folder: str, words: str, rows: int, target: float = 2) -> Race:
     path, (name, *options) = table_file(folder, "csv", rows, 50), words.split()
     arguments = [path, formula(8), *options, *[f"{path}.html"] * (options == ["--report"])]
     imports = (
@@ -104,7 +106,7 @@ def command(folder: str, words: str, rows: int) -> Race:
         arguments = [model, path, "-o", f"{path}.out"]
     script = f"{imports}\npath = {path!r}\nt = pandas.read_csv(path)\nX = t[{inputs(8)}]\n"
     script += _SCRIPTS[words]
-    return Race(partial(run, SLOPES, name, *arguments), {"a pandas script": python(script)})
+    return Race(partial(run, SLOPES, name, *arguments), {"a pandas script": python(script)}, target)
 
 
 def first_call(rows: int, call: str, peer: str) -> Race:

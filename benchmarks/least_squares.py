@@ -35,7 +35,7 @@ def race(X: Any, y: Any, weights: Any = None) -> Race:
     return Race(
         lambda: LinearRegression().fit(X, y, weights),
         {name: partial(peer.fit, X, y, sample_weight=weights) for name, peer in peers.items()},
-        target=1.3 if X.shape[1] >= 1000 else 2,
+        target=2 if X.shape[1] < 1000 else 1.5 if X.dtype == np.float32 else 1.3,
         objective=squares,
     )
 

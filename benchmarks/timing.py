@@ -19,6 +19,16 @@ HEADER = (
 
 
 @dataclass(frozen=True)
+class Timed:
+    """A contender that only takes its time, for a target that is in seconds."""
+
+    seconds: float
+
+    def __call__(self) -> None:
+        time.sleep(self.seconds)
+
+
+@dataclass(frozen=True)
 class Race:
     ours: Work
     peers: dict[str, Work]
