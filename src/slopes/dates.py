@@ -9,6 +9,8 @@ from functools import cache
 ORDERS = ("dmy", "mdy", "ymd")
 _EPOCH = datetime(1970, 1, 1)
 _DAY = timedelta(days=1)
+_DATE_LIKE = re.compile(r"[-/. ,]\d|\d[-/. mqwMQW]")
+"""Every date has this somewhere, and most labels do not."""
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -78,6 +80,8 @@ def period(text: str) -> tuple[float, float] | None:
 
 def duration(text: str) -> float | None:
     """The days in a length of time that is written "30:15:00" or "1 days 06:15:00"."""
+    if ":" not in text:
+        return None
     clock = r"(-?)(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)"
     match = re.fullmatch(rf"(?:(-?\d{{1,6}}) days?,? \+?)?{clock}", text, re.ASCII)
     if match is None:
@@ -106,6 +110,8 @@ def days(text: str, order: str, local: bool = False) -> float | None:
 
 def any_days(text: str) -> float | None:
     """The date in a cell under the first order that fits it."""
+    if not _DATE_LIKE.search(text):
+        return None
     readings = (days(text, order) for order in ORDERS)
     return next((value for value in readings if value is not None), None)
 

@@ -145,7 +145,8 @@ class Options:
     @property
     def lasting(self) -> Self:
         """Without those that belong to one file or one machine: what a model keeps."""
-        return self.reading()
+        own = self.sheet, self.decimal, self.dates, self.encoding, self.scheduler, self.device
+        return self.reading() if self.only_job or own.count(None) < len(own) else self
 
     def reading(
         self,

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from types import SimpleNamespace
 
+import click.core
 import pytest
-import typer.core
 
 FIT = "slopes fit houses.csv 'price ~ area'"
 
@@ -60,7 +60,7 @@ def test_a_stream_that_is_not_needed_does_not_matter(run, shell, redirection):
 
 def test_a_glob_is_one_table_on_windows(run, houses, monkeypatch):
     houses.to_csv("houses2.csv", index=False)
-    monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
     assert json.loads(run("fit", "h*.csv", "price ~ area", "--json").out)["rows_used"] == 1200
 
 

@@ -104,7 +104,7 @@ CASES = [
     smooth(rules.ConjugateGradient(Scaling.of(np.ones(4)))),
     smooth(rules.Preconditioned(FORM.hessian.preconditioner(ZERO))),
     kinked(Coordinate(X.T @ X, 1e-10, compiled=False), LassoObjective(FORM, LASSO)),
-    kinked(WorkingSet(1e-10), LassoObjective(FORM, LASSO)),
+    kinked(WorkingSet(1e-10, compiled=False), LassoObjective(FORM, LASSO)),
     kinked(ActiveSet(), Factored(X, Y, LASSO, 1e-16)),
     Case(Newton(0.01), Squares(), LEAST_SQUARES),
     on_rows(),

@@ -3,7 +3,8 @@ import pytest
 
 # A lasso on one z-scored column shrinks its slope by the strength: from 2 to 1.5.
 LASSO = """
-    import slopes
+    import slopes.hessians.data
+    slopes.hessians.data.worth_compiling_sweeps = lambda *_: True
     model = slopes.fit_arrays([-1, 1, -1, 1], [-2, 2, -2, 2], penalty="lasso", strength=0.5)
     print(model.coef["x1"])
 """
@@ -58,7 +59,7 @@ def test_with_compiling_disabled(python):
     import numpy as np, scipy.sparse, slopes
 
     random = np.random.default_rng(0)
-    X = random.normal(size=(20_000, 9))
+    X = random.normal(size=(30_000, 9))
     y = X @ np.arange(9)
     alike = np.column_stack([X[:, 0], X[:, 0] + 1e-6 * X[:, 1]])
     for inputs in X, scipy.sparse.csr_array(X):

@@ -46,7 +46,7 @@ def test_a_bare_na_among_quoted_text_is_missing(read, save, filler, separator):
 
 
 def test_predictions_keep_a_quoted_na_as_it_was(save, tmp_path):
-    from typer.testing import CliRunner
+    from click.testing import CliRunner
 
     from slopes.cli.commands import app
 

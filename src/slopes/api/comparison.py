@@ -25,6 +25,7 @@ from slopes.options import (
     cluster_of,
     markers_of,
 )
+from slopes.progress import with_bar
 from slopes.results.comparison import Candidate, ComparisonResult
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 
 @refusing_unknown_options
+@with_bar
 def compare(
     formulas: Sequence[str],
     data: object,

@@ -20,9 +20,11 @@ from slopes.options import (
     cluster_of,
     markers_of,
 )
+from slopes.progress import with_bar
 
 
 @refusing_unknown_options
+@with_bar
 def fit(
     formula: str,
     data: object,
@@ -124,6 +126,7 @@ def fit(
 
 
 @refusing_unknown_options
+@with_bar
 def fit_arrays(
     X: object,
     y: object,

@@ -26,6 +26,7 @@ from slopes.options import (
     cluster_of,
     markers_of,
 )
+from slopes.progress import with_bar
 from slopes.questions.means import IntervalKind, with_intervals
 from slopes.results.groups import GroupResults
 from slopes.results.prediction import forecast
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 
 
 @refusing_unknown_options
+@with_bar
 def fit_groups(
     formula: str,
     data: object,

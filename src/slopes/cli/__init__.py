@@ -34,8 +34,8 @@ def main() -> None:
     _exit_on_signals()
     warnings.showwarning = lambda message, *_, **__: tell(f"slopes: {message}")
     try:
-        # A glob is one table, which Typer would split into arguments on Windows.
-        app(prog_name="slopes", windows_expand_args=False)
+        # A glob is one table, which Click would split into arguments on Windows.
+        app.main(prog_name="slopes", windows_expand_args=False)
     except InputError as error:
         _fail(str(error))
     except MemoryError:

@@ -3,45 +3,37 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option
-
-
-def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
-    return Option(*names, help=text, rich_help_panel=panel, show_default=False, **more)
+from slopes.cli.declare import Parameter
 
 
-def rows(text: str, *names: str, **more: Any) -> Any:
-    return _option("Rows", text, *names, **more)
+def rows(text: str, *names: str, metavar: str | None = None) -> Parameter:
+    return Parameter(text, "Rows", names, metavar)
 
 
-def reading(text: str, *names: str, **more: Any) -> Any:
-    return _option("Reading the file", text, *names, **more)
+def reading(text: str, *names: str, metavar: str | None = None) -> Parameter:
+    return Parameter(text, "Reading the file", names, metavar)
 
 
-def method(text: str, *names: str, **more: Any) -> Any:
-    return _option("Method", text, *names, **more)
+def method(text: str, *names: str, metavar: str | None = None) -> Parameter:
+    return Parameter(text, "Method", names, metavar)
 
 
-def question(text: str, *names: str, **more: Any) -> Any:
-    return _option("Questions", text, *names, **more)
+def question(text: str, *names: str, metavar: str | None = None) -> Parameter:
+    return Parameter(text, "Questions", names, metavar)
 
 
-def output(text: str, *names: str, **more: Any) -> Any:
-    return _option("Output", text, *names, **more)
+def output(text: str, *names: str, metavar: str | None = None) -> Parameter:
+    return Parameter(text, "Output", names, metavar)
 
 
 File = Annotated[
     str,
-    Argument(
-        help="CSV, TSV, Parquet, Excel or JSON Lines; a glob in quotes; or - for standard input."
-    ),
+    Parameter("CSV, TSV, Parquet, Excel or JSON Lines; a glob in quotes; or - for standard input."),
 ]
-Formula = Annotated[
-    str, Argument(help="Such as 'price ~ area + district'. Keep it in single quotes.")
-]
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by fit --save.")]
+Formula = Annotated[str, Parameter("Such as 'price ~ area + district'. Keep it in single quotes.")]
+ModelFile = Annotated[Path, Parameter("A file written by fit --save.")]
 
 Where = Annotated[
     list[str] | None, rows("Use only rows that pass. May be repeated.", metavar="EXPR")

@@ -2,34 +2,28 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
-import typer
+import click
 
+from slopes import progress
 from slopes.cli import arguments as a
+from slopes.cli.declare import Command, Parameter
 from slopes.cli.descend import DescendCommand, descend
 from slopes.cli.given import checked
-from slopes.cli.hints import HintingCommands
+from slopes.cli.group import Commands
 from slopes.cli.show import show_model
 from slopes.cli.showing import draw_result, print_result
 from slopes.cli.streams import tell
-from slopes.cli.terminal import progress_bar, show
+from slopes.cli.terminal import show
 from slopes.errors import InputError
 
 if TYPE_CHECKING:
     from slopes.results.fit import FitResult
     from slopes.results.groups import GroupResults
-
-app = typer.Typer(
-    cls=HintingCommands,
-    help="Linear regression by gradient descent.\n\nExample: slopes demo",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
 
 
 def _save(result: FitResult | GroupResults, path: Path | None) -> None:
@@ -40,10 +34,9 @@ def _save(result: FitResult | GroupResults, path: Path | None) -> None:
 
 
 def _finish(converged: bool) -> NoReturn:
-    raise typer.Exit(0 if converged else 1)
+    sys.exit(0 if converged else 1)
 
 
-@app.command()
 def fit(
     file: a.File,
     formula: a.Formula,
@@ -99,7 +92,7 @@ def fit(
         # Pictures read the rows again, which standard input allows only while its table is open.
         again = (report or plot) and not scheduler
         opened = table_of(file, options, mentioned(formula)) if again else nullcontext(file)
-        with progress_bar(), opened as data:
+        with progress.bar(), opened as data:
             model = fit_table(formula, data, options)
             draw_result(model, report, plot, data)
         _save(model, save)
@@ -109,7 +102,7 @@ def fit(
         from slopes.fitting.groups import fit_by_group
         from slopes.report.groups import summarise_groups
 
-        with progress_bar():
+        with progress.bar():
             groups = fit_by_group(formula, file, by, options)
             draw_result(groups, report, plot)
         _save(groups, save)
@@ -117,7 +110,6 @@ def fit(
         _finish(groups.converged)
 
 
-@app.command()
 def predict(
     model: a.ModelFile,
     file: a.File,
@@ -152,15 +144,10 @@ def predict(
     predict_file(result, file, interval, reading_of(given, result.options), output)
 
 
-app.command("show")(show_model)
-app.command(cls=DescendCommand)(descend)
-
-
-@app.command()
 def compare(
     file: a.File,
     formulas: Annotated[
-        list[str], typer.Argument(help="Formulas for the same target, each in single quotes.")
+        list[str], Parameter("Formulas for the same target, each in single quotes.")
     ],
     folds: Annotated[
         str, a.method("How many, or loo to leave out each row. 10 if not given.", metavar="K|loo")
@@ -195,13 +182,12 @@ def compare(
     from slopes.report.comparison import summarise_comparison
 
     count_or_word: Any = int(folds) if folds.isdecimal() else folds
-    with progress_bar():
+    with progress.bar():
         comparison = compare_formulas(formulas, file, count_or_word, options_of(given))
     draw_result(comparison, report, plot)
     print_result(comparison, summarise_comparison, json)
 
 
-@app.command()
 def update(
     model: a.ModelFile,
     file: a.File,
@@ -232,7 +218,7 @@ def update(
         raise InputError(
             "A model of groups cannot be updated. Fit all the files afresh, with a glob."
         )
-    with progress_bar():
+    with progress.bar():
         updated = update_fit(earlier, file, None, None, reading_of(given, earlier.options))
     _save(updated, save)
     print_result(updated, summarise, json)
@@ -241,7 +227,6 @@ def update(
     _finish(updated.converged)
 
 
-@app.command()
 def demo(
     output: Annotated[
         Path | None, a.output("Also write the made-up table as CSV.", "--output", "-o")
@@ -254,3 +239,20 @@ def demo(
     from slopes.cli.demo import walk_through
 
     show(walk_through(output))
+
+
+app = Commands(
+    "slopes",
+    [
+        Command("fit", fit),
+        Command("predict", predict),
+        Command("show", show_model),
+        DescendCommand("descend", descend),
+        Command("compare", compare),
+        Command("update", update),
+        Command("demo", demo),
+    ],
+    help="Linear regression by gradient descent.\n\nExample: slopes demo",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+click.version_option(package_name="slopes", message="%(prog)s %(version)s")(app)

@@ -6,20 +6,19 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument
-from typer.core import TyperCommand
-
+from slopes import progress
 from slopes.cli import arguments as a
+from slopes.cli.declare import Command, Parameter
 from slopes.cli.given import checked
 from slopes.cli.showing import draw_result, print_result
-from slopes.cli.terminal import cost_curve, progress_bar, show
+from slopes.cli.terminal import cost_curve, show
 from slopes.errors import InputError, quoted
 
 _NUMBERS = re.compile(r"[-+.\d][-+.,\deE ]*")
 
 
-class DescendCommand(TyperCommand):
-    """`--ladder` may stand alone or take rates, which Typer cannot declare."""
+class DescendCommand(Command):
+    """`--ladder` may stand alone, even before an argument, or take rates."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         words = [
@@ -32,7 +31,7 @@ class DescendCommand(TyperCommand):
 def descend(
     file: a.File,
     formula: Annotated[
-        list[str], Argument(help="Such as 'price ~ area'. Several are descended alike.")
+        list[str], Parameter("Such as 'price ~ area'. Several are descended alike.")
     ],
     rate: Annotated[float | None, a.method("The learning rate. A good one if not given.")] = None,
     steps: Annotated[
@@ -122,7 +121,7 @@ def descend(
         given["ladder"] = _numbers("--ladder", ladder) or True
     settings = DescentSettings.of(given)
     given.pop("method", None)  # It is not the `method` of a fit.
-    with progress_bar():
+    with progress.bar():
         formulas = formula if len(formula) > 1 else formula[0]
         result = descend_table(formulas, file, settings, options_of(given))
 

@@ -13,6 +13,7 @@ from slopes.errors import InputError
 
 def checked(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Those that were given, once it is known to be safe to act on them."""
+    arguments = dict(arguments)  # A debugger rewrites `locals()` as it goes.
     _check_not_repeated(arguments)
     check_outputs(arguments)
     given = {name: value for name, value in arguments.items() if value is not None}
@@ -22,7 +23,7 @@ def checked(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _check_not_repeated(arguments: Mapping[str, Any]) -> None:
-    """Typer would silently keep only the last."""
+    """Click would silently keep only the last."""
     words = Counter(word.partition("=")[0] for word in sys.argv[1:])
     for name, value in arguments.items():
         option = "--" + name.replace("_", "-")

@@ -6,11 +6,10 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
+from slopes import progress
 from slopes.cli.streams import standard_output, tell
-from slopes.cli.terminal import progress_bar
 from slopes.columns import Batch
 from slopes.compute.arrays import Floats
-from slopes.data import progress
 from slopes.data.dataset import table_of
 from slopes.options import Options
 from slopes.output import replacing
@@ -39,7 +38,7 @@ def predict_file(
 
     rows_on_screen = not output and standard_output().isatty()
     with (
-        nullcontext() if rows_on_screen else progress_bar(),
+        nullcontext() if rows_on_screen else progress.bar(),
         table_of(file, options, [field.name for field in fields], predicting=True) as table,
         _opened(output) as out,
     ):

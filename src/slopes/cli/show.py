@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Annotated
 
+from slopes import progress
 from slopes.cli import arguments as a
 from slopes.cli.given import checked
-from slopes.cli.terminal import progress_bar
 from slopes.errors import InputError
 
 _OF_THE_FILE = ("by", "where", "missing", "sheet", "decimal", "dates", "encoding")
@@ -54,6 +54,6 @@ def show_model(
         return
     options = reading_of({k: v for k, v in given.items() if k != "where"}, result.options)
     asked = Asked(test, anova, effects, by, all_of(where or []), given.get("level", 0.95), options)
-    with progress_bar():
+    with progress.bar():
         answers = asked.of(result)
     print_answers(result, asked, answers, json)

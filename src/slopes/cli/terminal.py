@@ -1,19 +1,14 @@
-"""What depends on the terminal: colour, the progress bar and the cost curve."""
+"""What depends on the terminal: colour, and the cost curve."""
 
 from __future__ import annotations
 
 import os
-import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 
 from slopes.cli.streams import standard_output
 from slopes.compute.arrays import Floats, Indices
-from slopes.data import progress
 from slopes.report.text import number
 
 _COLOURS = {
@@ -25,8 +20,6 @@ _COLOURS = {
     "Diverged": 31,
     "NOT": 31,
 }
-_PATIENCE = 1.0
-"""Seconds of work before a progress bar is worth its distraction."""
 
 
 def show(text: str) -> None:
@@ -45,31 +38,6 @@ def _coloured(lines: list[str]) -> Iterator[str]:
                 (code for start, code in _COLOURS.items() if line.startswith(start)), None
             )
         yield f"\x1b[{colour}m{line}\x1b[0m" if colour else line
-
-
-@contextmanager
-def progress_bar() -> Iterator[None]:
-    """Show the passes over a file on standard error, if that is a terminal and they take long."""
-    started = time.monotonic()
-    move_bar: Callable[..., None] | None = None
-
-    def watch(task: str, fraction: float) -> None:
-        nonlocal move_bar
-        if move_bar is None and fraction < 1 and time.monotonic() - started > _PATIENCE:
-            from rich.console import Console
-            from rich.progress import Progress
-
-            display = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-            stack.enter_context(display)
-            move_bar = partial(display.update, display.add_task(task, total=1))
-        if move_bar is not None:
-            move_bar(description=task, completed=min(fraction, 0.999))
-
-    with ExitStack() as stack:
-        stack.callback(
-            progress.watcher.reset, progress.watcher.set(watch if sys.stderr.isatty() else None)
-        )
-        yield
 
 
 def cost_curve(steps: Indices, costs: Floats, width: int = 60, height: int = 6) -> str:

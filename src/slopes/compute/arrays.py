@@ -15,7 +15,6 @@ Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 
 EPSILON = float(np.finfo(np.float64).eps)
-_DLPACK_CPU = 1
 _NUMPY = np.ndarray, np.generic
 _LIBRARIES = "pandas", "polars", "pyarrow", "dask", "dask_expr", "cupy", "torch"
 
@@ -56,13 +55,35 @@ def is_foreign(value: object) -> bool:
 
 
 def adopt(array: Array) -> Array:
-    """A foreign array as the passes read it, without a copy: a CPU tensor becomes NumPy's."""
-    if library(array) != "torch":
-        return array
-    array = array.detach()
-    if array.dtype == sys.modules["torch"].bfloat16:  # NumPy has no such type.
-        array = array.float()
-    return np.from_dlpack(array) if array.__dlpack_device__()[0] == _DLPACK_CPU else array
+    """A foreign array as the passes read it. A CPU tensor becomes NumPy's, without a copy.
+
+    The passes need float64, so from a device that has none, such as Apple's, it is copied.
+    """
+    if library(array) == "torch":
+        array = array.detach()
+        if array.dtype == sys.modules["torch"].bfloat16:  # NumPy has no such type.
+            array = array.float()
+        if array.device.type == "cpu":
+            return array.numpy(force=True)
+    xp = namespace(array)
+    if xp.isdtype(array.dtype, "complex floating"):
+        raise TypeError(f"its type is {array.dtype}")
+    if not _has_float64(array):
+        return on_host(array)
+    return xp.astype(array, xp.uint8) if array.dtype == xp.bool else array
+
+
+def _has_float64(array: Array) -> bool:
+    info = namespace(array).__array_namespace_info__()
+    return "float64" in info.dtypes(device=array.device, kind="real floating")
+
+
+def handed_back(values: Array, like: Array, single: bool = False) -> Array:
+    """Floats on the device of `like`: in float32 if `single`, or if it has no other."""
+    if single or (is_foreign(like) and not _has_float64(like)):
+        xp = namespace(values)
+        values = xp.astype(values, xp.float32)
+    return beside(values, like) if is_foreign(like) else values
 
 
 def on_host(array: Array) -> Floats:
@@ -96,6 +117,10 @@ def total_of(array: Array) -> float:
     return float(array.sum() if type(array) is np.ndarray else namespace(array).sum(array))
 
 
+def largest_of(array: Array) -> float:
+    return float(array.max() if type(array) is np.ndarray else namespace(array).max(array))
+
+
 def pick(array: Array, rows: slice | Indices) -> Array:
     """Some rows of an array."""
     if isinstance(rows, slice):
@@ -122,6 +147,13 @@ def lower_quantile(values: Floats, share: float) -> float:
     """The value with about this share of the others below it, far sooner than `np.quantile`."""
     rank = int(share * (len(values) - 1))
     return float(np.partition(values, rank)[rank])
+
+
+def median(values: Floats) -> float:
+    """Of numbers with no NaN, far sooner than `np.median`."""
+    middle = [(len(values) - 1) // 2, len(values) // 2]
+    low, high = np.partition(values, middle)[middle].tolist()
+    return (low + high) / 2
 
 
 def dot(a: Floats, b: Floats) -> Any:

@@ -19,13 +19,19 @@ class Reuse(IntEnum):
     COMMAND = 1
     FILE = 2
     FRAME = 8
-    ARRAYS = 512
-    """These are fitted in loops, such as a search over parameters."""
+    ARRAYS = 64
+    """These are fitted in loops. It leaves every job of under 2¹⁸ numbers without the kernels."""
 
 
 def worth_compiling(numbers: float, reuse: Reuse) -> bool:
     """Whether a job that works through so many numbers repays loading the kernels."""
     return numbers * reuse >= BREAK_EVEN
+
+
+def worth_compiling_sweeps(rows: int, width: int, reuse: Reuse) -> bool:
+    """The same for a lasso's sweeps, whose cost goes by the columns. No small job waits."""
+    wide_enough = worth_compiling(width * NUMBERS_PER_SWEPT_COLUMN, reuse)
+    return wide_enough and worth_compiling(rows * width, Reuse.ARRAYS)
 
 
 def use_kernels(repaid: bool) -> bool:

@@ -15,7 +15,7 @@ from slopes.data.matrices import AnyDesign, column_names
 from slopes.data.times import MOST_TRIED
 from slopes.errors import InputError
 from slopes.hessians.data import Data
-from slopes.rows.block import Block, collect
+from slopes.rows.block import Block, collect, only_block
 from slopes.rows.keys import (
     FEWEST_TIMES,
     Clusters,
@@ -24,7 +24,7 @@ from slopes.rows.keys import (
     evenly_spaced,
     rows_to_show_spacing,
 )
-from slopes.rows.matrix import Mixed
+from slopes.rows.matrix import Matrix, Mixed
 from slopes.rows.source import SAMPLE_ROWS
 
 
@@ -111,8 +111,11 @@ def with_possible_times(data: Data, design: AnyDesign) -> tuple[Data, Keys]:
     if count < FEWEST_TIMES:
         return data, Keys()
     share = rows_to_show_spacing(count) / min(count, SAMPLE_ROWS)
-    few = data.sample.map(lambda block: block[: ceil(share * len(block))])
-    columns, values = _filled_columns(collect(few))
+    if block := only_block(data.sample):
+        few = block.X[: ceil(share * len(block))]
+    else:
+        few = collect(data.sample.map(lambda block: block[: ceil(share * len(block))])).X
+    columns, values = _filled_columns(few)
     even = columns[evenly_spaced(values.T, count)][:MOST_TRIED]
     if not len(even):
         return data, Keys()
@@ -121,11 +124,11 @@ def with_possible_times(data: Data, design: AnyDesign) -> tuple[Data, Keys]:
     return replace(data, rows=rows), Keys(possible_times=times)
 
 
-def _filled_columns(block: Block) -> tuple[Indices, Floats]:
+def _filled_columns(X: Matrix) -> tuple[Indices, Floats]:
     """A column that is mostly zeros repeats."""
-    if isinstance(block.X, Mixed):
-        return block.X.at, block.X.dense.minus()
-    return np.arange(block.X.shape[1]), on_host(block.X.minus())
+    if isinstance(X, Mixed):
+        return X.at, X.dense.minus()
+    return np.arange(X.shape[1]), on_host(X.minus())
 
 
 def _with_times(times: tuple[TimeColumn, ...], columns: Indices, block: Block) -> Block:

@@ -42,6 +42,8 @@ from slopes.tables import Table, expand, open_table
 
 _COLUMNS_SEARCHED = 200
 """For a date to name in a warning."""
+_FEW_NUMBERS = 2**16
+"""So few are encoded once and for all."""
 AS_CATEGORIES = "In place of | g, add C(g)."
 
 
@@ -109,7 +111,8 @@ class Dataset:
         """Their blocks carry these `keys`, and each row's group if they are `grouped`."""
         readers = self.key_readers(keys, grouped)
         rows = ready_for_passes(rows_of(self.store, design, self.reuse, readers), len(design.dense))
-        if self.options.loss.family and not keys.effects:
+        few = self.stats.used * design.width <= _FEW_NUMBERS
+        if (self.options.loss.family or few) and not (keys.effects or grouped):
             rows = settled_if_small(rows, self.stats.used)
         return on_device(rows, self.options.device)
 

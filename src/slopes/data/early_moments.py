@@ -15,6 +15,9 @@ from slopes.moments.gather import gather
 from slopes.moments.moments import Moments
 from slopes.rows.source import Held, merge
 
+_NARROW = 12
+"""Reading so few columns takes longer than their moments, so it keeps the other threads."""
+
 
 @dataclass
 class EarlyMoments:
@@ -42,7 +45,10 @@ class EarlyMoments:
             if self.design and self.moments:
                 self.moments = recoded(self.moments, self.design, design)
             self.design = design
-        self.moments = merge(self.moments, gather(rows_of(Held([part]), design, Reuse.FILE)))
+        rows = rows_of(Held([part]), design, Reuse.FILE)
+        if design.width <= _NARROW:
+            rows = rows.cut(len(part))
+        self.moments = merge(self.moments, gather(rows))
 
     def for_design(self, design: Design) -> Moments | None:
         """The moments, if they are those of this design's columns."""

@@ -37,6 +37,9 @@ from slopes.rows.source import Source, grain_for
 
 Origins = dict[int, int]
 
+_FEW_ENTRIES = 2**16
+"""Counting so few takes less time than picking a sample of the rows."""
+
 
 @dataclass(frozen=True)
 class ArrayDesign:
@@ -56,7 +59,9 @@ class ArrayDesign:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return distinct(list(self.columns or (f"x{j + 1}" for j in range(self.width))))
+        if self.columns:
+            return distinct(list(self.columns))
+        return tuple([f"x{j + 1}" for j in range(self.width)])
 
     @property
     def dense(self) -> Indices:
@@ -114,6 +119,8 @@ def estimate_name(design: AnyDesign, place: int) -> str:
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
+    if type(X) is np.ndarray:
+        return None
     if library(X) == "polars" and hasattr(X, "collect_schema"):
         return tuple(X.collect_schema())
     if library(X) == "pyarrow":
@@ -137,7 +144,9 @@ def _as_frame(X: Any) -> Any:
 def as_inputs(X: Any) -> Any:
     """X with two axes: a frame, a sparse matrix, or an array of real numbers."""
     check_not_stranded(X)
-    if (column_names(X) is not None and not is_dask(X)) or is_sparse(X):
+    if is_sparse(X):
+        return X.tocsr()
+    if column_names(X) is not None and not is_dask(X):
         return _as_frame(X)
     X = as_array(X, "X")
     if X.ndim not in (1, 2):
@@ -148,13 +157,13 @@ def as_inputs(X: Any) -> Any:
 def as_array(values: Any, name: str) -> Array:
     if type(values) is np.ndarray and values.dtype.kind in "fiu":
         return values
-    if is_foreign(values):
-        return adopt(values)
     if is_dask(values):
         return _as_dask_array(values, name)
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
+        if is_foreign(values) and is_foreign(values := adopt(values)):
+            return values
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
             raise TypeError(f"its type is {array.dtype}")
@@ -203,7 +212,7 @@ def as_matrix(X: Any, origins: Origins) -> Matrix:
 
         matrix = csr_array(X, dtype=np.float64)
         # A column that is mostly filled is no larger dense, and there it can be centred exactly.
-        some = matrix[:: matrix.shape[0] // 1000 + 1]
+        some = matrix[:: matrix.shape[0] // 1000 + 1] if matrix.nnz > _FEW_ENTRIES else matrix
         filled = np.bincount(some.indices, minlength=matrix.shape[1]) > some.shape[0] / 2
         return Mixed.of(matrix, np.flatnonzero(filled))
     values = as_array(X, "X")
@@ -219,7 +228,8 @@ def as_matrix(X: Any, origins: Origins) -> Matrix:
 
 def check_paired(*inputs: Any) -> None:
     """Refuse pandas or Dask frames and series whose rows are labelled differently."""
-    labelled = (item for item in inputs if library(item) == "pandas" or is_dask(item))
+    given = (item for item in inputs if item is not None and type(item) is not np.ndarray)
+    labelled = (item for item in given if library(item) == "pandas" or is_dask(item))
     indexes = [item.index for item in labelled if hasattr(item, "index")]
     if any(_differ(indexes[0], index) for index in indexes[1:]):
         raise InputError(
@@ -250,7 +260,7 @@ def rows_from(
     block = _block(origins, 0, X.shape[0], (X, y, weights), keys or {})
     rows = hold(block)
     if isinstance(block.X, Mixed):  # A slice's size goes by its entries, not by its width.
-        cells = block.X.sparse.nnz + block.X.dense.values.size
+        cells = block.X.numbers
         grain = len(block) // (1 if cells < 2**18 else 2 * (cells // 2**23 + 1)) + 1
         rows = rows.cut(grain)
     return (
@@ -272,7 +282,7 @@ def _block(
         numbers,
         Place(numbers),
         keys,
-        worth_compiling(total * (X.shape[1] + 1), Reuse.ARRAYS),
+        worth_compiling(total * (matrix.numbers / max(X.shape[0], 1) + 1), Reuse.ARRAYS),
     )
     if weights is not None:
         check_weights(host := on_host(weights), block.place)

@@ -36,8 +36,8 @@ from slopes.formula.terms import Formula
 from slopes.formula.tokens import backticked
 
 FILTERED = "did not pass the filter"
-_FIRST_LOOK = 8192
-"""So many rows most often show every level."""
+_FIRST_LOOK, _ROWS_A_LEVEL = 8192, 20
+"""So many rows, or so many for each, most often show every level."""
 
 
 @dataclass(frozen=True)
@@ -270,7 +270,7 @@ def stats_of(
         return stats
     for source, labels in prepared.labels.items():
         present = np.full(len(labels.levels), as_read and isinstance(labels.levels, WholeNumbers))
-        present[labels.codes[:_FIRST_LOOK]] = True
+        present[labels.codes[: max(_FIRST_LOOK, _ROWS_A_LEVEL * len(present))]] = True
         if not present.all():
             present[labels.codes] = True
         stats.levels[source] = some_of(labels.levels, np.flatnonzero(present))

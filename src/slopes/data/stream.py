@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from slopes import progress
 from slopes.columns import Labels, some_of
 from slopes.compute.policy import Reuse, worth_compiling
-from slopes.data import progress
 from slopes.data.row_spec import ColumnStats, Prepared, RowSpec
 from slopes.data.spool import Spool
 from slopes.rows.source import SAMPLE_ROWS, Held, Store, merge_all, thin

@@ -9,6 +9,7 @@ from itertools import chain
 from math import inf
 from typing import Any, Protocol
 
+from slopes import progress
 from slopes.descent.point import Point
 from slopes.descent.trace import Trace
 
@@ -62,6 +63,7 @@ def minimise(objective: Any, rule: Rule, start: Point, stop: Stop) -> Run:
     status = None
     for step, point in enumerate(chain([start], rule.steps(objective, start))):
         trace.record(step, point)
+        progress.working()
         if status := stop.status(step, point):
             break
     trace.finish(step, point)

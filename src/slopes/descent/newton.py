@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -35,10 +35,12 @@ class Newton:
     """Take Newton's step, and back up if it was too far. Each success lowers the damping."""
 
     damping: float
+    until: Callable[[Any], bool] | None = None
+    """Whether a point is one from which another rule would do better."""
 
     def steps(self, objective: Curved[P], point: P) -> Iterator[P]:
         damping = self.damping
-        while True:
+        while not (self.until and self.until(point)):
             step = objective.newton_step(point, damping)
             if not np.isfinite(step).all():
                 return

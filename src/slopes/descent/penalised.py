@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from slopes.compute.arrays import Floats
 from slopes.descent.loop import Run, Stop, minimise
 from slopes.descent.point import Metric
@@ -27,7 +29,7 @@ def minimise_quadratic(
         return minimise_lasso(LassoObjective(form, penalty), start, tolerance, reduction, steps)
 
     metric = metric or hessian.preconditioner(penalty.l2)
-    ridge = RidgeObjective(form, metric, penalty.l2 if penalty.l2.any() else None)
+    ridge = RidgeObjective(form, metric, penalty.l2 if np.count_nonzero(penalty.l2) else None)
     first = ridge.at(start)
     stop = Stop(max(tolerance, reduction * first.optimality), steps or hessian.smooth_steps)
     return minimise(ridge, hessian.smooth_rule(metric), first, stop)

@@ -60,7 +60,7 @@ class RidgeObjective:
 
     @cached_property
     def spread(self) -> Any:
-        return np.sqrt(np.where(self.form.height == 0, 1, 2 * self.form.height))[()]
+        return (2 * self.form.height + (self.form.height == 0)) ** 0.5
 
     def curvature(self, direction: Floats) -> Floats:
         """How the gradient changes along `direction`."""

@@ -80,9 +80,9 @@ class ConjugateGradient:
             size = -float(point.gradient @ downhill)
             direction = downhill + (size / last_size) * direction
             change = objective.curvature(direction)
-            if not direction @ change > 0:
+            if not (curvature := direction @ change) > 0:
                 return
-            rate, last_size = size / (direction @ change), size
+            rate, last_size = size / curvature, size
             point = objective.at(point.w + rate * direction, point.gradient + rate * change)
             if point.optimality <= self.recheck_below:
                 point = objective.at(point.w)

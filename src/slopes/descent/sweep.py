@@ -19,6 +19,8 @@ def sweep(
     for _ in range(sweeps):
         largest = 0.0
         for j in range(len(w)):
+            if w[j] == 0 and abs(gradient[j]) <= l1[j]:
+                continue
             curvature = hessian[j, j] + l2[j]
             if curvature <= 0:
                 continue
@@ -27,9 +29,7 @@ def sweep(
             best = (above + below) / curvature  # The soft threshold.
             move, w[j] = best - w[j], best
             if move:
-                row = hessian[j]
-                for k in range(len(w)):
-                    gradient[k] += move * row[k]
+                gradient += move * hessian[j]
                 gradient[j] += move * l2[j]
                 largest = max(largest, curvature * move * move)
         if largest <= settled:

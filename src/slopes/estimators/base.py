@@ -1,4 +1,7 @@
-"""What all the estimators share. Each adds only its parameters and the objective that they mean."""
+"""What all the estimators share. Each adds only its parameters and the objective that they mean.
+
+Each also extends its namesake, so that code which asks for scikit-learn's class takes it.
+"""
 
 from __future__ import annotations
 
@@ -7,22 +10,23 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self, overload
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
+from slopes import progress
 from slopes.api.arrays import DaskArray, DaskFrame, ForeignArray
-from slopes.compute.arrays import Floats, namespace
+from slopes.compute.arrays import Floats, handed_back, is_foreign, is_sparse, namespace, on_host
 from slopes.data.matrices import ArrayDesign, column_names
 from slopes.data.provenance import Provenance
 from slopes.data.targets import TwoLabels
 from slopes.descent.loop import Status
 from slopes.errors import InputError, listed
-from slopes.estimators.inputs import Inputs, checked_for_prediction
-from slopes.fitting.arrays import with_times
+from slopes.estimators.inputs import Inputs, checked_for_prediction, fetched, holds_float32
 from slopes.fitting.build_result import coefficients
 from slopes.fitting.pipeline import fit_problem
-from slopes.fitting.problem import Problem
+from slopes.fitting.problem import Problem, with_times
 from slopes.hessians.data import Data
 from slopes.losses.protocol import Family
 from slopes.losses.squared import Squared
@@ -40,6 +44,7 @@ _SEPARATED = (
     "Separation: some columns fit some rows perfectly, so the best coefficients are infinite, and "
     "these are only far along the way. summary names them. Use a penalty."
 )
+_MOST_SINGLE = float(np.finfo(np.float32).max)
 
 
 class Linear(BaseEstimator):
@@ -47,6 +52,10 @@ class Linear(BaseEstimator):
     coef_: Floats
     intercept_: Any
     _several_targets: ClassVar[bool] = False
+    _keeps_float32: ClassVar[bool] = True
+    """Whether scikit-learn's has float32 coefficients for a float32 X."""
+    _unrounded: Floats | None = None
+    """Where they were rounded to that, each target's intercept and slopes as they were found."""
 
     def _specification(self, data: Data, target: int) -> Specification:
         """The objective, with its parameters checked, as a mean loss plus a penalty."""
@@ -64,8 +73,9 @@ class Linear(BaseEstimator):
             y: The target. It may have several columns wherever scikit-learn allows that.
             sample_weight: Each row's weight in the objective.
         """
-        inputs = self._inputs(X, y, sample_weight, reset=True)
-        self._learn(inputs, inputs.targets(self._kind(inputs)))
+        with progress.bar():
+            inputs = self._inputs(X, y, sample_weight, reset=True)
+            self._learn(inputs, inputs.targets(self._kind(inputs)))
         return self
 
     def _inputs(self, X: object, y: object, sample_weight: object, reset: bool) -> Inputs:
@@ -75,15 +85,21 @@ class Linear(BaseEstimator):
         return None
 
     def _kind(self, inputs: Inputs) -> type[Data]:
-        return kind_for_coefficients(inputs.X.shape, self._family() or Squared())
+        entries = inputs.X.nnz if is_sparse(inputs.X) and self._suits_passes(inputs) else None
+        return kind_for_coefficients(inputs.X.shape, self._family() or Squared(), entries)
+
+    def _suits_passes(self, inputs: Inputs) -> bool:
+        """Whether its fit to a sparse X may do without the moments."""
+        return True
 
     def _learn(self, inputs: Inputs, targets: list[Data]) -> list[Solution]:
         solutions = [solve(data, self._specification(data, k)) for k, data in enumerate(targets)]
         design = ArrayDesign(inputs.X.shape[1], self.fit_intercept, None, inputs.origins)
         fits = np.array([coefficients(design, solution.line) for solution in solutions])
-        flat = inputs.y.ndim == 1 or (len(fits) == 1 and self._flattens_one_column())
-        self.coef_ = fits[0, 1:] if flat else fits[:, 1:]
-        self.intercept_ = fits[0, 0] if inputs.y.ndim == 1 else fits[:, 0]
+        single = inputs.is_float32 and self._keeps_float32 and np.abs(fits).max() < _MOST_SINGLE
+        self._unrounded = fits if single else None
+        coef, intercept = self._shaped(fits.astype(np.float32) if single else fits, inputs)
+        self.coef_, self.intercept_ = inputs.dispatched(coef), inputs.dispatched(intercept)
         steps = [max(solution.steps, 1) for solution in solutions]
         self.n_iter_ = steps[0] if len(steps) == 1 else steps
         for run in (solution.runs[-1] for solution in solutions if not solution.converged):
@@ -95,16 +111,29 @@ class Linear(BaseEstimator):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return solutions
 
-    def _flattens_one_column(self) -> bool:
-        return True
+    def _shaped(self, fits: Floats, inputs: Inputs) -> tuple[Any, Any]:
+        """`coef_` and `intercept_`, from a row for each target that has its intercept first."""
+        coef = fits[0, 1:] if len(fits) == 1 else fits[:, 1:]
+        return coef, fits[0, 0] if inputs.y.ndim == 1 else fits[:, 0]
 
     def _lines(self) -> list[Line]:
-        """Read from the public attributes each time, since callers do set those."""
-        slopes = np.atleast_2d(np.asarray(self.coef_, dtype=np.float64))
-        levels = np.zeros(len(slopes)) + self.intercept_
-        return [
-            Line(np.zeros(len(w)), float(level), w) for level, w in zip(levels, slopes, strict=True)
-        ]
+        """Read from the public attributes each time, since callers do set those.
+
+        While those stand, the digits that float32 dropped are used: large terms may cancel.
+        """
+        coef: Any = self.coef_
+        slopes = np.atleast_2d(on_host(coef.toarray() if is_sparse(coef) else coef))
+        fits = np.empty((len(slopes), slopes.shape[1] + 1))
+        fits[:, 0], fits[:, 1:] = on_host(self.intercept_), slopes
+        found = self._unrounded
+        if found is not None and np.array_equal(found.astype(np.float32), fits):
+            fits = found
+        return [Line(np.zeros(len(fit) - 1), float(fit[0]), fit[1:]) for fit in fits]
+
+    def _rounded(self, values: Any, X: Any) -> Any:
+        """Predictions in float32, if both the coefficients and X are."""
+        single = self._unrounded is not None and holds_float32(X)
+        return handed_back(values, values, single) if single else values
 
     def _family(self) -> Family | None:
         return None
@@ -148,6 +177,21 @@ class Linear(BaseEstimator):
             texts.append(summarise(_beside_own(fitted.result, own, data)))
         return "\n\n".join(texts)
 
+    def to_sklearn(self) -> Any:
+        """A fitted estimator of scikit-learn's own class, for ONNX, MLflow and the like.
+
+        It has the same parameters and coefficients, and needs no slopes to load.
+        """
+        check_is_fitted(self, "coef_")
+        kind = next(
+            k for k in type(self).__mro__ if k.__module__.startswith("sklearn.linear_model")
+        )
+        twin = kind(**{name: _for_twin(own) for name, own in self.get_params(deep=False).items()})
+        for name, value in vars(self).items():
+            if name.endswith("_") and not name.startswith("_"):
+                setattr(twin, name, _for_twin(value))
+        return twin
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -155,7 +199,7 @@ class Linear(BaseEstimator):
         return tags
 
 
-class LinearModel(RegressorMixin, Linear):
+class LinearModel(Linear):
     @overload
     def predict(self, X: DaskFrame) -> Floats | DaskArray: ...  # type: ignore[overload-overlap]
     @overload
@@ -165,7 +209,24 @@ class LinearModel(RegressorMixin, Linear):
     def predict(self, X: object) -> object:
         """The fitted value or, under a link, the mean, as the same kind of array as X."""
         each = self._forecast(X, self._family())
-        return each[0] if np.ndim(self.coef_) == 1 else namespace(each[0]).stack(each, axis=1)
+        axes = getattr(self.coef_, "ndim", None) or np.ndim(self.coef_)
+        return self._rounded(each[0] if axes == 1 else namespace(each[0]).stack(each, axis=1), X)
+
+    def score(self, X: object, y: object, sample_weight: object = None) -> float:
+        """R².
+
+        Args:
+            X, y, sample_weight: The rows to judge by.
+        """
+        observed, predicted, weights = map(fetched, (y, self.predict(X), sample_weight))
+        return float(r2_score(observed, predicted, sample_weight=weights))
+
+
+def _for_twin(value: Any) -> Any:
+    """A copy on the host."""
+    if is_foreign(value):
+        return on_host(value).astype(np.float32 if holds_float32(value) else np.float64)[()]
+    return value.copy() if isinstance(value, np.ndarray) else value
 
 
 def _check_same_rows(data: Data, own: Line, refitted: Line, family: Family | None) -> None:
@@ -195,6 +256,6 @@ def _beside_own(model: FitResult, own: Line, data: Data) -> FitResult:
 
 def keep(estimator: Linear, arguments: dict[str, Any]) -> None:
     """Store a constructor's arguments untouched, as scikit-learn's cloning requires."""
-    del arguments["self"]
-    for name, value in arguments.items():
-        setattr(estimator, name, value)
+    for name, value in list(arguments.items()):  # A debugger rewrites `locals()` as it goes.
+        if name != "self":
+            setattr(estimator, name, value)

@@ -6,17 +6,20 @@ from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
+from sklearn import get_config, linear_model
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
+from sklearn.utils.metadata_routing import process_routing
 
+from slopes import progress
 from slopes.checks import check_range
 from slopes.compute.arrays import Floats, on_host
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
-from slopes.estimators.inputs import Inputs
+from slopes.estimators.inputs import Inputs, fetched, number
 from slopes.estimators.parameters import Folds, Numbers, Precompute, Scoring, Seed, Selection
-from slopes.estimators.splits import folds_for
+from slopes.estimators.splits import folds_for, splits_of
 from slopes.estimators.squares import (
     Ridge,
     duality_gaps,
@@ -36,19 +39,90 @@ from slopes.solvers.specification import Specification
 
 
 def _strengths(alphas: Any, zero: bool = True) -> Floats:
-    values = np.atleast_1d(np.asarray(alphas, dtype=np.float64))
+    values = np.atleast_1d(np.asarray(number(alphas)))
+    if values.dtype.kind not in "fiu":
+        raise InputError(f"alphas must be numbers, not {alphas!r}.")
+    values = values.astype(np.float64)
     check_range("Each of alphas", float(values.min()) if values.size else None, 0, closed=zero)
     return values
 
 
-def _refuse_routing(params: dict[str, object]) -> None:
+def _routed(estimator: Any, sample_weight: object, params: dict[str, object]) -> dict[str, Any]:
+    """What scikit-learn's metadata routing sends to the splitter and to the scorer."""
+    if get_config()["enable_metadata_routing"]:
+        routed = process_routing(estimator, "fit", sample_weight=sample_weight, **params)
+        scored = routed["scorer"].score if "scorer" in routed else {}
+        return {"split": routed["splitter"].split if "splitter" in routed else {}, "score": scored}
     for name in params:
-        raise InputError(
-            f"fit does not take {name}. To use groups, pass cv=list(splitter.split(…))."
+        if name != "groups" or not isinstance(estimator, RidgeCV):
+            raise InputError(
+                f"Passing {name} to fit is only supported if enable_metadata_routing=True, which "
+                "sklearn.set_config sets. Or pass cv=list(splitter.split(X, y, groups))."
+            )
+    weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
+    return {"split": params, "score": weighted}
+
+
+class _AlongPath(LinearModel):
+    """Chooses a lasso or an elastic net from a path of fits to each fold."""
+
+    l1_ratio: Any
+    eps: float
+    alphas: Any
+    cv: Any
+    positive: bool
+
+    @progress.with_bar
+    def fit(self, X: object, y: object, sample_weight: object = None, **params: object) -> Self:
+        """Choose the penalty, and fit all the rows under it.
+
+        Args:
+            X, y, sample_weight: As for the other estimators.
+            params: Such as `groups`, which scikit-learn's metadata routing sends to the splitter.
+        """
+        routed = _routed(self, sample_weight, params)
+        inputs = Inputs.of(self, X, y, sample_weight)
+        data, folds = folds_for(
+            inputs, splits_of(self.cv, inputs, routed["split"]), self._kind(inputs)
+        )
+        ratios = np.atleast_1d(number(self.l1_ratio)).tolist()
+        specs = [
+            elastic_specification(data, 1, ratio, self.fit_intercept, self.positive)
+            for ratio in ratios
+        ]
+        grids = np.array([self._grid(data, spec) for spec in specs])
+        errors = np.array([heldout_errors(folds, *pair) for pair in zip(specs, grids, strict=True)])
+        which, best = np.unravel_index(errors.mean(axis=2).argmin(), grids.shape)
+        self.alpha_, self.l1_ratio_ = float(grids[which, best]), ratios[which]
+        self.alphas_ = grids if len(grids) > 1 and isinstance(self.alphas, Integral) else grids[0]
+        self.mse_path_ = np.squeeze(errors)
+        self.dual_gap_ = duality_gaps(self._learn(inputs, [data]), [data])
+        return self
+
+    def _suits_passes(self, inputs: Inputs) -> bool:
+        return False
+
+    def _grid(self, data: Data, spec: Specification) -> Floats:
+        if not isinstance(self.alphas, Integral):
+            return np.sort(_strengths(self.alphas))[::-1]
+        check_range("alphas", self.alphas, 1, closed=True)
+        check_range("eps", self.eps, 0)
+        if not spec.penalty.l1.any():
+            raise InputError("With an l1_ratio of 0, give the alphas to try.")
+        if not (strongest := flattening_strength(data, spec)):  # Every alpha gives a flat line.
+            return np.full(int(self.alphas), np.finfo(np.float64).resolution)
+        return np.geomspace(strongest, strongest * self.eps, int(self.alphas))
+
+    def _specification(self, data: Data, target: int) -> Specification:
+        return elastic_specification(
+            data, self.alpha_, self.l1_ratio_, self.fit_intercept, self.positive
         )
 
+    def _described(self, target: int) -> Options:
+        return penalised("lasso" if self.l1_ratio_ == 1 else "elasticnet", self.alpha_)
 
-class ElasticNetCV(LinearModel):
+
+class ElasticNetCV(_AlongPath, linear_model.ElasticNetCV):
     """`ElasticNet` at the `alpha` and `l1_ratio` with the least held-out squared error.
 
     Args:
@@ -74,12 +148,6 @@ class ElasticNetCV(LinearModel):
         0.1
     """
 
-    l1_ratio: Any
-    eps: float
-    alphas: Any
-    cv: Any
-    positive: bool
-
     def __init__(
         self,
         *,
@@ -100,50 +168,8 @@ class ElasticNetCV(LinearModel):
     ) -> None:
         keep(self, locals())
 
-    def fit(self, X: object, y: object, sample_weight: object = None, **params: object) -> Self:
-        """Choose the penalty, and fit all the rows under it.
 
-        Args:
-            X, y, sample_weight: As for the other estimators.
-            params: scikit-learn routes these to the splitter. Here they are refused by name.
-        """
-        _refuse_routing(params)
-        inputs = Inputs.of(self, X, y, sample_weight)
-        data, folds = folds_for(inputs, self.cv, self._kind(inputs))
-        ratios = np.atleast_1d(self.l1_ratio).tolist()
-        specs = [
-            elastic_specification(data, 1, ratio, self.fit_intercept, self.positive)
-            for ratio in ratios
-        ]
-        grids = np.array([self._grid(data, spec) for spec in specs])
-        errors = np.array([heldout_errors(folds, *pair) for pair in zip(specs, grids, strict=True)])
-        which, best = np.unravel_index(errors.mean(axis=2).argmin(), grids.shape)
-        self.alpha_, self.l1_ratio_ = float(grids[which, best]), ratios[which]
-        self.alphas_ = grids if len(grids) > 1 and isinstance(self.alphas, Integral) else grids[0]
-        self.mse_path_ = np.squeeze(errors)
-        self.dual_gap_ = duality_gaps(self._learn(inputs, [data]), [data])
-        return self
-
-    def _grid(self, data: Data, spec: Specification) -> Floats:
-        if not isinstance(self.alphas, Integral):
-            return np.sort(_strengths(self.alphas))[::-1]
-        check_range("alphas", self.alphas, 1, closed=True)
-        check_range("eps", self.eps, 0)
-        if not spec.penalty.l1.any():
-            raise InputError("With an l1_ratio of 0, give the alphas to try.")
-        strongest = flattening_strength(data, spec) or 1e-15
-        return np.geomspace(strongest, strongest * self.eps, int(self.alphas))
-
-    def _specification(self, data: Data, target: int) -> Specification:
-        return elastic_specification(
-            data, self.alpha_, self.l1_ratio_, self.fit_intercept, self.positive
-        )
-
-    def _described(self, target: int) -> Options:
-        return penalised("lasso" if self.l1_ratio_ == 1 else "elasticnet", self.alpha_)
-
-
-class LassoCV(ElasticNetCV):
+class LassoCV(_AlongPath, linear_model.LassoCV):
     """`Lasso` at the `alpha` with the least held-out squared error.
 
     Args:
@@ -190,7 +216,7 @@ class LassoCV(ElasticNetCV):
         keep(self, locals())
 
 
-class RidgeCV(LinearModel):
+class RidgeCV(LinearModel, linear_model.RidgeCV):
     """`Ridge` at the best of `alphas`: by leaving out each row, or by R² on the folds of `cv`.
 
     Args:
@@ -236,37 +262,62 @@ class RidgeCV(LinearModel):
     ) -> None:
         keep(self, locals())
 
+    @progress.with_bar
     def fit(self, X: object, y: object, sample_weight: object = None, **params: object) -> Self:
         """Choose the penalty, and fit all the rows under it.
 
         Args:
             X, y, sample_weight: As for the other estimators.
-            params: scikit-learn routes these to the splitter. Here they are refused by name.
+            params: Such as `groups`, which scikit-learn's metadata routing sends to the splitter.
         """
-        _refuse_routing(params)
+        routed = _routed(self, sample_weight, params)
         if self.cv is not None and (self.store_cv_results or self.alpha_per_target):
             raise InputError("store_cv_results and alpha_per_target need cv=None.")
         inputs = Inputs.of(self, X, y, sample_weight)
         alphas = _strengths(self.alphas, zero=self.cv is not None)
-        score = self._leave_one_out if self.cv is None else self._by_folds
-        targets, scores = score(inputs, alphas)
+        if inputs.X.shape[0] < 2:
+            raise InputError("Cross-validation needs at least 2 rows, and X has n_samples=1.")
+        if self.cv is None:
+            targets, scores = self._leave_one_out(inputs, alphas, routed["score"])
+        elif self.scoring is None:
+            targets, scores = self._by_r2(
+                inputs, alphas, splits_of(self.cv, inputs, routed["split"])
+            )
+        else:
+            targets = inputs.targets(self._kind(inputs))
+            scores = self._by_scorer(inputs, alphas, params)
         scores = scores if self.alpha_per_target and len(scores) > 1 else scores.mean(axis=0)
+        if np.isnan(scores).all():
+            raise InputError("scoring gave NaN for every alpha, so none can be chosen.")
+        scores = np.nan_to_num(scores, nan=-np.inf, posinf=np.inf, neginf=-np.inf)
         self.alpha_, self.best_score_ = alphas[scores.argmax(axis=-1)], scores.max(axis=-1)
         self._learn(inputs, targets)
         return self
 
-    def _by_folds(self, inputs: Inputs, alphas: Floats) -> tuple[list[Data], Floats]:
-        if self.scoring is not None:
-            ridge = Ridge(fit_intercept=self.fit_intercept)
-            search = GridSearchCV(
-                ridge, {"alpha": alphas}, scoring=self.scoring, cv=self.cv, refit=False
-            )
-            search.fit(inputs.X, inputs.y, sample_weight=inputs.weights)
-            return inputs.targets(self._kind(inputs)), search.cv_results_["mean_test_score"][None]
+    def _suits_passes(self, inputs: Inputs) -> bool:
+        return self.cv is not None
+
+    def _by_scorer(self, inputs: Inputs, alphas: Floats, params: dict[str, object]) -> Floats:
+        """Scorers work on the host, so the rows are brought there."""
+        ridge = Ridge(fit_intercept=self.fit_intercept)
+        if get_config()["enable_metadata_routing"]:
+            ridge.set_fit_request(sample_weight=True)
+        search = GridSearchCV(
+            ridge,
+            {"alpha": alphas},
+            scoring=self.scoring,
+            cv=self.cv,
+            refit=False,
+            error_score="raise",
+        )
+        params = params if inputs.weights is None else params | {"sample_weight": inputs.weights}
+        given = {name: fetched(value) for name, value in params.items()}
+        search.fit(fetched(inputs.X), fetched(inputs.y), **given)
+        return search.cv_results_["mean_test_score"][None]
+
+    def _by_r2(self, inputs: Inputs, alphas: Floats, cv: Any) -> tuple[list[Data], Floats]:
         targets, scores = [], []
-        for data, folds in (
-            folds_for(one, self.cv, self._kind(one)) for one in inputs.each_target()
-        ):
+        for data, folds in (folds_for(one, cv, self._kind(one)) for one in inputs.each_target()):
             targets.append(data)
             scores.append(self._mean_r2(data, folds, alphas))
         return targets, np.array(scores)
@@ -285,7 +336,9 @@ class RidgeCV(LinearModel):
         unexplained = np.divide(errors, variances, out=np.sign(errors), where=variances > 0)
         return 1 - unexplained.mean(axis=1)
 
-    def _leave_one_out(self, inputs: Inputs, alphas: Floats) -> tuple[list[Data], Floats]:
+    def _leave_one_out(
+        self, inputs: Inputs, alphas: Floats, given: dict[str, Any]
+    ) -> tuple[list[Data], Floats]:
         targets = inputs.targets(self._kind(inputs))
         refusal = f"With over {MAX_WIDTH:,} rows and columns, RidgeCV needs folds: pass cv=5."
         narrow = dense_for_ridge(targets, self.fit_intercept, refusal)
@@ -304,7 +357,8 @@ class RidgeCV(LinearModel):
             scores = -results.mean(axis=0)
         else:
             results, scorer = y[..., None] - residuals, get_scorer(self.scoring)
-            given = {} if inputs.weights is None else {"sample_weight": weights}
+            given = {name: fetched(value) for name, value in given.items()}
+            given |= {"sample_weight": weights} if "sample_weight" in given else {}
             each = (
                 range(len(targets)) if self.alpha_per_target or len(targets) == 1 else [slice(None)]
             )

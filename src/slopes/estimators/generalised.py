@@ -7,15 +7,15 @@ from math import inf
 from typing import Any, Literal
 
 import numpy as np
+from sklearn import linear_model
 from sklearn.metrics import d2_tweedie_score
 
 from slopes.checks import check_choice, check_range
-from slopes.compute.arrays import Array, on_host
-from slopes.data.matrices import as_array
+from slopes.compute.arrays import Array
 from slopes.data.targets import numeric_event
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
-from slopes.estimators.inputs import Inputs
+from slopes.estimators.inputs import Inputs, fetched, is_fine, strength
 from slopes.estimators.parameters import DevianceSolver
 from slopes.hessians.data import Data
 from slopes.losses.elementary import exp
@@ -29,6 +29,7 @@ from slopes.solvers.specification import Specification
 
 class _Generalised(LinearModel):
     alpha: float
+    tol: float
 
     def __init__(
         self,
@@ -56,14 +57,15 @@ class _Generalised(LinearModel):
         return inputs
 
     def _specification(self, data: Data, target: int) -> Specification:
-        check_range("alpha", self.alpha, 0, closed=True)
-        penalty, loss = Penalty.uniform(data.rows.width, l2=self.alpha), self._loss()
-        return Specification(penalty, loss, self.fit_intercept, minimum_norm=True)
+        penalty, loss = Penalty.uniform(data.rows.width, l2=strength(self.alpha)), self._loss()
+        return Specification(
+            penalty, loss, self.fit_intercept, minimum_norm=True, fine=is_fine(self.tol)
+        )
 
     def _described(self, target: int) -> Options:
         if not self.alpha:
             return Options(loss=self._loss())
-        return Options(loss=self._loss(), penalty="ridge", strength=self.alpha)
+        return Options(loss=self._loss(), penalty="ridge", strength=strength(self.alpha))
 
     def score(self, X: object, y: object, sample_weight: object = None) -> float:
         """D², the share of the deviance that is explained.
@@ -72,9 +74,20 @@ class _Generalised(LinearModel):
             X, y, sample_weight: The rows to judge by.
         """
         power = getattr(self._loss(), "power", 0)
-        observed, predicted = on_host(as_array(y, "y")).ravel(), on_host(self.predict(X))
-        weights = None if sample_weight is None else on_host(as_array(sample_weight, "weights"))
+        observed, predicted, weights = map(fetched, (y, self.predict(X), sample_weight))
+        observed = np.ravel(observed)
         return float(d2_tweedie_score(observed, predicted, sample_weight=weights, power=power))
+
+    def to_sklearn(self) -> Any:
+        """A fitted estimator of scikit-learn's own class, with the same coefficients."""
+        twin = super().to_sklearn()
+        twin._base_loss = self._base_loss
+        return twin
+
+    @property
+    def _base_loss(self) -> Any:
+        """scikit-learn's own `fit` leaves this for its `predict`."""
+        return self._get_loss()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -82,13 +95,14 @@ class _Generalised(LinearModel):
         return tags
 
 
-class PoissonRegressor(_Generalised):
+class PoissonRegressor(_Generalised, linear_model.PoissonRegressor):
     """Minimises half the mean Poisson deviance + alpha ‖coef‖² / 2. The mean is exp(the line).
 
     Args:
         alpha: The strength of the ridge penalty. Pass 0 for plain Poisson regression.
         fit_intercept: Whether to fit one. It is never penalised.
-        solver, max_iter, tol, warm_start, verbose: Accepted as in scikit-learn, and unused.
+        tol: Under 1e-8, it asks for every digit. A larger one does not stop the fit early.
+        solver, max_iter, warm_start, verbose: Accepted as in scikit-learn, and unused.
 
     Attributes:
         coef_, intercept_: The line that gives the log of the mean.
@@ -104,13 +118,14 @@ class PoissonRegressor(_Generalised):
         return Poisson()
 
 
-class GammaRegressor(_Generalised):
+class GammaRegressor(_Generalised, linear_model.GammaRegressor):
     """Minimises half the mean gamma deviance + alpha ‖coef‖² / 2. The mean is exp(the line).
 
     Args:
         alpha: The strength of the ridge penalty. Pass 0 for plain gamma regression.
         fit_intercept: Whether to fit one. It is never penalised.
-        solver, max_iter, tol, warm_start, verbose: Accepted as in scikit-learn, and unused.
+        tol: Under 1e-8, it asks for every digit. A larger one does not stop the fit early.
+        solver, max_iter, warm_start, verbose: Accepted as in scikit-learn, and unused.
 
     Attributes:
         coef_, intercept_: The line that gives the log of the mean.
@@ -126,7 +141,7 @@ class GammaRegressor(_Generalised):
         return Gamma()
 
 
-class TweedieRegressor(_Generalised):
+class TweedieRegressor(_Generalised, linear_model.TweedieRegressor):
     """Minimises half the mean Tweedie deviance + alpha ‖coef‖² / 2.
 
     The objective is convex for a power of 0 with no link, and for one from 1 to 2 with a log link.
@@ -137,7 +152,8 @@ class TweedieRegressor(_Generalised):
         alpha: The strength of the ridge penalty.
         fit_intercept: Whether to fit one. It is never penalised.
         link: "log" or "identity". "auto" is the log for a power above 0.
-        solver, max_iter, tol, warm_start, verbose: Accepted as in scikit-learn, and unused.
+        tol: Under 1e-8, it asks for every digit. A larger one does not stop the fit early.
+        solver, max_iter, warm_start, verbose: Accepted as in scikit-learn, and unused.
 
     Attributes:
         coef_, intercept_: The line that gives the link of the mean.

@@ -2,23 +2,34 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 from math import inf
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
+from sklearn import linear_model
+from sklearn.metrics import accuracy_score
 from sklearn.utils import assert_all_finite
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from slopes.checks import check_choice, check_range
-from slopes.compute.arrays import Array, beside, is_dask, is_foreign, namespace, on_host
+from slopes.compute.arrays import (
+    Array,
+    Floats,
+    beside,
+    handed_back,
+    is_dask,
+    is_foreign,
+    namespace,
+    on_host,
+)
 from slopes.data.targets import TwoLabels
 from slopes.errors import InputError
 from slopes.estimators.base import Linear, keep
-from slopes.estimators.inputs import Inputs
+from slopes.estimators.inputs import Inputs, fetched, is_fine, number
 from slopes.estimators.parameters import LogisticSolver, Seed
 from slopes.hessians.data import Data
 from slopes.losses.logistic import Logistic
@@ -28,7 +39,7 @@ from slopes.options import Options, PenaltyName
 from slopes.solvers.specification import Solution, Specification
 
 
-class LogisticRegression(ClassifierMixin, Linear):
+class LogisticRegression(Linear, linear_model.LogisticRegression):
     """Minimises C Σ weight log-loss + l1_ratio ‖coef‖₁ + (1 − l1_ratio) ‖coef‖² / 2.
 
     It takes two classes. For more, wrap it in scikit-learn's `OneVsRestClassifier`.
@@ -39,7 +50,8 @@ class LogisticRegression(ClassifierMixin, Linear):
         l1_ratio: The lasso's share of the penalty.
         fit_intercept: Whether to fit one. It is never penalised, whatever the `solver`.
         class_weight: A weight for each class, by its label; or "balanced".
-        dual, tol, intercept_scaling, random_state, solver, max_iter, verbose, warm_start, n_jobs:
+        tol: Under 1e-8, it asks for every digit. A larger one does not stop the fit early.
+        dual, intercept_scaling, random_state, solver, max_iter, verbose, warm_start, n_jobs:
             Accepted as in scikit-learn, and unused.
 
     Attributes:
@@ -55,6 +67,7 @@ class LogisticRegression(ClassifierMixin, Linear):
 
     penalty: str | None
     C: float
+    tol: float
     l1_ratio: float | None
     class_weight: Any
 
@@ -104,16 +117,18 @@ class LogisticRegression(ClassifierMixin, Linear):
     def _shares(self) -> tuple[float, float]:
         """The strengths of the lasso and of the ridge, against the summed loss."""
         check_choice("penalty", self.penalty, ("l1", "l2", "elasticnet", "deprecated", None))
-        if inf != self.C:
-            check_range("C", self.C, 0)
+        if (C := number(self.C)) != inf:
+            check_range("C", C, 0)
         if self.l1_ratio is not None or self.penalty == "elasticnet":
             check_range("l1_ratio", self.l1_ratio, 0, 1, closed=True)
         share = {"l1": 1.0, "l2": 0.0}.get(self.penalty or "", self.l1_ratio or 0.0)
-        return (0.0, 0.0) if self.penalty is None else (share / self.C, (1 - share) / self.C)
+        return (0.0, 0.0) if self.penalty is None else (share / C, (1 - share) / C)
 
     def _specification(self, data: Data, target: int) -> Specification:
         penalty = Penalty.uniform(data.rows.width, *self._shares()) * (1 / data.moments.weight)
-        return Specification(penalty, Logistic(), self.fit_intercept, minimum_norm=True)
+        return Specification(
+            penalty, Logistic(), self.fit_intercept, minimum_norm=True, fine=is_fine(self.tol)
+        )
 
     def _described(self, target: int) -> Options:
         l1, l2 = self._shares()
@@ -124,22 +139,29 @@ class LogisticRegression(ClassifierMixin, Linear):
 
     def _learn(self, inputs: Inputs, targets: list[Data]) -> list[Solution]:
         solutions = super()._learn(inputs, targets)
-        self.coef_, self.intercept_ = self.coef_[None], np.array([self.intercept_])
         self.n_iter_: Any = np.array([self.n_iter_], dtype=np.int32)
         return solutions
 
+    def _shaped(self, fits: Floats, inputs: Inputs) -> tuple[Any, Any]:
+        return fits[:, 1:], fits[:, 0]
+
+    def set_callbacks(self, *callbacks: object) -> Self:
+        """scikit-learn calls these from its own solver, which is not run here."""
+        warnings.warn("Callbacks are only supported in scikit-learn's own solver.", stacklevel=2)
+        return self
+
     def decision_function(self, X: object) -> Array:
         """The log-odds of the second class, as the same kind of array as X."""
-        return self._forecast(X, None)[0]
+        return self._rounded(self._forecast(X, None)[0], X)
 
     def predict_proba(self, X: object) -> Array:
         """A column for each of `classes_`, with its probability."""
-        return Logistic().mean(_for_both(self.decision_function(X)))
+        return self._rounded(Logistic().mean(_for_both(self._forecast(X, None)[0])), X)
 
     def predict_log_proba(self, X: object) -> Array:
         """The logarithm of `predict_proba`, which keeps its digits where that rounds to 0 or 1."""
-        odds = _for_both(self.decision_function(X))
-        return -namespace(odds).logaddexp(0 * odds, -odds)
+        odds = _for_both(self._forecast(X, None)[0])
+        return self._rounded(-namespace(odds).logaddexp(0 * odds, -odds), X)
 
     def predict(self, X: object) -> Array:
         """The likelier of `classes_`, for each row."""
@@ -147,7 +169,18 @@ class LogisticRegression(ClassifierMixin, Linear):
         if is_dask(second):
             return second.astype(np.intp).map_blocks(self.classes_.take, dtype=self.classes_.dtype)
         labels = self.classes_.take(on_host(second).astype(np.intp))
-        return beside(labels, second) if labels.dtype.kind in "fiub" else labels
+        if labels.dtype.kind == "f":
+            return handed_back(labels, second)
+        return beside(labels, second) if labels.dtype.kind in "iub" else labels
+
+    def score(self, X: object, y: object, sample_weight: object = None) -> float:
+        """The share of the rows whose class is predicted.
+
+        Args:
+            X, y, sample_weight: The rows to judge by.
+        """
+        observed, predicted, weights = map(fetched, (y, self.predict(X), sample_weight))
+        return float(accuracy_score(observed, predicted, sample_weight=weights))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -164,9 +197,9 @@ def _on_host(y: Any) -> Any:
         raise InputError("LogisticRegression requires y to be passed, but the target y is None.")
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c":
         return y
-    return column_or_1d(
-        on_host(y) if is_foreign(y) else y.compute() if is_dask(y) else y, warn=True
-    )
+    if is_foreign(y) and not (xp := namespace(y)).isdtype(y.dtype, "real floating"):
+        y = on_host(y).astype(np.bool_ if y.dtype == xp.bool else np.int64)
+    return column_or_1d(fetched(y), warn=True)
 
 
 def _two_classes(labels: Any) -> Any:

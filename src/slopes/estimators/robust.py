@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
+from sklearn import linear_model
 
 from slopes.checks import check_range
 from slopes.compute.arrays import on_host
 from slopes.data.matrices import rows_from
 from slopes.estimators.base import LinearModel, keep
-from slopes.estimators.inputs import Inputs
+from slopes.estimators.inputs import Inputs, strength
 from slopes.estimators.parameters import ProgramSolver
 from slopes.hessians.data import Data
 from slopes.losses.corners import resolution_of
@@ -26,7 +27,7 @@ _FAINT = 1e-4
 """Huber's default `alpha`, which only steadies scikit-learn's solver and hardly biases the fit."""
 
 
-class HuberRegressor(LinearModel):
+class HuberRegressor(LinearModel, linear_model.HuberRegressor):
     """Minimises Σ weight (σ + σ H(residual/σ)) + alpha ‖coef‖², over the line and σ together.
 
     H(u) is u² within ±epsilon, and goes on straight outside.
@@ -52,6 +53,7 @@ class HuberRegressor(LinearModel):
 
     epsilon: float
     alpha: float
+    _keeps_float32 = False
 
     def __init__(
         self,
@@ -67,14 +69,15 @@ class HuberRegressor(LinearModel):
 
     def _specification(self, data: Data, target: int) -> Specification:
         check_range("epsilon", self.epsilon, 1, closed=True)
-        check_range("alpha", self.alpha, 0, closed=True)
-        penalty = Penalty.uniform(data.rows.width, l2=2 * self.alpha / data.moments.weight)
+        penalty = Penalty.uniform(
+            data.rows.width, l2=2 * strength(self.alpha) / data.moments.weight
+        )
         return Specification(penalty, Huber(float(self.epsilon)), self.fit_intercept)
 
     def _described(self, target: int) -> Options:
         if self.alpha <= _FAINT:
             return Options(loss=Huber())
-        return Options(loss=Huber(), penalty="ridge", strength=self.alpha)
+        return Options(loss=Huber(), penalty="ridge", strength=strength(self.alpha))
 
     def _learn(self, inputs: Inputs, targets: list[Data]) -> list[Solution]:
         (solution,) = super()._learn(inputs, targets)
@@ -91,7 +94,7 @@ class HuberRegressor(LinearModel):
         return [solution]
 
 
-class QuantileRegressor(LinearModel):
+class QuantileRegressor(LinearModel, linear_model.QuantileRegressor):
     """Minimises the mean quantile loss + alpha ‖coef‖₁, exactly.
 
     A row above the line costs quantile × its distance, and one below (1 − quantile) × its distance.
@@ -115,6 +118,7 @@ class QuantileRegressor(LinearModel):
 
     quantile: float
     alpha: float
+    _keeps_float32 = False
 
     def __init__(
         self,
@@ -129,14 +133,13 @@ class QuantileRegressor(LinearModel):
 
     def _specification(self, data: Data, target: int) -> Specification:
         check_range("quantile", self.quantile, 0, 1)
-        check_range("alpha", self.alpha, 0, closed=True)
-        penalty = Penalty.uniform(data.rows.width, l1=self.alpha)
+        penalty = Penalty.uniform(data.rows.width, l1=strength(self.alpha))
         return Specification(penalty, Quantile(float(self.quantile)), self.fit_intercept)
 
     def _described(self, target: int) -> Options:
         if not self.alpha:
             return Options(loss=Quantile(self.quantile))
-        return Options(loss=Quantile(self.quantile), penalty="lasso", strength=self.alpha)
+        return Options(loss=Quantile(self.quantile), penalty="lasso", strength=strength(self.alpha))
 
     def _kind(self, inputs: Inputs) -> type[Data]:
         return kind_for_coefficients(inputs.X.shape, Quantile())

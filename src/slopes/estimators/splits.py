@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -13,16 +14,28 @@ from sklearn.model_selection import check_cv
 
 from slopes.checks import check_range
 from slopes.columns import spelt_out
-from slopes.compute.arrays import Indices, beside, on_host, widened
+from slopes.compute.arrays import Indices, beside, is_foreign, on_host, widened
 from slopes.errors import InputError
-from slopes.estimators.inputs import Inputs
+from slopes.estimators.inputs import Inputs, fetched
 from slopes.hessians.data import Data
 from slopes.rows.block import Block, Rows
 from slopes.selection.folds import Fold, from_parts
 
 
+def splits_of(cv: Any, inputs: Inputs, given: Mapping[str, Any]) -> Any:
+    """A number of folds as it is, and otherwise each split's rows. The splitter is `given` more."""
+    if cv is None or isinstance(cv, Integral):
+        return cv
+    X = np.empty((inputs.X.shape[0], 0)) if is_foreign(inputs.X) else inputs.X
+    more = {name: fetched(value) for name, value in given.items()}
+    return list(check_cv(cv).split(X, fetched(inputs.y), **more))
+
+
 def folds_for(inputs: Inputs, cv: Any, kind: type[Data]) -> tuple[Data, list[Fold]]:
-    """Where the held-out parts make up the rows between them, one pass gives every moment."""
+    """Where the held-out parts make up the rows between them, one pass gives every moment.
+
+    `cv` is from `splits_of`.
+    """
     count, rows = inputs.X.shape[0], inputs.rows()
     weights = np.ones(count) if inputs.weights is None else on_host(inputs.weights)
     if cv is None or isinstance(cv, Integral):  # Consecutive runs, as in KFold: no copy is needed.
@@ -41,7 +54,7 @@ def folds_for(inputs: Inputs, cv: Any, kind: type[Data]) -> tuple[Data, list[Fol
                 np.bincount(np.arange(count)[part], minlength=count).astype(np.int32)
                 for part in split
             ]
-            for split in check_cv(cv).split(inputs.X, inputs.y)
+            for split in cv
         ]
         splits = [(a, b) for a, b in splits if weights @ a and weights @ b]
         train, test = ([_counted(rows, split[side]) for split in splits] for side in (0, 1))

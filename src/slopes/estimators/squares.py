@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn import linear_model
 
 from slopes.checks import check_range
-from slopes.compute.arrays import Floats
+from slopes.compute.arrays import Floats, is_sparse
 from slopes.errors import InputError
 from slopes.estimators.base import LinearModel, keep
-from slopes.estimators.inputs import Inputs
+from slopes.estimators.inputs import Inputs, number
 from slopes.estimators.parameters import Numbers, Precompute, RidgeSolver, Seed, Selection
 from slopes.hessians.data import Data
 from slopes.hessians.dense import DenseData
@@ -19,6 +20,7 @@ from slopes.hessians.kinds import as_dense, require_dense
 from slopes.losses.penalty import Penalty
 from slopes.moments.gather import MAX_WIDTH
 from slopes.options import Options, PenaltyName
+from slopes.solvers.choose import NARROW, kind_for_float32_ridge
 from slopes.solvers.specification import Solution, Specification
 
 
@@ -42,7 +44,7 @@ def elastic_specification(
 
 
 def penalised(name: PenaltyName, alpha: float) -> Options:
-    return Options(penalty=name, strength=float(alpha)) if alpha else Options()
+    return Options(penalty=name, strength=float(number(alpha))) if alpha else Options()
 
 
 def duality_gaps(solutions: list[Solution], targets: list[Data]) -> Any:
@@ -58,10 +60,19 @@ class _Incremental(LinearModel):
     """Keeps the moments, so that more rows can be added exactly."""
 
     _several_targets = True
+    positive: bool
+
+    def _kind(self, inputs: Inputs) -> type[Data]:
+        smooth = not (self.positive or getattr(self, "l1_ratio", False))
+        if smooth and inputs.is_float32 and inputs.y.ndim == 1 and not is_sparse(inputs.X):
+            return kind_for_float32_ridge(inputs.X.shape) or super()._kind(inputs)
+        return super()._kind(inputs)
 
     def _learn(self, inputs: Inputs, targets: list[Data]) -> list[Solution]:
         solutions = super()._learn(inputs, targets)
-        self._moments = [own for data in targets if (own := data.lasting_moments)]
+        # Megabytes of moments would dwarf a sparse fit, unless partial_fit has asked for them.
+        wanted = inputs.in_parts or not (is_sparse(inputs.X) and inputs.X.shape[1] > NARROW)
+        self._moments = [own for data in targets if wanted and (own := data.lasting_moments)]
         self._origins = inputs.origins
         return solutions
 
@@ -73,14 +84,20 @@ class _Incremental(LinearModel):
         """
         earlier = getattr(self, "_moments", None)
         inputs = Inputs.of(self, X, y, sample_weight, reset=earlier is None)
+        width = inputs.X.shape[1]
         refusal = (
-            f"partial_fit takes up to {MAX_WIDTH:,} columns, and cannot follow a fit that had "
-            "more columns than rows. Start with partial_fit."
+            f"partial_fit takes at most {MAX_WIDTH:,} columns, and X has {width:,}. Give all the "
+            "rows to fit, as a sparse matrix or a Dask array if they are many."
         )
-        require_dense(inputs.X.shape[1], refusal)
+        require_dense(width, refusal)
         if earlier == []:
-            raise InputError(refusal)
-        inputs = replace(inputs, origins=self._origins) if earlier else inputs
+            raise InputError(
+                f"partial_fit cannot follow a fit to over {NARROW} columns that were sparse, were "
+                "float32, or were more than its rows. Give the first rows to partial_fit too."
+            )
+        inputs = replace(
+            inputs, in_parts=True, origins=self._origins if earlier else inputs.origins
+        )
         targets = inputs.targets(DenseData)
         if earlier:
             if len(earlier) != len(targets):
@@ -91,7 +108,7 @@ class _Incremental(LinearModel):
         return self
 
 
-class LinearRegression(_Incremental):
+class LinearRegression(_Incremental, linear_model.LinearRegression):
     """Minimises Σ weight residual². Of equally good fits, it gives the shortest.
 
     Args:
@@ -131,12 +148,13 @@ class LinearRegression(_Incremental):
 
     def _learn(self, inputs: Inputs, targets: list[Data]) -> list[Solution]:
         solutions = super()._learn(inputs, targets)
+        self.__dict__.pop("rank_", None)
         if solutions[0].whitening:
             self.rank_ = solutions[0].whitening.root.shape[1]
         return solutions
 
-    def _flattens_one_column(self) -> bool:
-        return False
+    def _shaped(self, fits: Floats, inputs: Inputs) -> tuple[Any, Any]:
+        return super()._shaped(fits, inputs) if inputs.y.ndim == 1 else (fits[:, 1:], fits[:, 0])
 
     @property
     def singular_(self) -> Floats:
@@ -148,7 +166,7 @@ class LinearRegression(_Incremental):
         return np.sqrt(np.maximum(squares[::-1], 0))[: moments.count]
 
 
-class Ridge(_Incremental):
+class Ridge(_Incremental, linear_model.Ridge):
     """Minimises Σ weight residual² + alpha ‖coef‖².
 
     Args:
@@ -185,9 +203,9 @@ class Ridge(_Incremental):
         keep(self, locals())
 
     def _alpha(self, target: int) -> Any:
-        if np.isscalar(self.alpha):
-            return self.alpha
-        return np.ravel(self.alpha)[target % np.size(self.alpha)]
+        if np.isscalar(alpha := number(self.alpha)):
+            return alpha
+        return np.ravel(alpha)[target % np.size(alpha)]
 
     def _specification(self, data: Data, target: int) -> Specification:
         return ridge_specification(data, self._alpha(target), self.fit_intercept, self.positive)
@@ -196,13 +214,13 @@ class Ridge(_Incremental):
         return penalised("ridge", self._alpha(target))
 
     def _learn(self, inputs: Inputs, targets: list[Data]) -> list[Solution]:
-        if np.size(self.alpha) not in (1, len(targets)):
-            raise InputError(f"alpha has {np.size(self.alpha)} values for {len(targets)} targets.")
+        if (count := np.size(number(self.alpha))) not in (1, len(targets)):
+            raise InputError(f"alpha has {count} values for {len(targets)} targets.")
         self.solver_ = "descent"
         return super()._learn(inputs, targets)
 
 
-class ElasticNet(_Incremental):
+class ElasticNet(_Incremental, linear_model.ElasticNet):
     """Minimises ½ mean residual² + alpha (l1_ratio ‖coef‖₁ + ½ (1 − l1_ratio) ‖coef‖²).
 
     Args:
@@ -245,10 +263,25 @@ class ElasticNet(_Incremental):
     ) -> None:
         keep(self, locals())
 
+    def fit(
+        self, X: object, y: object, sample_weight: object = None, check_input: bool = True
+    ) -> Self:
+        """Find the coefficients at the objective's minimum.
+
+        Args:
+            X, y, sample_weight: As for the other estimators.
+            check_input: Accepted as in scikit-learn. The checks cost no pass, so they always run.
+        """
+        return super().fit(X, y, sample_weight)
+
     def _specification(self, data: Data, target: int) -> Specification:
         return elastic_specification(
-            data, self.alpha, self.l1_ratio, self.fit_intercept, self.positive
+            data, number(self.alpha), number(self.l1_ratio), self.fit_intercept, self.positive
         )
+
+    def _suits_passes(self, inputs: Inputs) -> bool:
+        """A lasso writes out the moments of the columns that it tries, and may try hundreds."""
+        return inputs.X.shape[1] > 4 * NARROW or self.l1_ratio == 0
 
     def _described(self, target: int) -> Options:
         return penalised("lasso" if self.l1_ratio == 1 else "elasticnet", self.alpha)
@@ -258,14 +291,8 @@ class ElasticNet(_Incremental):
         self.dual_gap_ = duality_gaps(solutions, targets)
         return solutions
 
-    @property
-    def sparse_coef_(self) -> Any:
-        from scipy.sparse import csr_matrix
 
-        return csr_matrix(self.coef_)
-
-
-class Lasso(ElasticNet):
+class Lasso(ElasticNet, linear_model.Lasso):
     """Minimises ½ mean residual² + alpha ‖coef‖₁.
 
     Args:

@@ -7,7 +7,7 @@ from typing import Any
 
 from slopes.checks import check_flag
 from slopes.compute.arrays import on_host
-from slopes.data.array_keys import given_keys, with_possible_times
+from slopes.data.array_keys import given_keys
 from slopes.data.array_targets import read_target, with_events
 from slopes.data.devices import on_device
 from slopes.data.matrices import (
@@ -22,12 +22,13 @@ from slopes.data.matrices import (
 from slopes.data.provenance import Provenance
 from slopes.errors import InputError, counted
 from slopes.fitting.pipeline import fit_problem
-from slopes.fitting.problem import Problem, pose
+from slopes.fitting.problem import pose, with_times
+from slopes.fitting.staged import fit_in_stages, own_copy
 from slopes.inference.standard_errors import check_clusters
 from slopes.options import Options, cluster_of
 from slopes.results.fit import FitResult
 from slopes.rows.block import Rows
-from slopes.rows.keys import NO_KEYS, Keys
+from slopes.rows.keys import Keys
 
 
 @dataclass(frozen=True)
@@ -74,13 +75,6 @@ def fit_matrix(given: GivenArrays, options: Options) -> FitResult:
     check_clusters(given.keys)
     if names := [way.name for way in given.keys.clusters]:
         options = replace(options, cluster=cluster_of(names))
-    problem = pose(given.rows, given.design, options, given.provenance, keys=given.keys)
-    return fit_problem(with_times(problem)).result
-
-
-def with_times(problem: Problem) -> Problem:
-    """The same problem, knowing which columns of X may be time, where that is to be found out."""
-    if problem.options.errors != "robust" or problem.keys != NO_KEYS:
-        return problem
-    data, keys = with_possible_times(problem.data, problem.design)
-    return replace(problem, data=data, keys=keys) if keys.times else problem
+    own = own_copy(given.rows, options)
+    problem = pose(own or given.rows, given.design, options, given.provenance, keys=given.keys)
+    return fit_in_stages(problem) if own else fit_problem(with_times(problem)).result

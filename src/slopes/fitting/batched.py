@@ -89,15 +89,20 @@ class BatchedFit:
         errors = of_independent_rows(options.errors, moments.count)
         with np.errstate(all="ignore"):  # The groups that are not sound have no figures.
             estimands = Estimands.of(design, fit.anchor, fit.root)
-            errors = errors if keep else errors.along(estimands.directions, fit)
-            shares = 0.0 if keep else _shares(moments.count, design, options.weights is not None)
-            sums = rows.reduce(ResidualPass(fit, errors, shares))
-            bread = Bread(fit, moments.count, freedom, sums.squares / freedom)
-            sandwich = errors.covariance(sums.meat, bread)
-            covariance, sound = estimands.covariance(sandwich), solved.sound & (sums.alone == 0)
+            if keep:
+                squares, alone, meat = rows.reduce(ResidualPass(fit, errors).for_errors)
+            else:
+                errors = errors.along(estimands.directions, fit)
+                shares = _shares(moments.count, design, options.weights is not None)
+                sums = rows.reduce(ResidualPass(fit, errors, shares))
+                squares, alone, meat = sums.squares, sums.alone, sums.meat
+            sandwich = errors.covariance(
+                meat, Bread(fit, moments.count, freedom, squares / freedom)
+            )
+            covariance, sound = estimands.covariance(sandwich), solved.sound & (alone == 0)
             if keys.times:
                 covariance, unserved = with_time(covariance, collect(rows), fit, keys.times)
-                sound &= ~unserved & ~is_exact(sums.squares, moments)
+                sound &= ~unserved & ~is_exact(squares, moments)
             stderr = covariance.stderr(design, fit.anchor)
         fitted = np.column_stack([fit.level, fit.slopes])[..., None]
         estimates = reported(design, fit.anchor, fitted)[..., 0]
@@ -123,7 +128,7 @@ class BatchedFit:
                 sandwich,
                 curved,
             )
-        return cls(design, moments, sound, sums.squares, estimates, stderr, result)
+        return cls(design, moments, sound, squares, estimates, stderr, result)
 
     def figures(self, names: tuple[str, ...]) -> Figures:
         at, design = np.flatnonzero(self.sound), self.design

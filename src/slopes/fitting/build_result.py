@@ -145,7 +145,7 @@ def _calibration(
 
 def coefficients(design: AnyDesign, line: Line) -> Floats:
     """The intercept and the slopes in the user's terms. A conversion rounds only once."""
-    estimates = np.append(line.intercept, line.slopes)
+    estimates = np.concatenate([[line.intercept], line.slopes])
     if design.conversion:
         exact = line.exact()
         try:

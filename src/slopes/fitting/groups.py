@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from slopes import progress
 from slopes.compute.arrays import Indices, runs_of
 from slopes.data.dataset import Dataset, open_dataset
 from slopes.data.early_moments import EarlyMoments
@@ -147,7 +148,7 @@ def _separately(
         parts: dict[int, list[Prepared]] = {k: [] for k in chosen.tolist()}
         for k, part in _codes(dataset, names).reduce(partial(_pick, chosen)):
             parts[k].append(part)
-        for k, own in parts.items():
+        for k, own in progress.each("Fitting groups", parts.items()):
             stats = sum((stats_of(part, Counter(), {}) for part in own), ColumnStats())
             store, early = Held(renumbered(own)), EarlyMoments(None)
             provenance = Provenance(has_codes=dataset.provenance.has_codes)

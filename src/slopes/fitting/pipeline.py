@@ -11,10 +11,11 @@ from slopes.descent.loop import Status
 from slopes.errors import InputError, quoted
 from slopes.fitting.build_result import build_result
 from slopes.fitting.problem import Problem, pose
+from slopes.hessians.data import Data
 from slopes.inference.clustered import NeweyWest
 from slopes.inference.diagnostics import is_exact
 from slopes.inference.findings import Inference
-from slopes.inference.identify import solve_identified
+from slopes.inference.identify import Identification, solve_identified
 from slopes.inference.infer import derivatives_at, infer, sum_of_squares
 from slopes.inference.separated import Separated
 from slopes.inference.serial import Serial, serial_along
@@ -40,9 +41,14 @@ class Fitted:
 
 def fit_problem(problem: Problem) -> Fitted:
     """Descend, leaving out what the rows cannot identify; infer; and build the result."""
+    return conclude(problem, *solve_identified(problem.data, problem.spec, problem.design))
+
+
+def conclude(
+    problem: Problem, used: Data, solution: Solution, identification: Identification
+) -> Fitted:
+    """All that follows the descent. The data that was `used` has zeros in the columns left out."""
     design, options, keys, spec = problem.design, problem.options, problem.keys, problem.spec
-    # The data that was `used` has zeros in the columns that were left out.
-    used, solution, identification = solve_identified(problem.data, spec, design)
     if spec.intercept and solution.flat and solution.flat.on_limit:
         raise InputError(
             f"{quoted(design.target)} is the same in every row used, so {spec.loss.name} loss has "

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from slopes.data.array_keys import with_possible_times
 from slopes.data.matrices import AnyDesign
 from slopes.data.provenance import Provenance
 from slopes.formula.design import Design
@@ -96,10 +97,21 @@ def specification(
     the slopes have none of those.
     """
     moments, intercept = data.moments, design.intercept
+    has_levels = isinstance(design, Design) and len(design.dense) < design.width
+    if not strength:
+        absent = Penalty(*np.zeros((2, data.rows.width)))
+        return Specification(absent, options.loss, intercept, options.method, any_order=has_levels)
     variance = moments.squares / moments.weight + (0 if intercept else moments.mean**2)
     spread, share = np.sqrt(variance), options.lasso_share
     unitless = options.loss.family or (options.loss.quadratic and share == 0)
     unit = 1.0 if unitless else spread[-1] or 1.0
     penalty = Penalty(share * spread[:-1], (1 - share) * variance[:-1] / unit) * strength
-    has_levels = isinstance(design, Design) and len(design.dense) < design.width
     return Specification(penalty, options.loss, intercept, options.method, any_order=has_levels)
+
+
+def with_times(problem: Problem) -> Problem:
+    """The same problem, knowing which columns of X may be time, where that is to be found out."""
+    if problem.options.errors != "robust" or problem.keys != NO_KEYS:
+        return problem
+    data, keys = with_possible_times(problem.data, problem.design)
+    return replace(problem, data=data, keys=keys) if keys.times else problem

@@ -55,13 +55,15 @@ def tree(text: str) -> Node:
 
 def from_tokens(tokens: Sequence[Token], resolve: Callable[[str], str] = str) -> Node:
     """The tree of an expression, with each name passed through `resolve`."""
+    if len(tokens) == 1 and _is_name(tokens[0]):  # Most are, and Python's parser is slow to start.
+        return Name(resolve(tokens[0].name))
     names: list[str] = []
     pieces = []
     for token in tokens:
         if token.text in PI and len(tokens) > 1 and not _is_column(token.text, resolve):
             pieces.append(repr(pi))
         # Python sees only placeholders, so a column may be called `class` or `Sepal.Length`.
-        elif token.kind == "quoted" or (token.kind == "name" and token.text not in WORDS):
+        elif _is_name(token):
             pieces.append(f"_{len(names)}")
             names.append(token.name)
         elif token.kind == "number":
@@ -76,6 +78,10 @@ def from_tokens(tokens: Sequence[Token], resolve: Callable[[str], str] = str) ->
         hint = "A name with spaces or symbols goes in backticks, and text goes in quotes."
         raise InputError(f"Cannot read {shown}. {hint}") from None
     return _Reader(names, resolve, shown).read(syntax, 0)
+
+
+def _is_name(token: Token) -> bool:
+    return token.kind == "quoted" or (token.kind == "name" and token.text not in WORDS)
 
 
 def _is_column(name: str, resolve: Callable[[str], str]) -> bool:

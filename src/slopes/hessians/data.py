@@ -12,20 +12,21 @@ from typing import Self
 import numpy as np
 
 from slopes.compute.arrays import Floats, Indices, on_host
+from slopes.compute.policy import worth_compiling_sweeps
 from slopes.compute.threads import own_threads
 from slopes.descent.quadratic import QuadraticForm
 from slopes.errors import InputError
 from slopes.moments.margins import AnyMoments
 from slopes.moments.moments import Moments
 from slopes.moments.whiten import Whitening
-from slopes.rows.block import Block, Rows, with_target
+from slopes.rows.block import Block, Rows, compacted, with_target
 from slopes.rows.line import Line
 from slopes.rows.source import Held
 
 _TINY_JOB = 2**17
 """Up to so many numbers, holding BLAS's threads takes longer than they can waste."""
 _FETCHED_WIDTH = 256
-"""A sample of so few columns is brought from a cluster once, which spares a pass for each use."""
+"""A sample of so few columns is brought together once, which spares a pass for each use."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,13 @@ class Data(ABC):
     def hessian_cost(self) -> float:
         """About how many columns each of a row's numbers is multiplied by, in gathering."""
 
+    @property
+    def compiles_sweeps(self) -> bool:
+        """Whether a lasso on these rows repays loading its kernel. Groups have none."""
+        count = self.moments.count
+        one_fit = not isinstance(count, np.ndarray)
+        return one_fit and worth_compiling_sweeps(count, self.rows.width, self.rows.reuse)
+
     def ready_for_steps(self) -> Self:
         """The same data, for a descent on its quadratic form."""
         return self
@@ -111,9 +119,10 @@ class Data(ABC):
     @cached_property
     def sample(self) -> Rows:
         sample = self.rows.sample()
-        if isinstance(sample.store, Held) or sample.width > _FETCHED_WIDTH:
+        in_one_piece = isinstance(sample.store, Held) and len(sample.store.parts) <= 1
+        if in_one_piece or sample.on_device or sample.width > _FETCHED_WIDTH:
             return sample
-        return replace(sample, store=Held(sample.reduce(lambda block: [block])), steps=())
+        return compacted(sample)
 
     @property
     def slices(self) -> Rows:

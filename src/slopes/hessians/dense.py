@@ -9,7 +9,6 @@ from typing import ClassVar
 import numpy as np
 
 from slopes.compute.arrays import EPSILON, Floats, Indices
-from slopes.compute.policy import NUMBERS_PER_SWEPT_COLUMN, Reuse, worth_compiling
 from slopes.descent.coordinate import Coordinate
 from slopes.descent.hessian import FIRM_RIDGE, FLAT, Conditioning
 from slopes.descent.point import Metric
@@ -32,7 +31,8 @@ class DenseHessian:
     """With a leading axis it is one for each group, and offers only `dot` and `diagonal`."""
 
     matrix: Floats
-    reuse: Reuse = Reuse.ARRAYS
+    compiled: bool = False
+    """Whether a lasso's sweeps are."""
 
     smooth_steps: ClassVar[int] = 3
 
@@ -43,10 +43,10 @@ class DenseHessian:
         return self.matrix.diagonal(axis1=-2, axis2=-1)
 
     def block(self, columns: Indices) -> Floats:
-        return self.matrix[np.ix_(columns, columns)]
+        return self.matrix.take(columns, axis=0).take(columns, axis=1)
 
     def less(self, u: Floats) -> DenseHessian:
-        return DenseHessian(self.matrix - np.outer(u, u), self.reuse)
+        return DenseHessian(self.matrix - np.outer(u, u), self.compiled)
 
     def preconditioner(self, ridge: Floats, earlier: Metric | None = None) -> Whitening:
         return factor(self.matrix, ridge)
@@ -62,8 +62,7 @@ class DenseHessian:
         return Preconditioned(metric)
 
     def lasso_rule(self, tolerance: float) -> Coordinate:
-        compiled = worth_compiling(len(self.matrix) * NUMBERS_PER_SWEPT_COLUMN, self.reuse)
-        return Coordinate(self.matrix, tolerance, compiled)
+        return Coordinate(self.matrix, tolerance, self.compiled)
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class DenseData(Data):
 
     def quadratic_form(self, intercept: bool) -> QuadraticForm:
         xx, xy, yy = self.moments.normal_equations(intercept)
-        return QuadraticForm(DenseHessian(xx, self.rows.reuse), -xy, yy / 2)
+        return QuadraticForm(DenseHessian(xx, self.compiles_sweeps), -xy, yy / 2)
 
     def mean_squared_errors(self, lines: Sequence[Line]) -> Floats:
         moments, slopes = self.moments, np.array([line.slopes for line in lines])

@@ -9,8 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from slopes.compute.arrays import EPSILON, Floats, Indices, namespace
-from slopes.compute.policy import use_kernels
+from slopes.compute.arrays import EPSILON, Floats, Indices
 from slopes.descent.hessian import Conditioning
 from slopes.descent.point import Metric
 from slopes.descent.quadratic import QuadraticForm
@@ -21,10 +20,10 @@ from slopes.hessians.flat_directions import find_flat_directions
 from slopes.hessians.working_set import WorkingSet
 from slopes.moments.gather import gather
 from slopes.moments.margins import Margins, anchor_of, margins_of
+from slopes.moments.products import there_and_back
 from slopes.moments.scaling import Deflated, Scaling
 from slopes.rows.block import Block, Rows, select, settled_if_small
 from slopes.rows.line import Line
-from slopes.rows.matrix import Mixed
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,8 @@ class ImplicitHessian:
     rounding: Floats
     """How much of each column's sum of squares may be the rounding of its values."""
     removed: Floats
+    compiled: bool
+    """Whether a lasso's sweeps are."""
 
     smooth_steps: ClassVar[int] = 5000
 
@@ -46,8 +47,11 @@ class ImplicitHessian:
         """Each row is centred before it is summed, or a nearly flat direction would be lost."""
         if not v.any():
             return np.zeros_like(v)
-        products, total = self.rows.reduce(partial(_product, v, self.anchor, float(self.away @ v)))
-        return products - total * self.away - (self.removed @ v) @ self.removed
+        products, total = self.rows.reduce(
+            partial(there_and_back, v, self.anchor, -float(self.away @ v))
+        )
+        products -= total * self.away
+        return products - (self.removed @ v) @ self.removed if len(self.removed) else products
 
     def diagonal(self) -> Floats:
         return np.maximum(self.squares - (self.removed**2).sum(axis=0), 0)
@@ -78,18 +82,7 @@ class ImplicitHessian:
         return ConjugateGradient(metric)
 
     def lasso_rule(self, tolerance: float) -> WorkingSet:
-        return WorkingSet(tolerance)
-
-
-def _product(v: Floats, anchor: Floats, level: float, block: Block) -> tuple[Floats, float]:
-    """(X − anchor)ᵀ r and Σ r, for r = weights ((X − anchor) v − level)."""
-    X = block.X
-    if use_kernels(block.compiled) and isinstance(X, Mixed) and not np.delete(anchor, X.at).any():
-        from slopes.moments.kernels.sparse import there_and_back
-
-        return there_and_back(X, v, anchor, level, block.weights)
-    pull = block.weighted(X.times(v, anchor) - level)
-    return X.transposed_times(pull, anchor), float(namespace(pull).sum(pull))
+        return WorkingSet(tolerance, self.compiled)
 
 
 @dataclass(frozen=True)
@@ -130,7 +123,9 @@ class ImplicitData(Data):
             with_target = with_target + margins.weight * margins.mean * margins.mean[-1]
         rounding = 4 * margins.weight * (EPSILON * margins.mean[:-1]) ** 2
         squares, removed = np.where(squares > rounding, squares, 0), np.empty((0, len(anchor)))
-        hessian = ImplicitHessian(self.rows, anchor, away, squares, rounding, removed)
+        hessian = ImplicitHessian(
+            self.rows, anchor, away, squares, rounding, removed, self.compiles_sweeps
+        )
         return QuadraticForm(hessian, -with_target[:-1], float(with_target[-1]) / 2)
 
     def mean_squared_errors(self, lines: Sequence[Line]) -> Floats:

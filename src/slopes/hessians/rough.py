@@ -29,9 +29,9 @@ class RoughData(DenseData):
     def read(cls, rows: Rows) -> DenseData:  # type: ignore[override]
         """Exact moments, if the sample's do not show that rough ones will serve."""
         few = gather(rows.sample(max(FEWEST_ROWS, ROWS_A_COLUMN * rows.width)), rough=True)
-        sizes = np.append(few.squares / few.weight, few.weight / few.count)
-        held = sizes.min() > _RANGE[0] and sizes.max() < _RANGE[1]
-        if not (held and factor(few.cross[:-1, :-1]).inflation.max() < _MOST_INFLATION):
+        if not (
+            holds_in_float32(few) and factor(few.cross[:-1, :-1]).inflation.max() < _MOST_INFLATION
+        ):
             return DenseData.read(rows)
         count, weight = rows.cut(2**22).reduce(_size)
         cross = few.cross * (weight / few.weight)
@@ -48,6 +48,11 @@ class RoughData(DenseData):
     @staticmethod
     def moments_of(block: Block) -> Moments:
         return moments_of(block, rough=True)
+
+
+def holds_in_float32(moments: Moments) -> bool:
+    sizes = np.append(moments.squares / moments.weight, moments.weight / moments.count)
+    return bool(sizes.min() > _RANGE[0] and sizes.max() < _RANGE[1])
 
 
 def _size(block: Block) -> tuple[int, float]:

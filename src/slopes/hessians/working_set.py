@@ -19,6 +19,7 @@ class WorkingSet:
     """Gather the moments of the few columns that matter, and descend on those."""
 
     tolerance: float
+    compiled: bool
 
     def steps(self, objective: LassoObjective, point: Point) -> Iterator[Point]:
         penalty, scale = objective.penalty, np.sqrt(np.maximum(objective.squares, 1e-300))
@@ -34,7 +35,7 @@ class WorkingSet:
             few, base = penalty[columns], point.w[columns]
             slope = point.gradient[columns] - few.l2 * base
             height = max(point.cost - penalty.value(point.w), 1e-3 * objective.form.height)
-            hessian = DenseHessian(objective.form.hessian.block(columns))
+            hessian = DenseHessian(objective.form.hessian.block(columns), self.compiled)
             part = LassoObjective(QuadraticForm(hessian, slope, height, base), few)
             stop = Stop(self.tolerance / 10, 100)
             run = minimise(part, hessian.lasso_rule(stop.tolerance), part.at(base), stop)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from slopes.compute.arrays import Floats, Indices, on_host
+from slopes.compute.arrays import Floats, Indices, median, on_host
 from slopes.data.matrices import AnyDesign
 from slopes.hessians.data import Data
 from slopes.inference.grouped import GroupedFit
@@ -16,6 +16,7 @@ from slopes.moments.margins import AnyMoments
 from slopes.moments.moments import Moments
 from slopes.rows.block import Block, Rows
 from slopes.rows.line import Line
+from slopes.rows.matrix import written_out
 from slopes.rows.source import scatter
 
 _MOST_TRIED = 64
@@ -33,7 +34,7 @@ def spread_ratio(sample: Residuals) -> float | None:
     order = np.argpartition(sample.fitted, [third, -third])
     residual = sample.residual * (1 if sample.weights is None else np.sqrt(sample.weights))
     low, high = (residual[rows] for rows in (order[:third], order[-third:]))
-    narrow, wide = (np.median(np.abs(part - np.median(part))) for part in (low, high))
+    narrow, wide = (median(np.abs(part - median(part))) for part in (low, high))
     # Where most of the lowest rows lie on the line, as many zeros do, their spread is rounding.
     if _TIED * wide < narrow < wide / max(1.8, np.exp(5.5 / np.sqrt(third))):
         return float(wide / narrow)
@@ -64,7 +65,7 @@ def curved_column(
     mean, scale = moments.mean[columns], np.sqrt(moments.squares[columns] / moments.weight)
 
     def sums(block: Block) -> Floats:
-        z = np.array(on_host(block.X.select(columns).minus(mean)).T, order="C") / scale[:, None]
+        z = np.array(on_host(written_out(block.X, columns, mean)).T, order="C") / scale[:, None]
         residual, weights = on_host(line.residual(block)), np.ones(len(block))
         if weighted:
             weights = on_host(block.weights) * (moments.count / moments.weight)

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from slopes import progress
 from slopes.compute.arrays import Floats, Indices, on_host, runs_of
 from slopes.hessians.data import Data
 from slopes.hessians.kinds import ready_for_passes
@@ -79,7 +80,9 @@ def refitted(data: Data, spec: Specification, folding: Folding, numeric: int) ->
     folds, count = split(data.rows, folding)[1], data.moments.count
     if folding.by == "folds":
         folds = dict(list(folds.items())[: int(np.ceil(_ENOUGH_ROWS * folding.count / count))])
-    trained = {k: _trained(fold, spec, numeric) for k, fold in folds.items()}
+    trained = {
+        k: _trained(fold, spec, numeric) for k, fold in progress.each("Holding out", folds.items())
+    }
     tested = sum(fold.test.moments.count for fold in folds.values())
     keep = rows_with_inputs(numeric) / tested
     sums, sample = data.rows.reduce(partial(_errors, spec.loss.family, folding, trained, keep))

@@ -20,7 +20,7 @@ from slopes.inference.leverage import Basis
 from slopes.inference.residual_pass import ResidualPass, ResidualSums
 from slopes.inference.residuals import KEPT_COLUMNS, Residuals, rows_with_inputs
 from slopes.inference.sandwich import Bread, Errors, Sandwich, usable
-from slopes.inference.whitened import SingleFit
+from slopes.inference.whitened import RebasedFit, SingleFit
 from slopes.inference.working import Working
 from slopes.losses.protocol import Derivatives, Family, SampleFit
 from slopes.losses.squared import OF_SQUARES
@@ -47,6 +47,7 @@ _LITTLE_LEVERAGE = 0.02
 _MOST_REFITS = 50
 """So many clusters are each held out in turn, where a refit is only a merge of small moments."""
 _FEW_COLUMNS = 64
+_FEW_NUMBERS = 2**18
 
 
 def infer(
@@ -107,20 +108,28 @@ def _of_working(
     data, spec, solution = working.data, working.spec, working.solution
     moments, squares = data.moments, sum_of_squares(data, solution)
     if spec.penalty.absent:
-        whitened = _accurate_whitening(data, spec, solution)
+        whitened = accurate_whitening(data, spec, solution)
     else:
         whitened = _penalised_whitening(data, spec, solution, squares)
     if whitened is None:
         used = int(spec.intercept) + int(np.count_nonzero(solution.line.slopes))
         return Inference(squares, min(used, moments.count), None)
     (whitening, slopes_fitted), line = whitened, solution.line
-    root = WithLevel.of(whitening, moments, line.anchor, spec.intercept).root(whitening)
-    fit = SingleFit(line, Basis(line.anchor, root), rebase=whitening.from_rows)
+    fit = whitened_fit(data, spec, line, whitening, errors)
     constants = working.absorbed.rank if working.absorbed else int(spec.intercept)
     inference = Inference(squares, constants + slopes_fitted, fit.basis)
     if moments.count - inference.parameters < 1e-6:
         return _saturated(inference, working, design, errors, fit)
     return _with_errors(inference, working, design, errors, fit, streaks, linked)
+
+
+def whitened_fit(
+    data: Data, spec: Specification, line: Line, whitening: Whitening, errors: Errors
+) -> SingleFit:
+    root = WithLevel.of(whitening, data.moments, line.anchor, spec.intercept).root(whitening)
+    # A cluster's matrices are small only in the columns as they are given.
+    few = data.moments.count * data.rows.width <= _FEW_NUMBERS and not errors.clusters
+    return (RebasedFit if whitening.from_rows or few else SingleFit)(line, Basis(line.anchor, root))
 
 
 def _saturated(
@@ -205,11 +214,11 @@ def _with_errors(
         if planned.derivatives.curvature is None:
             planned = replace(planned, dispersion=inference.squares / freedom)
         planned = replace(planned, streaks=streaks and for_errors is not None)
-        inference, sums = _after_pass(inference, planned, data, solution, design, fit.rebase)
+        inference, sums = _after_pass(inference, planned, data, solution, design, fit)
     if for_errors is None:
         return replace(inference, tied=spec.penalty.absent)
 
-    rows = data.rows.densely_cut() if fit.rebase else data.rows
+    rows = fit.slices(data.rows, data.rows.grain)
     variance = inference.squares / freedom
     bread = Bread(fit, moments.count, freedom, variance, rows=rows.map(fit.as_read))
     meat = sums.meat if sums else None
@@ -298,7 +307,7 @@ def sum_of_squares(data: Data, solution: Solution) -> float:
     return squares
 
 
-def _accurate_whitening(
+def accurate_whitening(
     data: Data, spec: Specification, solution: Solution
 ) -> tuple[Whitening, float] | None:
     """A metric and its rank. The solver's may be rough, but a covariance's may not."""
@@ -365,14 +374,14 @@ def _after_pass(
     data: Data,
     solution: Solution,
     design: AnyDesign,
-    densely: bool,
+    fit: SingleFit,
 ) -> tuple[Inference, ResidualSums]:
     moments, squares = data.moments, inference.squares
     every_row = planned.errors.every_row or planned.derivatives.curvature is not None
     rows = data.rows if every_row else data.sample
     counts = {way.key: way.count for way in planned.errors.clusters}
     grain = max(rows.grain, 2 * rows.width, least_slice(data.sample, counts))
-    rows = rows.densely_cut() if densely else rows.cut(grain)
+    rows = fit.slices(rows, grain)
     keep = SAMPLE_ROWS / moments.count if every_row else 1
     whole_rows = rows_with_inputs(len(design.dense))
     thinner = whole_rows / moments.count if whole_rows < min(moments.count, SAMPLE_ROWS) else None

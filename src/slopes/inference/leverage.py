@@ -9,7 +9,7 @@ import numpy as np
 
 from slopes.compute.arrays import Array, Floats, beside, namespace
 from slopes.compute.policy import use_kernels
-from slopes.rows.matrix import Dense, Matrix, Mixed
+from slopes.rows.matrix import Matrix, Mixed
 from slopes.rows.source import grain_for
 
 
@@ -34,7 +34,9 @@ class Basis:
         """‖rootᵀ u‖² for each row. Times the row's weight, it is the row's share of its own fit."""
         if isinstance(X, Mixed) and not np.delete(self.anchor, X.at).any():
             return self._by_index(X, compiled)
-        Z = self.whitened(X)
+        return self.leverage_of_whitened(self.whitened(X))
+
+    def leverage_of_whitened(self, Z: Array) -> Array:
         if isinstance(Z, np.ndarray):
             return np.einsum("ij,ij->j", Z, Z) + self.root[0, 0] ** 2
         return namespace(Z).sum(Z * Z, axis=0) + float(self.root[0, 0]) ** 2
@@ -65,12 +67,3 @@ class Basis:
             rows = sparse[start : start + step]
             leverage[start : start + step] += np.ravel(rows.multiply(rows @ among).sum(axis=1))
         return leverage
-
-    def rebased(self, X: Matrix) -> Dense:
-        """The inputs in whitened variables, for which `plain` is the basis."""
-        return Dense(self.whitened(X).T, X.offset)
-
-    @property
-    def plain(self) -> Basis:
-        size = self.root.shape[1]
-        return Basis(np.zeros(size - 1), np.diag([self.root[0, 0], *np.ones(size - 1)]))

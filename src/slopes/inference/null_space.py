@@ -71,7 +71,8 @@ class NullSpace:
     def of_whitening(
         cls, moments: AnyMoments, intercept: bool, whitening: Whitening
     ) -> NullSpace | None:
-        redundant = whitening.redundant
+        if not (redundant := whitening.redundant):
+            return None
         constant = [j for j, mix in redundant.items() if np.count_nonzero(mix) == 1]
         mixes = [mix for mix in redundant.values() if np.count_nonzero(mix) > 1]
         return cls._made(moments, intercept, np.array(constant, dtype=np.intp), mixes, True)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from slopes.compute.arrays import Array, Floats, Indices, namespace, widened
+from slopes.compute.arrays import Array, Floats, Indices, largest_of, namespace, widened
 from slopes.inference.leverage import Basis
 from slopes.inference.residuals import ALONE, Residuals
 from slopes.inference.sandwich import Errors, Scores
@@ -73,25 +73,41 @@ class ResidualPass:
     curved: Basis | None = None
     """It whitens the loss's Hessian. Where few rows curve, each has more leverage in that."""
 
-    def __call__(self, given: Block) -> ResidualSums:
-        fit, (block, residual, of_columns) = self.fit, self.fit.read(given)
+    def for_errors(self, given: Block) -> tuple[Any, Any, Any]:
+        """Only what least squares' errors need: `squares`, `alone` and `meat`, as in the sums."""
+        fit, (scores, residual) = self.fit, self._scores(given)
+        alone = 0 if scores.alone is None else fit.total(scores.block, 1.0 * scores.alone)
+        squares = fit.total(scores.block, scores.score * residual)
+        return squares, alone, self.errors.accumulate(scores, fit)
+
+    def _scores(self, given: Block) -> tuple[Scores, Array]:
+        """Those of a block, and its residuals."""
+        block, residual, of_columns = self.fit.read(given)
         leverage = of_columns + block.keys[LEVERAGE] if LEVERAGE in block.keys else of_columns
-        xp, y, inflation = namespace(residual), widened(block.y), 1 / (1 - leverage)
-        alone, alone_count, alone_weight = None, 0.0, 0.0
-        most_leverage = float(xp.max(leverage))
-        if not most_leverage <= 1 - ALONE:
+        inflation, alone = 1 / (1 - leverage), None
+        if not largest_of(leverage) <= 1 - ALONE:
             alone = leverage > 1 - ALONE
-            inflation, ones = xp.where(alone, 0.0, inflation), xp.astype(alone, xp.float64)
+            inflation = namespace(alone).where(alone, 0.0, inflation)
+        score = block.weighted(self.derivatives.score(widened(block.y), residual))
+        return Scores(
+            block, score, leverage, of_columns, inflation, alone, self.dispersion
+        ), residual
+
+    def __call__(self, given: Block) -> ResidualSums:
+        fit, (scores, residual) = self.fit, self._scores(given)
+        block, leverage, inflation = scores.block, scores.leverage, scores.inflation
+        xp, alone_count, alone_weight, curvature = namespace(residual), 0.0, 0.0, None
+        if scores.alone is not None:
+            ones = xp.astype(scores.alone, xp.float64)
             alone_count = fit.total(block, ones)
             alone_weight = fit.total(block, block.weighted(ones))
-
-        score, curvature = block.weighted(self.derivatives.score(y, residual)), None
         if self.derivatives.curvature is not None:
-            own = self.derivatives.curvature(y, residual, leverage)
+            own = self.derivatives.curvature(widened(block.y), residual, leverage)
             curvature = fit.products(block, block.weighted(own))
             if self.curved is not None:
                 felt = block.weighted(own) * self.curved.leverage(block.X)
-                score = score * xp.clip((1 - leverage) / (1 - xp.clip(felt, max=_MOST_FELT)), min=1)
+                more = xp.clip((1 - leverage) / (1 - xp.clip(felt, max=_MOST_FELT)), min=1)
+                scores = replace(scores, score=scores.score * more)
         squares = block.weighted(residual * residual)
         heldout = squares * inflation**2
         if (limit := self.strongest_pull) is not None:
@@ -102,19 +118,18 @@ class ResidualPass:
         sample = with_inputs = Residuals.of(given, residual, leverage, kept, thinner is None)
         if thinner is not None:
             with_inputs = Residuals.of(given, residual, leverage, _kept(block, thinner), True)
-        scores = Scores(block, score, leverage, of_columns, inflation, alone, self.dispersion)
         return ResidualSums(
             weight=fit.total(block, weights),
             squares=fit.total(block, squares),
             heldout_squares=fit.total(block, heldout),
             alone=alone_count,
             alone_weight=alone_weight,
-            most_leverage=[most_leverage],
-            influence=fit.most_influential(block, heldout * of_columns),
+            most_leverage=[largest_of(leverage)],
+            influence=fit.most_influential(block, heldout * scores.of_columns),
             meat=self.errors.accumulate(scores, fit),
             curvature=curvature,
             log_weights=None if weights is None else fit.total(block, xp.log(weights)),
-            streak=_streak(score) if self.streaks else None,
+            streak=_streak(scores.score) if self.streaks else None,
             sample=[sample],
             with_inputs=[with_inputs],
             sample_groups=[block.group_codes[kept]] if GROUP in block.keys else [],

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from slopes.compute.arrays import Floats
+from slopes.compute.deferred import deferrable
 from slopes.data.matrices import AnyDesign
 from slopes.inference.contrasts import Rebased, free_of_baselines, with_rebased
 from slopes.inference.covariance import Covariance, is_lost
@@ -14,7 +15,10 @@ from slopes.inference.distributions import f_pvalue
 from slopes.inference.freedom import Freedoms, OwnFreedoms
 from slopes.rows.line import Line
 
+BESIDES_STDERR = "f", "tested", "covariance", "own_freedom", "rebased_freedom"
 
+
+@deferrable(*BESIDES_STDERR)
 @dataclass(frozen=True)
 class Uncertainty:
     kind: str

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
-from slopes.compute.arrays import Array, Floats, namespace, on_host
+from slopes.compute.arrays import Array, Floats, namespace, on_host, total_of
 from slopes.inference.leverage import Basis
-from slopes.moments.gather import moments_of
-from slopes.moments.moments import Moments
-from slopes.rows.block import Block
+from slopes.moments.gather import moments_of, products_about
+from slopes.rows.block import Block, Rows
 from slopes.rows.line import Line
+from slopes.rows.matrix import Dense
 from slopes.rows.source import SLICE_CELLS
 
 
@@ -66,32 +66,29 @@ class Influence:
 class SingleFit:
     line: Line
     basis: Basis
-    rebase: bool = False
-    """Whether to whiten the rows before multiplying them, as ill-conditioned ones need."""
 
     @property
     def anchor(self) -> Floats:
-        return self._of_blocks.anchor
+        return self.basis.anchor
 
     @property
     def root(self) -> Floats:
-        return self._of_blocks.root
-
-    @cached_property
-    def _of_blocks(self) -> Basis:
-        return self.basis.plain if self.rebase else self.basis
+        return self.basis.root
 
     def read(self, block: Block) -> tuple[Block, Array, Array]:
-        residual = self.line.residual(block)
-        block = self.as_read(block)
-        return block, residual, block.weighted(self._of_blocks.leverage(block.X, block.compiled))
+        leverage = self.basis.leverage(block.X, block.compiled)
+        return block, self.line.residual(block), block.weighted(leverage)
 
     def as_read(self, block: Block) -> Block:
         """The block in the variables that `root` whitens."""
-        return replace(block, X=self.basis.rebased(block.X)) if self.rebase else block
+        return block
+
+    def slices(self, rows: Rows, grain: int) -> Rows:
+        """The rows cut for a pass that would best have `grain` at a time."""
+        return rows.cut(grain)
 
     def total(self, block: Block, values: Array | None) -> float:
-        return len(block) if values is None else float(namespace(values).sum(values))
+        return len(block) if values is None else total_of(values)
 
     def totals(self, block: Block, factors: Floats, values: Floats) -> Floats:
         return factors @ values
@@ -109,11 +106,52 @@ class SingleFit:
         worst = int(namespace(shift).argmax(shift))
         return Influence(float(shift[worst]), block.place.describe(worst))
 
-    def products(self, block: Block, weights: Array) -> Moments:
-        return moments_of(replace(block, weights=weights))
+    def products(self, block: Block, weights: Array) -> Any:
+        return moments_of(block.with_weights(weights))
 
-    def whitened(self, products: Moments) -> Floats:
+    def whitened(self, products: Any) -> Floats:
         root = self.root
         mean = np.append(1, products.mean_less(self.anchor)) @ root
         spread = root[1:].T @ products.cross[:-1, :-1] @ root[1:]
         return spread + products.weight * np.outer(mean, mean)
+
+
+@dataclass(frozen=True)
+class RebasedFit(SingleFit):
+    """It whitens the rows before it multiplies them.
+
+    Ill-conditioned rows need that. For a few rows it is also quicker, as it spares their centring.
+    """
+
+    @property
+    def anchor(self) -> Floats:
+        return np.zeros(self.basis.root.shape[1] - 1)
+
+    @cached_property
+    def root(self) -> Floats:
+        root = np.eye(self.basis.root.shape[1])
+        root[0, 0] = self.basis.root[0, 0]
+        return root
+
+    def read(self, block: Block) -> tuple[Block, Array, Array]:
+        Z = self.basis.whitened(block.X)
+        leverage = block.weighted(self.basis.leverage_of_whitened(Z))
+        return block.with_X(Dense(Z.T, block.X.offset)), self.line.residual(block), leverage
+
+    def as_read(self, block: Block) -> Block:
+        return block.with_X(Dense(self.basis.whitened(block.X).T, block.X.offset))
+
+    def slices(self, rows: Rows, grain: int) -> Rows:
+        return rows.densely_cut()
+
+    def products(self, block: Block, weights: Array) -> Floats:
+        """The 1 comes last."""
+        Z = block.X.minus()
+        return products_about(block.with_weights(weights), Z, Z[:, :0], self.anchor)
+
+    def whitened(self, products: Floats) -> Floats:
+        order, level = np.arange(-1, len(products) - 1), self.basis.root[0, 0]
+        products = products.take(order, axis=0).take(order, axis=1)
+        products[0] *= level
+        products[:, 0] *= level
+        return products

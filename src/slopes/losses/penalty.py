@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -23,13 +22,13 @@ class Penalty:
     def uniform(cls, width: int, l1: float = 0, l2: float = 0, positive: bool = False) -> Penalty:
         return cls(np.full(width, float(l1)), np.full(width, float(l2)), positive)
 
-    @cached_property
+    @property
     def smooth(self) -> bool:
-        return not (self.positive or self.l1.any())
+        return not (self.positive or np.count_nonzero(self.l1))
 
     @property
     def absent(self) -> bool:
-        return self.smooth and not self.l2.any()
+        return self.smooth and not np.count_nonzero(self.l2)
 
     @property
     def pure_lasso(self) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -10,58 +9,63 @@ import numpy as np
 from slopes.compute.arrays import Array, Floats, beside, namespace, on_host, widened
 from slopes.compute.policy import use_kernels
 from slopes.moments.moments import Moments
-from slopes.rows.block import Block, Rows
+from slopes.rows.block import Block, Rows, only_block
 from slopes.rows.matrix import Dense, Mixed
-from slopes.rows.source import Held
 
 MAX_WIDTH = 2048
 """Past this many columns, no columns × columns matrix is formed."""
 
 _KERNEL_TYPES = frozenset(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u1")))
 _THREAD_CELLS = 2**18
+_WRITTEN_OUT = 2**22
+"""So many multiplications take less time than it takes to set up a sparse product."""
 
 
 def gather(rows: Rows, rough: bool = False) -> Moments:
     """The moments of all the rows, in one pass."""
     read = partial(moments_of, rough=rough)
-    if isinstance(rows.store, Held) and not rows.steps and len(rows.store.parts) == 1:
-        (block,) = rows.store.parts
-        assert isinstance(block, Block)
-        if isinstance(block.X, Dense) and suits_kernel(block, block.X.values):
-            # The kernel copies nothing, so each thread can take its whole share at once.
-            threaded = len(block) * (rows.width + 2) > _THREAD_CELLS
-            grain = len(block) - 1 if threaded else len(block)  # One slice would get one thread.
-            return rows.cut(grain).reduce(read)
+    block = only_block(rows)
+    if block and isinstance(block.X, Dense) and suits_kernel(block, block.X.values):
+        # The kernel copies nothing, so each thread can take its whole share at once.
+        threaded = len(block) * (rows.width + 2) > _THREAD_CELLS
+        grain = len(block) - 1 if threaded else len(block)  # One slice would get one thread.
+        return rows.cut(grain).reduce(read)
     return for_moments(rows).reduce(read)
 
 
 def for_moments(rows: Rows) -> Rows:
     """The rows in slices that cost more to read than their moments cost to merge."""
-    return rows.cut(max(rows.grain, 2 * rows.width))
+    return rows if rows.grain >= 2 * rows.width else rows.cut(2 * rows.width)
 
 
 def moments_of(block: Block, rough: bool = False) -> Moments:
     """The moments of one block, in float64 whatever its type, unless they may be `rough`."""
     X = block.X.dense.values if isinstance(block.X, Mixed) else block.X.values
     Y = block.y if block.y.ndim == 2 else block.net_y[:, None]
-    products: Callable[[Floats], Floats] = partial(_products, X, Y, block.weights)
-    by_index = _by_index
-    if suits_kernel(block, X):
-        from slopes.moments.kernels import dense, sparse
-
-        products, by_index = (
-            partial(dense.products, X, Y, block.weights, rough=rough),
-            sparse.by_index,
-        )
-
+    products = partial(products_about, block, X, Y, rough=rough)
     origin = _middle(X, Y)
     moments = Moments.from_products(len(block), origin, products(origin))
-    if (moments.weight * moments.offset**2 > 64 * moments.squares).any():
+    if np.count_nonzero(moments.offset**2 * (moments.weight / 64) > moments.squares):
         # Centring would cancel digits, so far is the origin from the mean. Start from the mean.
         moments = Moments.from_products(len(block), moments.mean, products(moments.mean))
     if isinstance(block.X, Mixed):
-        return _with_sparse(moments, block.X, Y, block.weights, by_index)
+        return _with_sparse(moments, block, block.X, Y)
     return moments
+
+
+def products_about(block: Block, X: Array, Y: Array, origin: Floats, rough: bool = False) -> Floats:
+    """Σ weight u uᵀ for u = (row − origin, 1), where a row is that of X and then of Y."""
+    if suits_kernel(block, X):
+        from slopes.moments.kernels.dense import products
+
+        return products(X, Y, block.weights, origin, rough)
+    xp, (count, width) = namespace(X), X.shape
+    U = xp.empty((len(origin) + 1, count), dtype=xp.float64, device=X.device)
+    U[:width, :], U[width:-1, :], U[-1, :] = widened(X).T, widened(Y).T, 1.0
+    U[:-1, :] -= beside(origin, U)[:, None]
+    if block.weights is not None:
+        U *= xp.sqrt(widened(block.weights))
+    return on_host(U @ U.T)
 
 
 def suits_kernel(block: Block, X: Array) -> bool:
@@ -83,35 +87,27 @@ def _middle(X: Array, Y: Array) -> Floats:
     return few[len(few) // 2]
 
 
-def _products(X: Array, Y: Array, weights: Array | None, origin: Floats) -> Floats:
-    """Σ weight u uᵀ for u = (row − origin, 1), by the array library's matrix product."""
-    xp, (count, width) = namespace(X), X.shape
-    U = xp.empty((len(origin) + 1, count), dtype=xp.float64, device=X.device)
-    U[:width, :], U[width:-1, :], U[-1, :] = widened(X).T, widened(Y).T, 1.0
-    U[:-1, :] -= beside(origin, U)[:, None]
-    if weights is not None:
-        U *= xp.sqrt(widened(weights))
-    return on_host(U @ U.T)
-
-
-def _by_index(X: Mixed, Y: Floats, weights: Floats | None, origin: Floats) -> tuple[Floats, Floats]:
+def _by_index(block: Block, X: Mixed, Y: Floats, origin: Floats) -> tuple[Floats, Floats]:
     """The sparse columns' weighted products: with each other, and with (the rest − origin, 1)."""
-    weighted = X.sparse.T if weights is None else X.sparse.T.multiply(weights)
+    weights = block.weights
+    if suits_kernel(block, X.dense.values):
+        from slopes.moments.kernels.sparse import by_index
+
+        return by_index(X, Y, weights, origin)
     rest = np.column_stack([X.dense.values, Y, np.ones(len(Y))]) - np.append(origin, 0)
+    if X.shape[0] * X.shape[1] ** 2 <= _WRITTEN_OUT:
+        columns = X.sparse.toarray()
+        weighted = block.weighted(columns.T)
+        return weighted @ columns, weighted @ rest
+    weighted = X.sparse.T if weights is None else X.sparse.T.multiply(weights)
     return (weighted @ X.sparse).toarray(), weighted @ rest
 
 
-def _with_sparse(
-    dense: Moments,
-    X: Mixed,
-    Y: Floats,
-    weights: Floats | None,
-    by_index: Callable[..., tuple[Floats, Floats]],
-) -> Moments:
+def _with_sparse(dense: Moments, block: Block, X: Mixed, Y: Floats) -> Moments:
     """Widen the moments of the dense columns by the sparse ones, which are summed by index."""
     width, size = X.shape[1], X.shape[1] + Y.shape[1] + 1
     at, products = np.concatenate([X.at, np.arange(width, size)]), np.zeros((size, size))
-    products[:width, :width], products[:width, at] = by_index(X, Y, weights, dense.origin)
+    products[:width, :width], products[:width, at] = _by_index(block, X, Y, dense.origin)
     products[at, :] = products[:, at].T
     products[np.ix_(at, at)] = with_ones(dense, dense.origin)
     origin = np.zeros(size - 1)

@@ -37,7 +37,7 @@ def grouped_products(
 
         accumulate(
             np.ascontiguousarray(X.T),
-            np.array(y),
+            np.require(y, np.float64, ["C", "W"]),
             weights,
             groups,
             origin,
@@ -45,10 +45,12 @@ def grouped_products(
             (0,) * X.shape[1],
         )
         return products
-    U = np.column_stack([np.column_stack([X, y]) - origin[groups], np.ones(len(y))])
-    for i, j in zip(*np.triu_indices(size), strict=True):
-        sums = np.bincount(groups, weights * U[:, i] * U[:, j], len(origin))
-        products[:, i, j] = products[:, j, i] = sums
+    U = np.vstack([X.T, y])
+    U -= origin.T.take(groups, axis=1)
+    for i, weighted in enumerate([*(U * weights), weights]):
+        for j in range(i, size):
+            terms = weighted * U[j] if j < len(U) else weighted
+            products[:, i, j] = products[:, j, i] = np.bincount(groups, terms, len(origin))
     return products
 
 
@@ -62,8 +64,7 @@ def grouped_leverage(
         return project(
             *map(np.ascontiguousarray, (X.T, groups, centre, slopes, root)), (0,) * X.shape[1]
         )
-    U = X - centre[groups]
-    distance = np.zeros(len(X))
-    for j in range(root.shape[-1]):
-        distance += np.vecdot(U, root[groups, :, j]) ** 2
-    return np.vecdot(U, slopes[groups]), distance
+    U, distance = X.T - centre.T.take(groups, axis=1), np.zeros(len(X))
+    for j, column in enumerate(root.T, 1):  # The root is upper triangular.
+        distance += np.einsum("ij,ij->j", U[:j], column[:j].take(groups, axis=1)) ** 2
+    return np.einsum("ij,ij->j", U, slopes.T.take(groups, axis=1)), distance

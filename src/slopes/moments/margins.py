@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -101,9 +102,9 @@ def _dense_margins(X: Dense, weights: Array, weight: float, pull: Array) -> Floa
 
 
 def _sparse_margins(X: Mixed, weights: Floats, weight: float, pull: Floats) -> Floats:
-    sparse: Any = X.sparse
-    squared = type(sparse)((sparse.data**2, sparse.indices, sparse.indptr), shape=sparse.shape)
-    mean = sparse.T @ weights / weight
-    squares = squared.T @ weights - weight * mean**2
+    squared = copy(X.transposed)
+    squared.data = squared.data**2
+    mean = X.transposed @ weights / weight
+    squares = squared @ weights - weight * mean**2
     squares[squares < 1e-13 * weight * mean**2] = 0  # Rounding is all that is left of a constant.
-    return np.stack([mean, squares, sparse.T @ pull])
+    return np.stack([mean, squares, X.transposed @ pull])

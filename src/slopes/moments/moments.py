@@ -63,7 +63,7 @@ class Moments:
     @property
     def squares(self) -> Floats:
         """Each column's centred sum of squares."""
-        return self.cross.diagonal(axis1=-2, axis2=-1)
+        return self.cross.diagonal(0, -2, -1)
 
     def mean_less(self, anchor: Floats) -> Floats:
         """The mean of the inputs, less a point near them. No digit is lost."""

@@ -115,7 +115,7 @@ def whiten(
     # A column is known only to the rounding of its values, however little they differ.
     rounding = 4 * EPSILON**2 * (moments.squares + moments.weight * moments.mean**2)[:-1]
     constant = squares <= rounding
-    if not constant.any():
+    if not np.count_nonzero(constant):
         whitening = factor(H, ridge)
         if whitening.inflation.max(initial=0) <= limit:
             return whitening

@@ -9,9 +9,9 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from slopes import progress
 from slopes.columns import Batch, Field, Numbering, Selection, renumber
 from slopes.compute.arrays import Floats, is_dask
-from slopes.data import progress
 from slopes.data.dataset import table_of
 from slopes.data.partitioned import current_client
 from slopes.data.row_spec import check_weights

@@ -10,6 +10,7 @@ import numpy as np
 
 from slopes.checks import check_range
 from slopes.compute.arrays import Floats
+from slopes.compute.deferred import deferrable
 from slopes.data.matrices import AnyDesign, ArrayDesign
 from slopes.data.targets import event_of, takes_labels
 from slopes.descent.loop import Status
@@ -61,6 +62,11 @@ class Outcome:
     history: Floats
 
 
+DIAGNOSED = "predictor", "quality", "outcome", "warnings", "moments", "serial"
+"""The fields of a result that a small fit leaves until one of them is wanted."""
+
+
+@deferrable("uncertainty", *DIAGNOSED)
 @dataclass(frozen=True, repr=False, eq=False)
 class FitResult:
     """A fitted line, how sure it is, and all that predicting needs.
@@ -120,11 +126,11 @@ class FitResult:
     @property
     def _places(self) -> dict[str, int]:
         """Where each term that was fitted is among the `estimates`."""
-        absent = {j + 1 for j in self.redundant}
-        if not self.design.intercept:
-            absent.add(0)
         names = "Intercept", *self.design.names
-        return {name: k for k, name in enumerate(names) if k not in absent}
+        places = dict(zip(names, range(len(names)), strict=True))
+        for k in [j + 1 for j in self.redundant] + ([] if self.design.intercept else [0]):
+            del places[names[k]]
+        return places
 
     def _by_term(self, values: Floats) -> dict[str, float]:
         """Name one value for each of `estimates`, leaving out those that were not fitted."""

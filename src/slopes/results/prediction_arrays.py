@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.columns import Place
-from slopes.compute.arrays import Floats, beside, is_dask, is_foreign, library, namespace, on_host
+from slopes.compute.arrays import (
+    Floats,
+    handed_back,
+    is_dask,
+    is_foreign,
+    library,
+    namespace,
+    on_host,
+)
 from slopes.data.matrices import ArrayDesign, as_array, as_matrix
 from slopes.data.row_spec import check_weights
 from slopes.errors import InputError
@@ -53,7 +61,7 @@ def forecast_matrix(
     if xp.count_nonzero(finite) < count:
         _explain(predictor, matrix, on_host(finite) == 0)
     if is_foreign(data):
-        return Forecast(*(beside(values, data) for values in forecast.columns.values()))
+        return Forecast(*(handed_back(values, data) for values in forecast.columns.values()))
     return forecast
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import TypeAlias
 
 import numpy as np
@@ -67,6 +68,13 @@ class Block:
         """The same inputs with another target, such as a residual, to which no offset applies."""
         return replace(self, X=self.X.with_offset(None), y=y)
 
+    # These two are far quicker than `replace`.
+    def with_X(self, X: Matrix) -> Block:
+        return Block(X, self.y, self.weights, self.positions, self.place, self.keys, self.compiled)
+
+    def with_weights(self, weights: Array | None) -> Block:
+        return Block(self.X, self.y, weights, self.positions, self.place, self.keys, self.compiled)
+
     def with_key(self, key: str, values: Array) -> Block:
         return replace(self, keys={**self.keys, key: values})
 
@@ -106,9 +114,27 @@ def rebase(rows: Rows, centre: Floats, basis: Floats) -> Rows:
     return rows.densely_cut().map(step, basis.shape[1])
 
 
+def only_block(rows: Rows) -> Block | None:
+    """The block that the rows are, if they are just one and it is in memory."""
+    if rows.steps or not isinstance(rows.store, Held) or len(rows.store.parts) != 1:
+        return None
+    (block,) = rows.store.parts
+    assert isinstance(block, Block)
+    return block
+
+
 def collect(rows: Rows) -> Block:
     """All the rows as one block on the host: for samples and other small sources."""
-    blocks = rows.reduce(lambda block: [block])
+    return _joined([only] if (only := only_block(rows)) else rows.reduce(lambda block: [block]))
+
+
+def compacted(rows: Rows) -> Rows:
+    """A few rows on the host, with their steps done, in one block for each file."""
+    by_file = groupby(rows.reduce(lambda block: [block]) or [], key=lambda block: block.place.file)
+    return replace(rows, store=Held([_joined(list(own)) for _, own in by_file]), steps=())
+
+
+def _joined(blocks: list[Block]) -> Block:
     first = blocks[0]
     if len(blocks) == 1 and isinstance(first.y, np.ndarray):
         return first

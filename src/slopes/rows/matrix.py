@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +29,10 @@ class Dense:
     @property
     def shape(self) -> tuple[int, int]:
         return self.values.shape
+
+    @property
+    def numbers(self) -> int:
+        return self.shape[0] * self.shape[1]
 
     def __getitem__(self, rows: Selection) -> Dense:
         offset = None if self.offset is None else pick(self.offset, rows)
@@ -48,7 +53,7 @@ class Dense:
 
     def minus(self, anchor: Floats | None = None) -> Array:
         """X − anchor, as a float64 array that must not be written to."""
-        if anchor is None or not anchor.any():
+        if anchor is None or not np.count_nonzero(anchor):
             return widened(self.values)
         return widened(self.values) - beside(anchor, self.values)
 
@@ -90,6 +95,11 @@ class Mixed:
         return self.sparse.shape
 
     @property
+    def numbers(self) -> int:
+        """How many are stored."""
+        return self.sparse.nnz + self.dense.numbers
+
+    @property
     def offset(self) -> Array | None:
         return self.dense.offset
 
@@ -128,18 +138,22 @@ class Mixed:
         product = self.sparse @ w
         if len(self.at):
             product += self.dense.times(w[self.at], anchor[self.at])
-        return (
-            product - np.delete(anchor, self.at) @ np.delete(w, self.at, 0)
-            if anchor.any()
-            else product
-        )
+        if anchor.any():
+            product -= np.delete(anchor, self.at) @ np.delete(w, self.at, 0)
+        return product
 
     def transposed_times(self, r: Floats, anchor: Floats) -> Floats:
-        product = self.sparse.T @ r
+        product = self.transposed @ r
         if anchor.any():
             product -= anchor * r.sum()
-        product[self.at] = self.dense.transposed_times(r, anchor[self.at])
+        if len(self.at):
+            product[self.at] = self.dense.transposed_times(r, anchor[self.at])
         return product
+
+    @cached_property
+    def transposed(self) -> Any:
+        """It shares the entries. SciPy takes as long to make it as to multiply a small one."""
+        return self.sparse.T
 
 
 Matrix: TypeAlias = Dense | Mixed
@@ -156,3 +170,10 @@ def stack(matrices: Sequence[Matrix]) -> Matrix:
 
     dense = Dense(np.concatenate([matrix.dense.values for matrix in mixed]), offset)
     return Mixed(vstack([matrix.sparse for matrix in mixed], format="csr"), dense, mixed[0].at)
+
+
+def written_out(X: Matrix, columns: Indices, anchor: Floats) -> Array:
+    """Some of the columns, less their anchor. Picking none of the sparse ones is far quicker."""
+    if isinstance(X, Mixed) and set(columns.tolist()).issubset(X.at.tolist()):
+        return X.dense.select(X.at.searchsorted(columns)).minus(anchor)
+    return X.select(columns).minus(anchor)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from itertools import accumulate
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from slopes import progress
 from slopes.columns import Numbering, Selection, spelt_out
 from slopes.compute.arrays import Floats, Indices
 from slopes.compute.policy import Reuse
@@ -24,6 +25,7 @@ SLICE_CELLS = 2**19
 SAMPLE_ROWS = 20_000
 """Rows enough to learn the shape of the residuals from."""
 _GOLDEN = 0x9E3779B97F4A7C15
+_RUN = 2**14
 
 
 def grain_for(width: int) -> int:
@@ -58,17 +60,24 @@ def _multiples(positions: Numbering, step: int) -> NDArray[np.uint64]:
 
 def sampled(positions: Numbering, fraction: float) -> Indices:
     """The rows whose `scatter` is under `fraction`."""
-    limit, run = np.uint64(min(int(fraction * 2**64), 2**64 - 1)), 2**14
-    if not isinstance(positions, range) or len(positions) <= run:
+    limit = np.uint64(min(int(fraction * 2**64), 2**64 - 1))
+    if not isinstance(positions, range) or len(positions) <= _RUN or positions.step != 1:
         return np.flatnonzero(_multiples(positions, _GOLDEN) < limit)
-    first, starts = _multiples(range(run), _GOLDEN), positions[::run]
-    chosen = np.concatenate(
-        [
-            (first + shift < limit).nonzero()[0] + k * run
-            for k, shift in enumerate(_multiples(starts, _GOLDEN))
-        ]
-    )
+    # Each run has the first run's numbers, turned round a circle. Those wanted are one arc of it.
+    numbers, rows = _first_run_in_order()
+    lows = -_multiples(positions[::_RUN], _GOLDEN)
+    starts, stops = numbers.searchsorted([lows, lows + limit])
+    stops += _RUN * (lows + limit < lows)
+    arcs = enumerate(zip(starts.tolist(), stops.tolist(), strict=True))
+    chosen = np.concatenate([np.sort(rows[start:stop]) + k * _RUN for k, (start, stop) in arcs])
     return chosen[chosen < len(positions)]
+
+
+@cache
+def _first_run_in_order() -> tuple[NDArray[np.uint64], Indices]:
+    """Its numbers, and their rows twice over."""
+    numbers = _multiples(range(_RUN), _GOLDEN)
+    return np.sort(numbers), np.tile(np.argsort(numbers), 2)
 
 
 class Part(Protocol):
@@ -118,8 +127,12 @@ class Held:
         if len(self.parts) == 1 and 0 < len(self.parts[0]) <= grain:
             return function(self.parts[0])
 
+        def on_slice(task: tuple[Part, slice]) -> R:
+            progress.working()
+            return function(_cut(*task))
+
         def work(tasks: Iterable[tuple[Part, slice]]) -> R:
-            return merge_all(function(_cut(part, rows)) for part, rows in tasks)
+            return merge_all(map(on_slice, tasks))
 
         if not threaded:
             return work(self._slices(grain, 1))
@@ -180,7 +193,8 @@ class Source(Generic[T]):
         return self.cut(grain_for(self.width))
 
     def sample(self, size: int = SAMPLE_ROWS) -> Source[T]:
-        return replace(self, store=self.store.sample(size))
+        sample = self.store.sample(size)
+        return self if sample is self.store else replace(self, store=sample)
 
     def reduce(self, function: Callable[[T], R]) -> R:
         """One pass: the merged results of `function`, which never sees an empty slice."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slopes import progress
 from slopes.compute.arrays import Floats
 from slopes.selection.folds import Fold, mean_errors
 from slopes.solvers.choose import solve_path
@@ -28,10 +29,10 @@ class Validation:
         return float(self.strengths[np.argmax(self.errors <= self.errors.min() * (1 + 1e-9))])
 
 
-def heldout_errors(folds: Iterable[Fold], spec: Specification, strengths: Floats) -> Floats:
+def heldout_errors(folds: Collection[Fold], spec: Specification, strengths: Floats) -> Floats:
     """Strengths by folds: the held-out error under each multiple of the penalty."""
     errors = []
-    for fold in folds:
+    for fold in progress.each("Cross-validating", folds):
         with fold.train.limit_blas():
             ties_show = spec.breaks_ties and fold.train.may_gain_rank(fold.test, spec.intercept)
             lines = solve_path(fold.train, replace(spec, any_order=ties_show), strengths)

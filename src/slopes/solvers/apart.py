@@ -14,6 +14,7 @@ from slopes.moments.margins import anchor_of
 from slopes.moments.whiten import Whitening, whiten
 from slopes.rows.block import collect, rebase
 from slopes.rows.line import Line
+from slopes.solvers.shortest import shortest_line
 from slopes.solvers.specification import Solution, Specification
 
 _ALIKE = 1e8
@@ -30,7 +31,7 @@ class Apart:
         """An unpenalised fit, without the columns that are redundant."""
         whitening = whiten(data.moments, data.rows, spec.intercept)
         kept = whitening.kept
-        narrower = replace(spec, penalty=spec.penalty[kept], guess=None)
+        narrower = replace(spec, penalty=spec.penalty[kept], guess=None, minimum_norm=False)
         if whitening.inflation.max(initial=0) > _ALIKE:
             solution = self._in_basis(data, narrower, whitening.root)
             line = solution.line
@@ -39,6 +40,8 @@ class Apart:
             line = solution.line.spread_over(kept, data.rows.width)
         else:
             return self.fit(data, spec, whitening)
+        if spec.minimum_norm and whitening.redundant and solution.converged:
+            line = shortest_line(line, whitening, data, spec.intercept)
         return replace(solution, line=line, whitening=whitening)
 
     def _in_basis(self, data: DenseData, spec: Specification, basis: Floats) -> Solution:

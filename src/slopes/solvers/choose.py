@@ -13,12 +13,15 @@ from functools import partial
 import numpy as np
 
 from slopes.compute.arrays import Floats, on_host
+from slopes.descent.hessian import FLAT
 from slopes.errors import InputError
+from slopes.hessians import sampled
 from slopes.hessians.data import Data
 from slopes.hessians.dense import DenseData
 from slopes.hessians.implicit import ImplicitData
 from slopes.hessians.kinds import kind_for, require_dense
 from slopes.hessians.rough import FEWEST_ROWS, ROWS_A_COLUMN, RoughData
+from slopes.hessians.sampled import SampledData
 from slopes.losses.huber import Huber
 from slopes.losses.penalty import Penalty
 from slopes.losses.protocol import Loss
@@ -36,18 +39,38 @@ from slopes.solvers.squares import fit_squares
 from slopes.solvers.textbook import fit_by_method, for_textbook
 from slopes.solvers.ties import pull_from_moments, pull_from_rows, with_shortest_tie
 
-_NARROW = 256
+NARROW = 256
 """The moments of up to so many columns cost little, however few the rows."""
 _FEW_ROWS_FOR_SWEEPS = 32
 """An elastic net on so few rows may use thousands of columns, which sweeps are slow to settle."""
 _FEW_ROWS_FOR_NEWTON = 64
 """With no more rows than this, Newton's steps under a lasso stray over thousands of columns."""
+_SAMPLED_WIDTH = 256
+"""The moments of fewer columns cost no more than a dozen passes."""
+_PASSES = 50
+"""Conjugate gradient most often takes about so many."""
+_PASS_OVERHEAD, _A_MOMENT = 50_000, 40
+"""Starting a pass, and whitening each moment, take as long as a pass over so many entries."""
 _ROTATED_CELLS = 2**25
 """A rotation writes out the rows, so it is for data of up to so many numbers."""
 
 
 def solve(data: Data, spec: Specification) -> Solution:
     """The line that minimises the mean loss plus the penalty."""
+    if isinstance(data, SampledData):
+        from slopes.solvers.from_sample import fit_from_sample
+
+        return fit_from_sample(data, spec) or solve(DenseData.read(data.rows.densely_cut()), spec)
+    solution = _solve(data, spec)
+    optional = isinstance(data, ImplicitData) and data.rows.width <= min(
+        MAX_WIDTH, data.moments.count
+    )
+    if optional and not (solution.converged or solution.edges):  # Passes were only the quicker way.
+        return _solve(DenseData.read(data.rows), spec)
+    return solution
+
+
+def _solve(data: Data, spec: Specification) -> Solution:
     with data.limit_blas():
         if spec.method != "auto":
             return fit_by_method(for_textbook(data), spec)
@@ -148,7 +171,12 @@ def _worth_rotating(data: Data, spec: Specification) -> bool:
     squares = squares[squares > 0]
     width = len(squares)
     if isinstance(data, DenseData):
-        return width > max(2 * count, _NARROW) and not spec.penalty.absent
+        # A ridge that is lost in the rounding of the moments cannot pick among the exact fits.
+        faint = spec.penalty.l2.max() * data.moments.weight < FLAT * squares.min(initial=np.inf)
+        quicker = width > max(2 * count, NARROW)
+        return (
+            quicker or (faint and spec.minimum_norm and count < width)
+        ) and not spec.penalty.absent
     if count >= width or count * data.rows.width > _ROTATED_CELLS:
         return False
     # Where a large squared fit is well scaled, conjugate gradient is quicker than the rotation.
@@ -195,14 +223,32 @@ def strengths_to_try(data: Data, spec: Specification, lasso_share: float) -> Flo
     return (strongest or 1.0) * np.logspace(0, -decades, 100 if squared and dense else 16)
 
 
-def kind_for_coefficients(shape: tuple[int, int], loss: Loss) -> type[Data]:
-    """With no standard errors to give, moments that cost more than passes are left implicit."""
+def kind_for_coefficients(
+    shape: tuple[int, int], loss: Loss, entries: int | None = None
+) -> type[Data]:
+    """With no standard errors to give, moments that cost more than passes are left implicit.
+
+    A sparse matrix has so many `entries`.
+    """
     count, width = shape
-    if width > max(count, _NARROW) and not isinstance(loss, Quantile):
+    by_passes = width > count or (entries is not None and _passes_cost_less(count, width, entries))
+    if by_passes and width > NARROW and not isinstance(loss, Quantile):
         return ImplicitData
     if loss.family and width <= MAX_WIDTH and count >= 10 * max(FEWEST_ROWS, ROWS_A_COLUMN * width):
         return RoughData
     return kind_for(width)
+
+
+def kind_for_float32_ridge(shape: tuple[int, int]) -> type[Data] | None:
+    """That for least squares or ridge on dense rows, if coefficients in float32 allow a quicker."""
+    count, width = shape
+    tall = count >= 2.5 * sampled.ROWS_A_COLUMN * width
+    return SampledData if tall and _SAMPLED_WIDTH < width <= MAX_WIDTH else None
+
+
+def _passes_cost_less(count: int, width: int, entries: int) -> bool:
+    """Costs are in the time that a pass takes over one entry. Moments pair those of each row."""
+    return _PASSES * (entries + _PASS_OVERHEAD) < _A_MOMENT * width**2 + 2 * entries**2 / count
 
 
 def dense_for_ridge(targets: list[Data], intercept: bool, refusal: str) -> list[DenseData]:

@@ -49,7 +49,8 @@ def fit_deviance(
     Wide data comes with what was `found` of its flat directions.
     """
     is_small = spec.penalty.absent and data.moments.count * data.rows.width <= _SMALL
-    tolerance = _ROUGH_TOLERANCE if spec.rough else _FINE_TOLERANCE if is_small else TOLERANCE
+    tolerance = _FINE_TOLERANCE if is_small or spec.fine else TOLERANCE
+    tolerance = _ROUGH_TOLERANCE if spec.rough else tolerance
     objective = _objective(data, spec, found, tolerance)
     data, flat, runs = objective.data, Flat.of(objective.data, objective.loss), tuple[Run, ...]()
     null = found.null if found else None

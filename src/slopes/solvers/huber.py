@@ -23,6 +23,9 @@ _RESOLVED = 1e-10
 _CORNERED_ROWS, _CORNERED_WORK = 4000, 2**28
 """Newton's steps then end within about σ of the minimum. Up to so many rows, and so many rows times
 columns², the last digits are found too."""
+_CROWDED, _MANY_COLUMNS, _VANISHING = 0.7, 256, 1e-2
+"""With so many columns for each row, a σ that falls so far is on its way to 0. Newton's steps would
+only crawl after it."""
 _HELD_CELLS = 2**23
 """The exact finish writes out the rows, so it is for data of up to so many numbers."""
 
@@ -36,15 +39,17 @@ def fit_huber(loss: Huber, start: Start, spec: Specification) -> Solution:
     residual, exact = np.abs(line.residual(start.sample)), can_finish_exactly(objective.data, spec)
     scale = max(lower_quantile(residual, 0.5) or residual.mean(), 1e3 * objective.resolution)
     first = objective.at(np.concatenate([[line.level], line.slopes, [scale]]), _DAMPING)
+    count, rule = objective.data.moments.count, Newton(_DAMPING)
+    if exact and max(_CROWDED * count, _MANY_COLUMNS) < objective.data.rows.width <= MAX_WIDTH:
+        rule = Newton(_DAMPING, until=lambda point: point.scale < _VANISHING * scale)
     with np.errstate(all="ignore"):  # A step that overflows is not taken.
-        run = minimise(objective, Newton(_DAMPING), first, Stop(TOLERANCE, 60 if exact else 500))
+        run = minimise(objective, rule, first, Stop(TOLERANCE, 60 if exact else 500))
     point = run.point
     assert isinstance(point, RobustPoint)
     solution = Solution(objective.line(point.w), (run,), scale=point.scale)
     if not start.certifiable:
         solution = solution.uncertified()
 
-    count = objective.data.moments.count
     unpenalised = (objective.sizes > 0) & (spec.penalty.l1 == 0)
     free = int(np.count_nonzero(unpenalised | (solution.line.slopes != 0)))
     cornered = point.rounding > _RESOLVED * point.scale and count <= _CORNERED_ROWS

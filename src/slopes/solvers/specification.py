@@ -26,6 +26,8 @@ class Specification:
     """Of the equally good fits to redundant columns, take the shortest. Otherwise drop columns."""
     rough: bool = False
     """Whether the fit is only to be compared with others, so that a slow finish may be skipped."""
+    fine: bool = False
+    """Whether the last digits are wanted, even where a penalty leaves them little meaning."""
     any_order: bool = False
     """Whether new rows must get the same predictions in whatever order the columns come."""
     guess: Line | None = None

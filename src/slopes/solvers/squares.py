@@ -17,6 +17,7 @@ from slopes.moments.twofold import Twofold
 from slopes.moments.whiten import REDUNDANT, Whitening, whiten
 from slopes.objectives.exact import ExactSquares, WithLevel
 from slopes.rows.line import Line
+from slopes.solvers.shortest import shortest_line
 from slopes.solvers.specification import Solution, Specification
 
 FEW_ROWS = 128
@@ -37,7 +38,7 @@ def fit_squares(data: DenseData, spec: Specification) -> Solution:
     elif error > tolerance or not solution.converged:
         solution = _refine(data, solution, penalty.l2, spec.intercept, tolerance)
     if spec.minimum_norm and whitening.redundant:
-        shortest = _shortest(solution.line, whitening, moments, spec)
+        shortest = shortest_line(solution.line, whitening, data, spec.intercept)
         # What is taken for no change in the fit is a faint one, which a long move makes felt.
         moved = form.hessian.diagonal() @ (shortest.slopes - solution.line.slopes) ** 2
         solution = replace(solution, line=shortest)
@@ -103,11 +104,3 @@ def _refine(
     squares = max(2 * run.point.cost - step @ run.point.gradient - ridge @ w.high[1:] ** 2, 0)
     line = Line(line.anchor, float(w.high[0]), w.high[1:], w.low)
     return Solution(line, (*rough.runs, run), whitening, float(squares))
-
-
-def _shortest(line: Line, whitening: Whitening, moments: Moments, spec: Specification) -> Line:
-    """Of the lines with the same fitted values, the one with the shortest slopes."""
-    free = np.array(list(whitening.redundant.values())).T
-    Q, R = np.linalg.qr(free)
-    along = free @ np.linalg.solve(R, line.slopes @ Q)  # Q alone would mix large and small units.
-    return through_means(moments, line.slopes - along, spec.intercept)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 
+_FEW_ROWS = 4096
+"""Python codes so few labels in less time than Polars takes to wake its threads."""
 _YEAR_1000 = int(np.datetime64("1000-01-01", "us").astype(np.int64))
 
 
@@ -135,6 +137,8 @@ def _from_polars(series: pl.Series) -> Cells:
     import polars as pl
 
     dtype = series.dtype
+    if dtype.is_float():
+        return Cells(series.to_numpy())
     if dtype.is_nested() or dtype == pl.Binary:
         raise UnusableTypeError("nested values" if dtype.is_nested() else "binary data")
     if isinstance(dtype, pl.BaseExtension):
@@ -198,16 +202,26 @@ def declared_order(raw: Any) -> Cells | None:
 def _labels(text: pl.Series) -> Labels:
     import polars as pl
 
+    if len(text) < _FEW_ROWS:
+        own = _from_list(text.to_list()).text
+        return own or Labels(np.empty(0, np.int32), ())
     kind = pl.Categorical(categories := pl.Categories.random())
     if len(text) < 100_000:
         coded = text.cast(kind)
     else:  # The streaming engine uses every core, but takes longer to start.
         coded = text.to_frame().lazy().cast(kind).collect(engine="streaming").to_series()
-    codes = coded.to_physical().cast(pl.Int32)
+    codes = coded.to_physical()
     if codes.has_nulls():
-        codes = codes.fill_null(-1)
-    levels = categories.to_series().to_list()
-    return Labels(codes.to_numpy(), tuple(level or "" for level in levels))
+        codes = codes.fill_null(2**32 - 1)  # As a signed integer it is -1.
+    return Labels(codes.to_numpy().view(np.int32), tuple([level or "" for level in categories]))
+
+
+def is_float(raw: Any) -> bool:
+    """Whether the column's type is floating point, so that its cells need no looking at."""
+    dtype: Any = getattr(raw, "dtype", None)
+    if isinstance(dtype, np.dtype):
+        return dtype.char in "df"
+    return library(raw) == "polars" and dtype.is_float()
 
 
 def is_polars_text(raw: Any) -> bool:

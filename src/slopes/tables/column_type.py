@@ -14,7 +14,7 @@ import numpy as np
 from slopes.columns import Kind
 from slopes.compute.arrays import library
 from slopes.dates import any_days, duration
-from slopes.tables.cells import Cells, cells_of, is_polars_text, period_starts
+from slopes.tables.cells import Cells, cells_of, is_float, is_polars_text, period_starts
 from slopes.tables.numerals import any_number
 from slopes.tables.options import ReadOptions
 from slopes.tables.raw import RawTable
@@ -23,6 +23,8 @@ CLOCK = "h:mm:ss"
 """The unit of a column of times such as 30:15:00."""
 _SAMPLE_ROWS = 120
 _ENOUGH_CELLS = 20
+_LISTED_STEP = 32
+"""Listing so many times the sample takes no longer than asking Polars to pick it."""
 _EXACT_INTEGERS = 2**53
 _WITH_UNIT = re.compile(r"(-?[\d.,]++) ?([^\d.,]{1,10}\d?)")
 
@@ -54,8 +56,8 @@ class ColumnType:
 
 def infer_type(raw_table: RawTable, index: int, options: ReadOptions) -> ColumnType:
     """The kind that most cells have, so that a few stray words do not make numbers categories."""
-    if getattr(getattr(raw_table.head.columns[index], "dtype", None), "char", "") in ("d", "f"):
-        return ColumnType("number")  # NumPy's floats need no looking at.
+    if is_float(raw_table.head.columns[index]):
+        return ColumnType("number")
     sample: list[Any] = []
     has_markers = has_digits = False
     # A file that quotes its text, but not its numbers, has types of a kind.
@@ -92,7 +94,7 @@ def _ever_more_rows(raw_table: RawTable, index: int) -> Iterator[Any]:
     head = raw_table.head.columns[index]
     step = len(head) // _SAMPLE_ROWS | 1  # An odd step cannot fall in with alternating rows.
     if is_polars_text(head):
-        yield (head.gather_every(step) if step > 1 else head).to_list()
+        yield head.gather_every(step).to_list() if step > _LISTED_STEP else head.to_list()[::step]
     else:
         yield (head.iloc if library(head) == "pandas" else head)[::step]
     if step > 1 or raw_table.head.progress < 1:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -120,8 +121,8 @@ def plain_spellings(levels: Collection[str]) -> dict[str, str]:
     A number that is itself a level, or that several levels share, has "".
     """
     found = defaultdict(list)
-    for level in levels:
-        number = None if level.isalnum() else any_number(level)
+    for level in filterfalse(str.isalnum, levels):
+        number = any_number(level)
         if number and (plain := _number_label(number)) != level:
             found[plain].append(level)
     return {

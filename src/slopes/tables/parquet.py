@@ -36,9 +36,13 @@ class Parquet(RawTable):
             schema = self._scan.collect_schema()
             self.names, self._types = tuple(schema), schema.dtypes()
             readable = [index for index, kind in enumerate(self._types) if not _unreadable(kind)]
-            top = self._selected(readable).head(_HEAD_ROWS).collect()
-        self._top = dict(zip(readable, top.get_columns(), strict=True))
-        self.head = self._raw_batch(LazyColumns(self._top_of, len(self.names)), 0, top.height)
+            # The type of floats says all that their first rows could.
+            self._top = {index: pl.Series(dtype=pl.Float64) for index in readable}
+            if telling := [index for index in readable if not self._types[index].is_float()]:
+                top = self._selected(telling).head(_HEAD_ROWS).collect()
+                self._top |= zip(telling, top.get_columns(), strict=True)
+        rows = min(self._rows, _HEAD_ROWS)
+        self.head = self._raw_batch(LazyColumns(self._top_of, len(self.names)), 0, rows)
 
     def raw_batches(self, wanted: Mapping[int, str | None]) -> Iterator[RawBatch]:
         readable = [index for index in wanted if index in self._top] or list(self._top)[:1]

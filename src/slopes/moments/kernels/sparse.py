@@ -95,15 +95,12 @@ def _quadratic(
 
 
 def there_and_back(
-    X: Mixed, v: Floats, anchor: Floats, level: float, weights: Floats | None
+    X: Mixed, v: Floats, anchor: Floats, fitted: Floats, weights: Floats | None
 ) -> tuple[Floats, float]:
-    """(X − anchor)ᵀ r and Σ r, for r = weights ((X − anchor) v − level).
-
-    The anchor is zero in the sparse columns.
-    """
+    """As in `products`, from the start `fitted`. The anchor is zero in the sparse columns."""
     sparse, product = X.sparse, np.zeros(len(v))
-    fitted = X.dense.times(v[X.at], anchor[X.at]) if len(X.at) else np.zeros(X.shape[0])
-    fitted -= level
+    if len(X.at):
+        fitted += X.dense.times(v[X.at], anchor[X.at])
     weights = np.empty(0) if weights is None else np.array(weights, dtype=np.float64)
     _both(sparse.indptr, sparse.indices, sparse.data, np.array(v), weights, fitted, product)
     product[X.at] = X.dense.transposed_times(fitted, anchor[X.at])

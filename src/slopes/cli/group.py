@@ -1,16 +1,29 @@
-"""Pointing from other libraries' names for options to the command line's own."""
+"""The group of commands. It points from other libraries' names for options to its own."""
 
 from __future__ import annotations
 
+import signal
+import sys
 from typing import Any
 
-from typer.core import TyperGroup
+import click
 
 from slopes.checks import our_name_for
 from slopes.errors import InputError
 
 
-class HintingCommands(TyperGroup):
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (
+            KeyboardInterrupt
+        ):  # Click would exit with 1, which says that a fit did not converge.
+            sys.exit(128 + signal.SIGINT)
+
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, command, words = super().resolve_command(ctx, args)
         own = [str(parameter.name) for parameter in command.params] if command else []
