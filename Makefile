@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet
 # These two variables pin NumPy's BLAS to an older processor, which would slow the peers.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE ADELIE_PYTHON=$(VENV)-adelie/bin/python $(BIN)/python
 
-.PHONY: demo test lint bench accuracy scale coverage
+.PHONY: demo test lint bench accuracy scale coverage conformance
 
 demo: $(VENV)/installed
 	$(BIN)/slopes demo
@@ -26,8 +26,8 @@ bench: $(VENV)/installed-test $(VENV)/installed-bench $(VENV)-adelie/installed
 accuracy scale: $(VENV)/installed-test
 	$(BENCH) -m benchmarks.$@
 
-coverage: $(VENV)/installed-test
-	$(BENCH) -m benchmarks.coverage $(ARGS)
+coverage conformance: $(VENV)/installed-test
+	$(BENCH) -m benchmarks.$@ $(ARGS)
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

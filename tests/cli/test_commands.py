@@ -5,6 +5,8 @@ import pty
 import signal
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -236,3 +238,8 @@ slopes.cli.main()"""
     assert (done.returncode, done.stderr) == (128 + number, b"")
     assert {path.name for path in tmp_path.iterdir()} == {"houses.csv", "m.json"}
     assert (tmp_path / "m.json").read_text() == "old"
+
+
+def test_version(run):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert run("--version").out == f"slopes {project['version']}\n"

@@ -1,7 +1,7 @@
 """The route for other libraries' arrays: on a stand-in device, and on any GPU."""
 
-import dataclasses
 import sys
+from types import SimpleNamespace
 
 import array_api_strict as strict
 import numpy as np
@@ -14,32 +14,6 @@ from slopes.compute.arrays import on_host
 from slopes.data import dataset, devices
 
 DEVICE = strict.Device("device1")  # It refuses to be read as a NumPy array, as a GPU's does.
-
-
-def cupy_or_skip():
-    cupy = pytest.importorskip("cupy", reason="needs CuPy and an NVIDIA GPU")
-    if not cupy.cuda.is_available():
-        pytest.skip("needs an NVIDIA GPU")
-    return cupy
-
-
-@pytest.fixture(
-    params=[
-        "strict",
-        "torch",
-        pytest.param("cupy", marks=pytest.mark.gpu),
-        pytest.param("cuda", marks=pytest.mark.gpu),
-    ]
-)
-def send(request):
-    if request.param == "strict":
-        return lambda array: strict.asarray(array, device=DEVICE)
-    if request.param == "cupy":
-        return cupy_or_skip().asarray
-    torch = pytest.importorskip("torch", reason="needs PyTorch")
-    if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs an NVIDIA GPU")
-    return lambda array: torch.asarray(array, device="cuda" if request.param == "cuda" else "cpu")
 
 
 @pytest.fixture
@@ -109,20 +83,21 @@ def test_intervals_stay_on_the_device_and_nan_is_placed(send, rows):
         slopes.fit_arrays(send(X), send(y))
 
 
-@dataclasses.dataclass
-class StandIn:
-    def asarray(self, array):
-        return strict.asarray(array, device=DEVICE)
+def stand_in():
+    return lambda array: strict.asarray(array, device=DEVICE)
 
 
 @pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("loss", ["squared", "huber"])
 def test_a_table_streams_through_the_device(houses, monkeypatch, real, loss):
     if real:
-        cupy_or_skip()
+        try:
+            devices.gpu()
+        except slopes.InputError as error:
+            pytest.skip(str(error))
     else:
-        monkeypatch.setattr(devices, "gpu", StandIn)
-        monkeypatch.setattr(dataset, "gpu", StandIn)
+        monkeypatch.setattr(devices, "gpu", stand_in)
+        monkeypatch.setattr(dataset, "gpu", stand_in)
     there, here = (
         slopes.fit("price ~ .", houses, loss=loss, device=device) for device in ("cuda", None)
     )
@@ -131,8 +106,7 @@ def test_a_table_streams_through_the_device(houses, monkeypatch, real, loss):
 
 
 @pytest.mark.gpu
-def test_the_callers_stream_is_used(rows):
-    cupy = cupy_or_skip()
+def test_the_callers_stream_is_used(rows, cupy):
     with cupy.cuda.Stream(non_blocking=True):
         X = cupy.asarray(rows[0])
         for _ in range(200):  # Work that is still queued when the fit starts.
@@ -143,5 +117,40 @@ def test_the_callers_stream_is_used(rows):
 
 def test_there_is_no_silent_fallback(houses, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
+    monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(slopes.InputError, match=r"slopes\[gpu\]"):
         slopes.fit_arrays(houses.area, houses.price, device="cuda")
+
+
+def library_with(has_gpu, sent):
+    """What slopes uses of CuPy or PyTorch, to send arrays to the stand-in device."""
+
+    def asarray(array, **options):
+        sent.append(options)
+        return stand_in()(array)
+
+    return SimpleNamespace(cuda=SimpleNamespace(is_available=lambda: has_gpu), asarray=asarray)
+
+
+@pytest.mark.parametrize(
+    ("gpus", "options"),
+    [
+        ({"cupy": True}, {}),
+        ({"torch": True}, {"device": "cuda"}),
+        ({"cupy": False, "torch": True}, {"device": "cuda"}),
+    ],
+)
+def test_whichever_library_has_the_gpu_sends_the_rows(rows, monkeypatch, gpus, options):
+    sent = []
+    for name in "cupy", "torch":
+        module = library_with(gpus[name], sent) if name in gpus else None
+        monkeypatch.setitem(sys.modules, name, module)
+    assert devices.gpu()(rows[0]).device == DEVICE
+    assert sent == [options]
+
+
+def test_a_library_without_a_gpu_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    monkeypatch.setitem(sys.modules, "torch", library_with(False, []))
+    with pytest.raises(slopes.InputError, match="torch found none"):
+        devices.gpu()

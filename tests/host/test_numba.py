@@ -72,3 +72,38 @@ def test_with_compiling_disabled(python):
     printed = python(script + LASSO, NUMBA_DISABLE_JIT="1")
     right = [0, *range(9), 0, *range(9), 0, 1, 2, 2, 1.5]
     np.testing.assert_allclose(list(map(float, printed.split())), right, atol=1e-7)
+
+
+SMALL_JOBS = """
+    import hashlib, sys
+    import numpy as np, scipy.sparse, slopes
+
+    def small_jobs():
+        random = np.random.default_rng(0)
+        X = random.normal(size=(24_000, 9))
+        y = X @ np.arange(9) + random.normal(size=len(X))
+        table = {"x": X[:, 0], "z": X[:, 1], "y": y, "g": np.arange(len(X)) % 30}
+        models = [
+            slopes.fit_arrays(X, y),
+            slopes.fit_arrays(scipy.sparse.csr_array(X * (X > 1)), y),
+            slopes.fit_arrays(X, y, loss="huber"),
+            slopes.fit_arrays(X, y > 0, loss="logistic"),
+            slopes.fit_arrays(X.reshape(-1, 90), y[::10], penalty="lasso", strength=0.01),
+            slopes.fit("y ~ x + C(g)", table),
+            slopes.fit("y ~ x | g", table, cluster="g"),
+            slopes.fit_groups("y ~ x + z", table, by="g")[3],
+        ]
+        figures = [(model.coef, model.stderr, model.heldout_rmse) for model in models]
+        print(hashlib.sha256(repr(figures).encode()).hexdigest(), "numba" in sys.modules)
+
+    small_jobs()
+    large = np.random.default_rng(1).normal(size=(50_000, 20))
+    slopes.fit_arrays(large[:, 1:], large[:, 0], penalty="lasso", strength=0.001)
+    small_jobs()
+"""
+
+
+def test_small_jobs_do_without_numba_and_give_the_same_bits_once_it_is_loaded(python):
+    before, loaded_before, after, loaded_after = python(SMALL_JOBS).split()
+    assert (loaded_before, loaded_after) == ("False", "True")
+    assert before == after

@@ -19,9 +19,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (
-            KeyboardInterrupt
-        ):  # Click would exit with 1, which says that a fit did not converge.
+        except KeyboardInterrupt:  # Click would exit with 1, as for a fit that did not converge.
             sys.exit(128 + signal.SIGINT)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:

@@ -12,7 +12,7 @@ from slopes.rows.block import Block
 from slopes.rows.line import Line
 
 _BLURRED = 1e3
-"""Past this variance inflation, the mixes that the moments give have lost digits that would show."""
+"""Past this variance inflation, the mixes from the moments have lost digits that would show."""
 
 
 def shortest_line(line: Line, whitening: Whitening, data: Data, intercept: bool) -> Line:
