@@ -123,7 +123,9 @@ def test_float32_years_and_their_squares(random, exact):
     heights = (0.01 * (years - 2000) ** 2 + random.normal(size=40)).astype(np.float32)
     X = np.column_stack([years, years**2])
     model = LinearRegression().fit(np.tile(X, (25_000, 1)), np.tile(heights, 25_000))
-    assert_allclose([model.intercept_, *model.coef_], exact(X.astype(float), heights), rtol=1e-10)
+    right = exact(X.astype(float), heights)
+    assert [model.intercept_, *model.coef_] == np.float32(right).tolist()
+    assert_allclose(model.predict(X.astype(float)), right[0] + X @ right[1:], atol=1e-9)
 
 
 @pytest.mark.parametrize("formula", ["y ~ x^3", "y ~ poly(x, 3)", "y ~ I(x*x*x)"])
