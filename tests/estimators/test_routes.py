@@ -120,3 +120,20 @@ def test_redundant_columns_under_a_link_get_the_shortest_slopes(random):
     slope = theirs.PoissonRegressor(alpha=0, tol=1e-12).fit(x[:, None], y).coef_
     model = ours.PoissonRegressor(alpha=0).fit(np.column_stack([x, 2 * x]), y)
     assert_allclose(model.coef_, slope * [1 / 5, 2 / 5], rtol=1e-7)
+
+
+@pytest.mark.parametrize("alphas", [[0.1, 30, 1000], np.logspace(-1, 3, 13), [0, 30]])
+def test_few_or_many_ridges_on_many_columns(random, alphas):
+    X = random.normal(size=(700, 260))
+    y = X[:, :9].sum(axis=1) + random.normal(size=700)
+    mine, peer = (side.RidgeCV(alphas, cv=3).fit(X, y) for side in (ours, theirs))
+    assert (mine.alpha_, mine.best_score_) == pytest.approx((peer.alpha_, peer.best_score_))
+
+
+@pytest.mark.parametrize("C", [1, 1e4])
+@pytest.mark.parametrize("width", [256, 257])
+def test_logistic_loss_on_many_columns(random, width, C):
+    X = random.normal(size=(1500, width)) + random.normal(size=(1500, 1))
+    y = random.logistic(size=1500) < X[:, 0]
+    peer = theirs.LogisticRegression(C=C, solver="newton-cholesky", tol=1e-12).fit(X, y)
+    assert_allclose(ours.LogisticRegression(C=C).fit(X, y).coef_, peer.coef_, atol=1e-6)

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 import scipy.stats
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from pytest import approx
@@ -232,3 +233,15 @@ def test_a_missing_label_is_refused(gap):
         slopes.fit_arrays(
             [1, 2, 3, 4], [1, 3, 2, 5], cluster=np.array(["a", "b", gap, "a"], object)
         )
+
+
+@pytest.mark.parametrize("count", [12, 700])
+@pytest.mark.parametrize("kind", [np.int64, np.uint64, float, str, object, bytes, "M8[s]"])
+def test_labels_of_any_type_are_the_same_clusters(random, kind, count):
+    x, y, codes = *random.normal(size=(2, 3000)), random.integers(0, count, 3000)
+    weights = 1.0 * (codes != 5)
+    peer = sm.OLS(y[codes != 5], sm.add_constant(x[codes != 5]))
+    right = peer.fit(cov_type="cluster", cov_kwds={"groups": codes[codes != 5]}).bse
+    labels = (codes * 1_000_003).astype(kind)
+    model = slopes.fit_arrays(x, y, weights, cluster=labels, errors="hc1")
+    assert list(model.stderr.values()) == pytest.approx(right)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from math import ceil
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopes.compute.arrays import Array, Floats, Indices, is_foreign, on_host
+from slopes.compute.codes import factorised
 from slopes.data.matrices import AnyDesign, column_names
 from slopes.data.times import MOST_TRIED
 from slopes.errors import InputError
@@ -75,13 +77,23 @@ def _one_a_row(values: Any, name: str, count: int) -> NDArray[Any]:
 
 def _numbered(labels: NDArray[Any], counts: NDArray[np.bool_]) -> tuple[Indices, int]:
     """Each row's cluster as a number, and how many clusters have a row that `counts`."""
-    distinct = set(labels.tolist()) if labels.dtype == object else np.unique(labels).tolist()
+    if labels.dtype.kind in "OSU":  # Text is far slower to sort than to look up.
+        cells = labels.tolist()
+        places = {label: k for k, label in enumerate(dict.fromkeys(cells))}
+        _check_none_missing(places)
+        order, distinct = factorised(np.array(list(map(str, places))))
+        codes = order[np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))]
+    else:
+        codes, distinct = factorised(labels)
+        _check_none_missing(distinct[-1:].tolist())  # NaN sorts last.
+    used = np.bincount(codes[counts], minlength=len(distinct)) > 0
+    return (used.cumsum() - used)[codes], int(used.sum())
+
+
+def _check_none_missing(labels: Iterable[Any]) -> None:
     # pandas' NA is neither equal to itself nor unequal.
-    if any(label is None or (label != label) is not False for label in map(_plain, distinct)):
+    if any(label is None or (label != label) is not False for label in map(_plain, labels)):
         raise InputError("cluster must hold a label for each row, with none missing.")
-    labels = labels.astype(str) if labels.dtype == object else labels
-    names = np.unique(labels[counts])
-    return np.searchsorted(names, labels), len(names)
 
 
 def _plain(label: Any) -> Any:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from slopes.columns import Account, Field
@@ -92,6 +92,7 @@ class Dataset:
         knots, orders = knots_of(formula, self.store, stats), self.row_spec.orders
         return Design.of(formula, stats.levels, stats.ranges, raw_powers, orders, knots)
 
+    @cached_property
     def groups(self) -> tuple[str, ...]:
         """The names of the groups, in the order that they are numbered."""
         assert self.row_spec.by is not None
@@ -122,7 +123,8 @@ class Dataset:
         # An effect's levels may be millions, and need no order.
         coders = {e.name: Coder(self.stats.levels[e.name]) for e in keys.effects}
         for source in set(sources.values()) - set(coders):
-            coders[source] = Coder(in_order(self.stats.levels[source]))
+            is_group = source == self.row_spec.by
+            coders[source] = Coder(self.groups if is_group else in_order(self.stats.levels[source]))
         sources |= {effect.key: effect.name for effect in keys.effects}
         readers: dict[str, Any] = {k: partial(numbered, s, coders[s]) for k, s in sources.items()}
         return readers | {time.key: partial(as_read, backticked(time.name)) for time in keys.times}

@@ -36,7 +36,7 @@ def fit_by_group(formula: str, data: object, by: str, options: Options) -> Group
     if not isinstance(by, str):
         raise InputError("by must be a column's name, as text.")
     with open_dataset([formula], data, options, by=by) as dataset:
-        names, design = dataset.groups(), dataset.design()
+        names, design = dataset.groups, dataset.design()
         batch = _batched(dataset, design, names)
         counts = batch.moments.count if batch else _counts(dataset, names)
         batched = batch.sound if batch else np.zeros(len(names), dtype=np.bool_)

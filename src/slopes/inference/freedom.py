@@ -55,13 +55,17 @@ class OwnFreedoms(Freedoms):
     def along(self, directions: Floats) -> Floats:
         if not len(self.own):
             return super().along(directions)
-        shares = _squared_correlations(directions, self.directions, None)
-        nearest, same = shares.argmax(axis=1), shares.max(axis=1) > _SAME
+        shares = _squared_correlations(self.directions, directions, None)  # A column for each.
+        same = np.flatnonzero(shares.max(axis=0) > _SAME)
+        nearest = shares[:, same].argmax(axis=0)
         if (bias := self.covariance.bias) is not None:  # It is large along what few clusters carry.
-            shares = np.maximum(shares, _squared_correlations(directions, self.directions, bias))
+            shares = np.maximum(shares, _squared_correlations(self.directions, directions, bias))
         # The first whitened variable is the level's. Nothing of it bears on a contrast of slopes.
-        shares[np.ix_(directions[:, 0] == 0, self.directions[:, 0] != 0)] = 0
-        return np.where(same, self.own[nearest], self._least(shares * self.counted))
+        shares[np.ix_(self.directions[:, 0] != 0, directions[:, 0] == 0)] = 0
+        shares[~self.counted] = 0
+        freedom = self._least(shares)
+        freedom[same] = self.own[nearest]
+        return freedom
 
     def joint_pvalue(self, basis: Floats | None, gaps: Floats, f: float, count: int) -> float:
         within = self.directions[:, 1:] if basis is None else self.directions @ basis
@@ -98,12 +102,14 @@ class OwnFreedoms(Freedoms):
 
     def _least(self, shares: Floats) -> Floats:
         lacking = np.isnan(self.own)
-        unsure = (shares / np.where(lacking, 1.0, self.own)).max(axis=-1)
+        unsure = (shares.T * (1 / np.where(lacking, 1.0, self.own))).max(axis=-1)
         least = 1 / np.maximum(unsure, 1 / self.most)
-        return np.where(shares[..., lacking].max(axis=-1, initial=0) > 0.5, np.nan, least)
+        return np.where(shares[lacking].max(axis=0, initial=0) > 0.5, np.nan, least)
 
 
 def _squared_correlations(rows: Floats, others: Floats, metric: Floats | None) -> Floats:
     own, theirs = (rows, others) if metric is None else (rows @ metric, others @ metric)
-    lengths = np.outer(np.vecdot(own, rows), np.vecdot(theirs, others))
-    return np.minimum((own @ others.T) ** 2 / np.maximum(lengths, 1e-300), 1)
+    shares = (own / np.sqrt(np.maximum(np.vecdot(own, rows), 1e-300))[:, None]) @ others.T
+    shares /= np.sqrt(np.maximum(np.vecdot(theirs, others), 1e-300))
+    shares *= shares
+    return np.minimum(shares, 1, out=shares)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from slopes.compute.arrays import Floats, Indices, on_host
+from slopes.compute.codes import distinct_of
 from slopes.compute.policy import use_kernels
 from slopes.rows.block import Block, Rows
 from slopes.rows.matrix import Dense, Matrix
@@ -53,7 +54,7 @@ def _all_of(lists: list[Indices]) -> Indices:
     low, high = min(own[0] for own in lists), max(own[-1] for own in lists)
     if high - low < 2 * sum(map(len, lists)):
         return np.arange(low, high + 1)
-    return np.unique(np.concatenate(lists))
+    return distinct_of(np.concatenate(lists))
 
 
 def compact(keys: Indices, count: int) -> tuple[Indices, Indices]:

@@ -40,10 +40,16 @@ class Deflated:
     """One in each column, of the length at which the curvature along it is 1."""
 
     def solve(self, gradient: Floats) -> Floats:
-        return self.scaling.solve(gradient) + self.directions @ (gradient @ self.directions)
+        step = self.scaling.solve(gradient)
+        return (
+            step + self.directions @ (gradient @ self.directions) if self.directions.size else step
+        )
 
     def norm(self, gradient: Floats) -> Floats:
-        return np.hypot(self.scaling.norm(gradient), np.linalg.norm(gradient @ self.directions))
+        norm = self.scaling.norm(gradient)
+        if not self.directions.size:
+            return norm
+        return np.hypot(norm, np.linalg.norm(gradient @ self.directions))
 
     @property
     def gain(self) -> float:

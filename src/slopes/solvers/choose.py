@@ -51,6 +51,8 @@ _PASSES = 50
 """Conjugate gradient most often takes about so many."""
 _PASS_OVERHEAD, _A_MOMENT = 50_000, 40
 """Starting a pass, and whitening each moment, take as long as a pass over so many entries."""
+_FEW_STRENGTHS = 12
+"""Whitening for so many takes less time than the decomposition that serves them all."""
 _ROTATED_CELLS = 2**25
 """A rotation writes out the rows, so it is for data of up to so many numbers."""
 
@@ -198,7 +200,10 @@ def solve_path(data: Data, spec: Specification, strengths: Floats) -> list[Line]
             lines.append(solve(data, own).line)
         return lines
     if isinstance(data, DenseData) and spec.penalty.smooth:
-        return ridge_path(data, spec, strengths)
+        weakest = strengths.min() * spec.penalty.l2 * data.moments.weight
+        few = data.rows.width > NARROW and len(strengths) <= _FEW_STRENGTHS
+        if not (few and (weakest > FLAT * data.moments.squares[:-1]).all()):
+            return ridge_path(data, spec, strengths)
     return warm_path(data, spec, strengths)
 
 
@@ -234,7 +239,8 @@ def kind_for_coefficients(
     by_passes = width > count or (entries is not None and _passes_cost_less(count, width, entries))
     if by_passes and width > NARROW and not isinstance(loss, Quantile):
         return ImplicitData
-    if loss.family and width <= MAX_WIDTH and count >= 10 * max(FEWEST_ROWS, ROWS_A_COLUMN * width):
+    tall = count >= 10 * max(FEWEST_ROWS, ROWS_A_COLUMN * width)
+    if loss.family and width <= MAX_WIDTH and (tall or (width > NARROW and entries is None)):
         return RoughData
     return kind_for(width)
 

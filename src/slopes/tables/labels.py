@@ -9,20 +9,17 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import filterfalse
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from slopes.columns import Convention, Labels, WholeNumbers
+from slopes.compute.codes import factorised
 from slopes.tables.cells import Cells
 from slopes.tables.column_type import ColumnType
 from slopes.tables.numerals import ERRORS, MARKERS, any_number, plain_number, signs_in
 from slopes.tables.options import ReadOptions
 
 _MANY = 500
-_FIRST_LOOK = 20
-"""So many rows for each level most often show them all."""
 _WORDS = re.compile(r"(?!(?i:true|false|inf|n\S{1,3}$))[A-Za-z][!-~]*(?: [!-~]+)*")
 """Most labels are plainly no number, date, truth value or NA, and need no second look."""
 
@@ -44,7 +41,7 @@ class LabelReader:
         """Only distinct cells are spelt; "" stands for a missing one meanwhile."""
         codes, labels = None, []
         if cells.values is not None:
-            codes, distinct = _factorised(cells.values)
+            codes, distinct = factorised(cells.values)
             if distinct.dtype.kind in "iu" and not self.options.missing_values:
                 if len(distinct) > _MANY and cells.text is None and not self.convention.spellings:
                     return Labels(codes.astype(np.int32, copy=False), WholeNumbers(distinct))
@@ -56,6 +53,8 @@ class LabelReader:
             own = cells.text.codes
             codes = own if codes is None else np.where(own < 0, codes, own + len(labels))
             quick = self.column_type.kind == "text" and not self.options.missing
+            if quick and not labels and _are_distinct_words(cells.text.levels):
+                return cells.text
             labels += [
                 level if quick and _WORDS.fullmatch(level) else self.of_text(level)
                 for level in cells.text.levels
@@ -115,6 +114,10 @@ class LabelReader:
         return number if is_padded else label
 
 
+def _are_distinct_words(levels: Collection[str]) -> bool:
+    return all(map(_WORDS.fullmatch, levels)) and len(set(levels)) == len(levels)
+
+
 def plain_spellings(levels: Collection[str]) -> dict[str, str]:
     """For levels such as "2.50" and "$3", the label of the bare number, "2.5" or "3", with them.
 
@@ -129,22 +132,6 @@ def plain_spellings(levels: Collection[str]) -> dict[str, str]:
         plain: typed[0] if len(typed) == 1 and plain not in levels else ""
         for plain, typed in sorted(found.items())
     }
-
-
-def _factorised(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Codes, and the values that they stand for. Integers close together need no sort."""
-    if values.dtype.kind == "i" and len(values):
-        low, high = int(values.min()), int(values.max())
-        if high - low < len(values):
-            above = np.subtract(values, low, dtype=np.intp) if low else values
-            used = np.zeros(high - low + 1, np.bool_)
-            used[above[: _FIRST_LOOK * len(used)]] = True
-            if not used.all():
-                used[above] = True
-            codes = above if used.all() else (used.cumsum(dtype=np.int32) - 1).take(above)
-            return codes, low + used.nonzero()[0]
-    distinct = np.unique(values)
-    return distinct.searchsorted(values), distinct
 
 
 def _number_label(number: str) -> str:
