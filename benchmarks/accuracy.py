@@ -2,48 +2,40 @@
 
 from __future__ import annotations
 
-import json
 import warnings
-from collections.abc import Iterable
-from pathlib import Path
 
-import numpy as np
 import statsmodels.api as sm
 from sklearn.linear_model import LinearRegression
 
 import slopes
+from benchmarks.public_data import FOLDER, NIST, Certified, correct_digits, how_to_get
 
-NIST = Path(__file__).parents[2] / "shared" / "data" / "nist"
 
-
-def digits(found: Iterable[float], certified: list[str]) -> str:
-    """The certified values have 15."""
-    pairs = zip(found, map(float, certified), strict=True)
-    error = max(abs(ours - right) / (abs(right) or 1) for ours, right in pairs)
-    return f"{np.clip(-np.log10(error + 1e-300), 0, 15) + 0.0:.1f}"
+def digits_of_each(right: Certified) -> list[float]:
+    (X, y), intercept = right.arrays, right.intercept
+    model = slopes.fit(right.formula, right.table, errors="classical")
+    peer = LinearRegression(fit_intercept=intercept).fit(X, y)
+    fits = (
+        model.coef.values(),
+        slopes.fit_arrays(X, y, intercept=intercept).coef.values(),
+        [peer.intercept_, *peer.coef_] if intercept else peer.coef_,
+        sm.OLS(y, sm.add_constant(X) if intercept else X).fit().params,
+    )
+    of_errors = correct_digits(model.stderr.values(), right.stderr)
+    return [*(correct_digits(fit, right.coef) for fit in fits), of_errors]
 
 
 def main() -> None:
     warnings.simplefilter("ignore")
+    files = {name: f"nist/{name}.dat" for name in NIST}
+    for file in files.values():
+        if not (FOLDER / file).exists():
+            raise SystemExit(how_to_get(file))
     print("| problem | formula | arrays | scikit-learn | statsmodels | formula's standard errors |")
     print("|---|---:|---:|---:|---:|---:|")
-    for name, right in json.loads((NIST / "certified.json").read_text()).items():
-        path, degree, intercept = NIST / f"{name}.csv", right["degree"], right["intercept"]
-        table = np.loadtxt(path, delimiter=",", skiprows=1)
-        X, y = table[:, 1:] ** np.arange(1, degree + 1) if degree else table[:, 1:], table[:, 0]
-        formula = (f"y ~ poly(x, {degree})" if degree else "y ~ .") + " - 1" * (not intercept)
-        model = slopes.fit(formula, path, errors="classical")
-        peer = LinearRegression(fit_intercept=intercept).fit(X, y)
-        fits = (
-            model.coef.values(),
-            slopes.fit_arrays(X, y, intercept=intercept).coef.values(),
-            [peer.intercept_, *peer.coef_][not intercept :],
-            sm.OLS(y, sm.add_constant(X) if intercept else X).fit().params,
-        )
-        cells = [digits(fit, right["coef"]) for fit in fits]
-        print(
-            f"| {name} | {' | '.join(cells)} | {digits(model.stderr.values(), right['stderr'])} |"
-        )
+    for name, file in files.items():
+        cells = (f"{digits:.1f}" for digits in digits_of_each(Certified.read(FOLDER / file)))
+        print(f"| {name} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

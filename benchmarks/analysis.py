@@ -27,10 +27,11 @@ def _errors(model: Any) -> Any:
     return list(model.stderr.values()) if isinstance(model, slopes.Model) else model
 
 
-def robust_errors(rows: int, width: int, target: float) -> Race:
+def robust_errors(rows: int, width: int, target: float, errors: Any = "robust") -> Race:
+    """The default also looks among the inputs for a time, which the peer does not."""
     X, y = arrays(rows, width)
     peer = {"statsmodels": lambda: sm.OLS(y, sm.add_constant(X)).fit(cov_type="HC3").bse}
-    return Race(lambda: _errors(slopes.fit_arrays(X, y)), peer, target, same=list)
+    return Race(lambda: _errors(slopes.fit_arrays(X, y, errors=errors)), peer, target, same=list)
 
 
 def with_category(rows: int, levels: int, library: str) -> Race:

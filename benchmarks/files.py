@@ -15,10 +15,11 @@ import statsmodels.api as sm
 
 import slopes
 from benchmarks.data import formula, frame, inputs
+from benchmarks.public_data import FOLDER
 from benchmarks.timing import Job, Race
 
 SLOPES = str(Path(sys.executable).with_name("slopes"))
-LONDON = Path(__file__).parents[2] / "shared" / "data" / "london" / "London.csv"
+LONDON = FOLDER / "london" / "London.csv"
 ROWS = 5_000_000
 
 
@@ -125,7 +126,8 @@ def jobs(folder: str) -> Iterator[Job]:
     for suffix in "csv", "parquet":
         name = f"fit, {ROWS:,} rows of {suffix}"
         yield f"{name}, classical, all 9 columns", partial(beside_reading, folder, suffix, 8)
-        yield f"{name}, classical, 3 of 9 columns", partial(beside_reading, folder, suffix, 2)
+        if suffix == "csv":  # That of Parquet is among the first jobs.
+            yield f"{name}, classical, 3 of 9 columns", partial(beside_reading, folder, suffix, 2)
         yield f"{name}, classical, 9 and a category", partial(beside_reading, folder, suffix, 8, 50)
         yield f"{name}, default options", partial(beside_statsmodels, folder, suffix)
     if LONDON.exists():

@@ -40,7 +40,7 @@ def small_formula(levels: int) -> Race:
     return Race(lambda: sorted(slopes.fit(text, table).stderr.values()), peer, 3, same=list)
 
 
-def sparse(name: str, rows: int, width: int) -> Race:
+def sparse(name: str, rows: int, width: int, **options: Any) -> Race:
     random = np.random.default_rng(0)
     X = scipy.sparse.random_array((rows, width), density=0.005, rng=0, format="csr")
     y = X @ random.standard_normal(width) + random.standard_normal(rows)
@@ -52,19 +52,26 @@ def sparse(name: str, rows: int, width: int) -> Race:
         u = np.abs(residual) / model.scale_
         return model.scale_ * (1 + np.where(u < 1.35, u * u, 2.7 * u - 1.35**2)).sum() + ridge.sum()
 
-    ours, peer = (partial(getattr(m, name)().fit, X, y) for m in (estimators, linear_model))
+    ours, peer = (
+        partial(getattr(m, name)(**options).fit, X, y) for m in (estimators, linear_model)
+    )
     return Race(ours, {"scikit-learn": peer}, 1, objective)
 
 
 def jobs(folder: str) -> Iterator[Job]:
     yield "a new process with one fit_arrays, 5,000 × 9", first_fit
-    yield "fit_arrays with HC3, 443 × 11", partial(robust_errors, 443, 11, 1)
+    yield "fit_arrays and its errors, 443 × 11", partial(robust_errors, 443, 11, 1)
+    yield 'the same with errors="hc3"', partial(robust_errors, 443, 11, 1, "hc3")
     yield "a formula, 443 × 8", partial(small_formula, 0)
     yield "a formula, 443 × 8 and 5 levels", partial(small_formula, 5)
     yield "LinearRegression, 900 × 5", lambda: race(*arrays(900, 5))
-    for name in "Ridge", "LinearRegression", "HuberRegressor":
+    for name in "Ridge", "LinearRegression":
         for width in 2000, 2100:
             yield f"{name}, sparse 2,500 × {width:,}", partial(sparse, name, 2500, width)
+    yield "Ridge(tol=1e-8), sparse 2,500 × 2,000", partial(sparse, "Ridge", 2500, 2000, tol=1e-8)
+    for rows, width in (20_000, 2000), (20_000, 2100), (2500, 2000):
+        job = partial(sparse, "HuberRegressor", rows, width)
+        yield f"HuberRegressor, sparse {rows:,} × {width:,}", job
     yield "fit_groups, 30 groups in 3,001 × 3", partial(groups, 3001, 30, 0.5)
     yield "fit_groups, 10,000 groups in 2,000,000 × 3", partial(groups, 2_000_000, 10_000, 2)
     yield (

@@ -11,9 +11,9 @@ import slopes
 HOUSES, LINE = slopes.houses(), "price ~ area"
 
 
-def save(figure, name, dpi=80):
+def save(figure, name):
     """With few colours, which keeps the file small."""
-    figure.savefig(file := BytesIO(), dpi=dpi)
+    figure.savefig(file := BytesIO(), dpi=80)
     image = Image.open(file).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE)
     image.save(Path(__file__).parent / name, optimize=True)
 
@@ -34,9 +34,8 @@ def from_afar(rate, steps):
     return slopes.descend(LINE, HOUSES, rate, steps, start=[-1, 2])
 
 
-curve = slopes.descend("price ~ poly(area, 2)", HOUSES, rate=0.9, start=[0, -2, 1]).plot()
-curve.supxlabel("price ~ poly(area, 2), on the 600 made-up houses of slopes.houses()", fontsize=10)
-save(curve, "picture.png", dpi=100)
+curve = slopes.descend("price ~ poly(area, 2)", HOUSES, rate=0.9, steps=150, start=[0, -2, 1])
+curve.animate(Path(__file__).parent / "descent.gif")
 
 run = from_afar(0.1, 60)
 save(side_by_side(("The rows", "scatter", run), ("The cost", "surface", run)), "tutorial/bowl.png")

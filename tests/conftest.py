@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import mpmath
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 import slopes
+from benchmarks.public_data import FOLDER, how_to_get
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
@@ -15,17 +15,20 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of public data and right answers that lies beside the checkout."""
-    folder = Path(__file__).parents[2] / "shared" / "data"
-    if not folder.is_dir():
-        stop = pytest.fail if os.environ.get("SLOPES_FULL_TESTS") else pytest.skip
-        stop("the public data is not at ../shared/data")
-    return folder
+    """The path of a file of the public data and right answers that lie beside the checkout."""
+
+    def path(name):
+        if not (FOLDER / name).exists():
+            stop = pytest.fail if os.environ.get("SLOPES_FULL_TESTS") else pytest.skip
+            stop(how_to_get(name))
+        return FOLDER / name
+
+    return path
 
 
 @pytest.fixture(scope="session")
 def london(shared):
-    return shared / "london" / "London.csv"
+    return shared("london/London.csv")
 
 
 @pytest.fixture

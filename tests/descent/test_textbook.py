@@ -77,7 +77,7 @@ def test_the_london_curves(flats, terms, cost, minimum, verdict):
 
 def test_one_raw_recipe_crawls_on_one_file_and_diverges_on_another(shared, flats):
     recipe = {"raw": True, "cost": "mse", "rate": 1e-4, "steps": 1000}
-    slow = slopes.descend("x2 ~ x1", shared / "tables" / "points.csv", **recipe)
+    slow = slopes.descend("x2 ~ x1", shared("tables/points.csv"), **recipe)
     assert list(slow.coef.values()) == pytest.approx([0.0889365, 1.4777441], abs=5e-8)
     assert slow.verdict == "too slow"
     assert "7.99102" in slow.summary()
@@ -174,7 +174,7 @@ def test_arrays_descend_as_their_table_does(houses):
 
 
 def test_the_published_run_on_plain_arrays(shared):
-    x, y = np.loadtxt(shared / "tables" / "points.csv", delimiter=",").T
+    x, y = np.loadtxt(shared("tables/points.csv"), delimiter=",").T
     descent = slopes.descend_arrays(x, y, 1e-4, 1000, raw=True, cost="mse", ladder=True)
     assert list(descent.coef.values()) == pytest.approx([0.0889365199374, 1.47774408519])
     assert descent.cost == pytest.approx(112.614810116)

@@ -20,9 +20,9 @@ def test_london_chooses_the_line(flats):
 
 
 def test_published_leave_one_out_errors(shared):
-    right = json.loads((shared / "answers.json").read_text())[1]["loo_mse_degree_1_to_3"]
+    right = json.loads(shared("answers.json").read_text())[1]["loo_mse_degree_1_to_3"]
     result = slopes.compare(
-        [f"mpg ~ poly(horsepower, {k})" for k in (1, 2, 3)], shared / "tables" / "Auto.csv", "loo"
+        [f"mpg ~ poly(horsepower, {k})" for k in (1, 2, 3)], shared("tables/Auto.csv"), "loo"
     )
     assert_allclose([c.heldout_rmse**2 for c in result], right, rtol=1e-10)
     assert result.chosen is result[1]

@@ -27,7 +27,7 @@ def series(random, rows=240, correlation=0.6):
 
 
 def test_newey_west_is_that_of_r(shared):
-    for answer in json.loads((shared / "answers_r.json").read_text())["newey_west"]:
+    for answer in json.loads(shared("answers_r.json").read_text())["newey_west"]:
         table = wooldridge.data(answer["data"]).sample(frac=1, random_state=0)
         options = {"time": answer["time"], "lags": answer["lags"]}
         stderr = slopes.fit(answer["formula"], table, errors="newey-west", **options).stderr
@@ -160,7 +160,7 @@ def test_each_later_stretch_is_predicted_from_the_earlier_ones(random):
 
 def test_compare_does_not_chase_a_daily_series(shared):
     formulas = [f"cnt ~ poly(dteday, {degree})" for degree in range(1, 9)]
-    assert slopes.compare(formulas, shared / "tables" / "day.csv").chosen.formula == formulas[0]
+    assert slopes.compare(formulas, shared("tables/day.csv")).chosen.formula == formulas[0]
 
 
 def test_but_a_curve_over_even_steps_is_still_found(random):

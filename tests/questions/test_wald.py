@@ -2,13 +2,13 @@ import re
 
 import mpmath
 import numpy as np
-import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from pytest import approx
 from statsmodels.stats.anova import anova_lm
 
 import slopes
+from benchmarks.public_data import Certified
 from slopes import InputError, SlopesWarning
 
 
@@ -146,15 +146,12 @@ def exact_f(X, y, R, q):
     [("Longley", ".", 330.285339234588), ("Filip", "poly(x, 10)", 2162.43954511489)],
 )
 def test_nist(shared, name, terms, certified):
-    path = shared / "nist" / f"{name}.csv"
-    model = slopes.fit(f"y ~ {terms}", path, errors="classical")
+    table = Certified.read(shared(f"nist/{name}.dat")).table
+    model = slopes.fit(f"y ~ {terms}", table, errors="classical")
     names = list(model.coef)
     assert model.test(", ".join(names[1:])).f == approx(certified, rel=1e-10)
 
-    table, model = (
-        pd.read_csv(path, dtype=str).map(float),
-        slopes.fit(f"y ~ {terms}", path, errors="hc3"),
-    )
+    model = slopes.fit(f"y ~ {terms}", table, errors="hc3")
     with mpmath.workdps(100):
         X = [[1, *row] for row in table.drop(columns="y").to_numpy().tolist()]
         X = [[mpmath.mpf(x) ** k for k in range(11)] for _, x in X] if name == "Filip" else X

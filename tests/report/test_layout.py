@@ -19,7 +19,7 @@ CLIPPED = """() => [...document.querySelectorAll('html, .sheet, td')]
 
 @pytest.fixture(scope="module")
 def ames(shared, tmp_path_factory):
-    data, path = shared / "tables" / "AmesHousing.txt", tmp_path_factory.mktemp("ames") / "p.html"
+    data, path = shared("tables/AmesHousing.txt"), tmp_path_factory.mktemp("ames") / "p.html"
     model = slopes.fit(AMES, data)
     model.report(path, data)
     return model, path.as_uri()

@@ -10,17 +10,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import slopes
+from benchmarks.public_data import NIST, Certified, correct_digits
 from slopes.estimators import LinearRegression
 
-NIST = [
-    "Norris",
-    "Pontius",
-    "NoInt1",
-    "NoInt2",
-    "Filip",
-    "Longley",
-    *(f"Wampler{k}" for k in range(1, 6)),
-]
 LOSSES = [{}, {"loss": "huber"}, {"loss": "quantile", "quantile": 0.8}]
 
 
@@ -28,40 +20,32 @@ def values(model):
     return np.array(list(model.coef.values()))
 
 
-def digits(found, certified):
-    pairs = zip(found, map(float, certified), strict=True)
-    return -np.log10(max(abs(a - b) / (abs(b) or 1) for a, b in pairs) + 1e-17)
-
-
 @pytest.mark.parametrize("name", NIST)
-def test_nist(shared, name):
-    right = json.loads((shared / "nist" / "certified.json").read_text())[name]
-    path, degree, intercept = shared / "nist" / f"{name}.csv", right["degree"], right["intercept"]
-    formula = (f"y ~ poly(x, {degree})" if degree else "y ~ .") + ("" if intercept else " - 1")
-    model = slopes.fit(formula, path, errors="classical")
+def test_nist(shared, name, tmp_path):
+    right = Certified.read(shared(f"nist/{name}.dat"))
+    right.table.to_csv(tmp_path / "rows.csv", index=False)
+    model = slopes.fit(right.formula, tmp_path / "rows.csv", errors="classical")
     assert model.converged
-    assert digits(model.coef.values(), right["coef"]) >= 12
-    assert digits(model.stderr.values(), right["stderr"]) >= 9
-    assert model.r2 == pytest.approx(float(right["r2"]), rel=1e-9)
+    assert correct_digits(model.coef.values(), right.coef) >= 12
+    assert correct_digits(model.stderr.values(), right.stderr) >= 9
+    assert model.r2 == pytest.approx(right.r2, rel=1e-9)
 
-    table = np.loadtxt(path, delimiter=",", skiprows=1)
-    X, y = table[:, 1:] ** np.arange(1, degree + 1) if degree else table[:, 1:], table[:, 0]
-    estimator = LinearRegression(fit_intercept=intercept).fit(X, y)
+    estimator = LinearRegression(fit_intercept=right.intercept).fit(*right.arrays)
     for found in (
-        values(slopes.fit_arrays(X, y, intercept=intercept)),
-        [estimator.intercept_, *estimator.coef_][not intercept :],
+        values(slopes.fit_arrays(*right.arrays, intercept=right.intercept)),
+        [estimator.intercept_, *estimator.coef_] if right.intercept else estimator.coef_,
     ):
-        assert digits(found, right["coef"]) >= (7 if name == "Filip" else 13)
+        assert correct_digits(found, right.coef) >= (7 if name == "Filip" else 13)
 
 
 @pytest.mark.parametrize("number", range(11))
 def test_public_tables_as_they_are(shared, number):
-    right = json.loads((shared / "answers.json").read_text())[number]
+    right = json.loads(shared("answers.json").read_text())[number]
     target, *terms = (
         f"x{n + 1}" if isinstance(n, int) else f"`{n}`"
         for n in (right["target"], *right["features"])
     )
-    formula, path = f"{target} ~ {' + '.join(terms)}", shared / right["file"]
+    formula, path = f"{target} ~ {' + '.join(terms)}", shared(right["file"])
     missing = ["-200"] if "-200" in right["missing_markers"] else []
     for errors, key in ("robust", "stderr_hc3"), ("classical", "stderr_classical"):
         model = slopes.fit(formula, path, missing=missing, errors=errors)

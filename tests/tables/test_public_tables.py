@@ -8,11 +8,11 @@ from slopes.tables import open_table
 
 @pytest.mark.parametrize("number", range(11))
 def test_public_tables_give_their_published_fits(shared, number):
-    answer = json.loads((shared / "answers.json").read_text())[number]
+    answer = json.loads(shared("answers.json").read_text())[number]
     columns = [answer["target"], *answer["features"]]
     names = [f"x{name + 1}" if isinstance(name, int) else name for name in columns]
     missing = [marker for marker in answer["missing_markers"] if marker == "-200"]
-    with open_table(shared / answer["file"], missing=missing) as table:
+    with open_table(shared(answer["file"]), missing=missing) as table:
         fields = [table.field(name) for name in names]
         rows = np.vstack(
             [np.column_stack([batch.columns[f] for f in fields]) for batch in table.batches(fields)]
