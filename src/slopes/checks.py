@@ -30,6 +30,8 @@ _ON_OFFSETS = (
 
 
 def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
+    if not isinstance(value, str | None) and str(value) in choices:
+        raise InputError(f"{name} must be text: pass {quoted(value)}.")
     if not isinstance(value, str | None) or value not in choices:
         words = [choice for choice in choices if choice]
         shown = (word if word[0].isalnum() else quoted(word) for word in words)

@@ -7,6 +7,7 @@ import sklearn
 from numpy.testing import assert_allclose
 from sklearn import linear_model as theirs
 
+import slopes
 from slopes import estimators as ours
 from slopes.compute import arrays
 from slopes.compute.arrays import on_host
@@ -81,3 +82,18 @@ def test_a_device_with_no_float64_is_fitted_on_the_host(rows, monkeypatch):
     assert_allclose(
         on_host(predicted), theirs.HuberRegressor().fit(*rows).predict(rows[0]), atol=1e-3
     )
+
+
+def test_large_labels_keep_every_digit(send, rows):
+    labels = 2**60 + np.arange(60) % 12
+    assert slopes.fit_arrays(*rows, cluster=send(labels)).clusters[0].count == 12
+    two = ours.LogisticRegression().fit(send(rows[0]), send(2**60 + (rows[1] > 0)))
+    assert two.classes_.tolist() == [2**60, 2**60 + 1]
+
+
+def test_a_sparse_tensor_and_a_device_object_are_explained(rows):
+    torch = pytest.importorskip("torch", reason="needs PyTorch")
+    with pytest.raises(slopes.InputError, match=r"^A sparse tensor"):
+        slopes.fit_arrays(torch.tensor(rows[0]).to_sparse(), rows[1])
+    with pytest.raises(slopes.InputError, match='must be text: pass "cuda"'):
+        slopes.fit_arrays(*rows, device=torch.device("cuda"))

@@ -88,6 +88,8 @@ def test_the_twin_is_scikit_learns_alone_and_predicts_the_same(rows, name, targe
     model = getattr(ours, name)().fit(X, y)
     twin = model.to_sklearn()
     assert type(twin) is getattr(theirs, name)
+    peer = getattr(theirs, name)().fit(X, y)
+    assert [a for a in vars(peer) if a.endswith("_") and not hasattr(twin, a)] == []
     assert twin.get_params() == model.get_params()
     assert twin.feature_names_in_.tolist() == list("abcdef")
     assert_allclose(twin.predict(X), model.predict(X), rtol=1e-12)

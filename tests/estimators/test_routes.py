@@ -137,3 +137,35 @@ def test_logistic_loss_on_many_columns(random, width, C):
     y = random.logistic(size=1500) < X[:, 0]
     peer = theirs.LogisticRegression(C=C, solver="newton-cholesky", tol=1e-12).fit(X, y)
     assert_allclose(ours.LogisticRegression(C=C).fit(X, y).coef_, peer.coef_, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "levels", "dtype"),
+    [
+        ("LinearRegression", 2000, 150, np.float64),
+        ("LinearRegression", 8000, 300, np.float32),
+        ("PoissonRegressor", 8000, 300, np.float64),
+        ("PoissonRegressor", 40_000, 150, np.float64),
+    ],
+)
+def test_a_column_for_every_level_gets_the_shortest_slopes(random, name, count, levels, dtype):
+    g, y = random.integers(0, levels, count), random.poisson(9, count)
+    means = np.bincount(g, y) / np.bincount(g)
+    model = (
+        ours.LinearRegression() if name == "LinearRegression" else ours.PoissonRegressor(alpha=0)
+    )
+    heights = means if name == "LinearRegression" else np.log(means)
+    model.fit(np.eye(levels, dtype=dtype)[g], y)
+    assert_allclose(model.coef_, heights - heights.mean(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "alike"),
+    [({"l1_ratio": 1}, 0), ({"l1_ratio": 0.5}, 0), ({"positive": True}, 0), ({"l1_ratio": 0.1}, 2)],
+)
+def test_a_sparse_lasso_that_keeps_most_columns(random, options, alike):
+    X, y = sparse_rows(random, (3000, 1100), 0.005)
+    X = X + alike * X[:, np.arange(1100) // 4]
+    peer = theirs.ElasticNet(1e-4, **options, tol=1e-12, max_iter=10**5).fit(X, y)
+    assert np.count_nonzero(peer.coef_) > 400
+    assert_allclose(ours.ElasticNet(1e-4, **options).fit(X, y).coef_, peer.coef_, atol=1e-5)

@@ -245,3 +245,11 @@ def test_labels_of_any_type_are_the_same_clusters(random, kind, count):
     labels = (codes * 1_000_003).astype(kind)
     model = slopes.fit_arrays(x, y, weights, cluster=labels, errors="hc1")
     assert list(model.stderr.values()) == pytest.approx(right)
+
+
+@pytest.mark.parametrize(
+    "labels", [["a", "b", np.nan] * 10, np.ma.masked_equal([1, 2, 3] * 10, 3), [1, 2, np.nan] * 10]
+)
+def test_a_gap_is_no_cluster(random, labels):
+    with pytest.raises(slopes.InputError, match="none missing"):
+        slopes.fit_arrays(*random.normal(size=(2, 30)), cluster=labels)

@@ -282,3 +282,19 @@ def test_choosing_among_tied_lines_revives_no_dropped_column(loss, seed):
     table = {"g": g, "h": h, "x": x, "z": z, "total": x + z, "y": y}
     model = slopes.fit("y ~ C(g)*C(h) + x + z + total", table, loss=loss)
     assert not {"g[1]:h[1]", "total"} & set(model.coef)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("count", "levels"), [(2000, 150), (5000, 250), (3000, 700)])
+def test_a_relation_through_many_columns_is_found(seed, count, levels):
+    random = np.random.default_rng(seed)
+    g, x = random.integers(0, levels, count), random.normal(size=count)
+    g[:levels] = np.arange(levels)
+    y, X = x + random.normal(size=count), np.column_stack([np.eye(levels)[g], x])
+    model = slopes.fit_arrays(X, y, errors="classical")
+    assert f"x{levels}" not in model.coef
+    with pytest.warns(slopes.SlopesWarning):
+        assert np.isnan(model.predict(np.zeros((1, levels + 1)))).all()
+    assert np.isnan(
+        slopes.fit("y ~ C(g) + z + x", {"g": g, "z": 1.0 * (g > 0), "x": x, "y": y}).coef["z"]
+    )

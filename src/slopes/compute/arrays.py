@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from slopes.errors import InputError
+
 Array: TypeAlias = Any
 """An array of any library that follows the array API. It may be on a GPU."""
 Floats: TypeAlias = NDArray[np.float64]
@@ -61,6 +63,10 @@ def adopt(array: Array) -> Array:
     """
     if library(array) == "torch":
         array = array.detach()
+        if array.layout != sys.modules["torch"].strided:
+            raise InputError(
+                "A sparse tensor is not taken. Pass a SciPy sparse matrix, or .to_dense()."
+            )
         if array.dtype == sys.modules["torch"].bfloat16:  # NumPy has no such type.
             array = array.float()
         if array.device.type == "cpu":
@@ -88,15 +94,18 @@ def handed_back(values: Array, like: Array, single: bool = False) -> Array:
 
 def on_host(array: Array) -> Floats:
     """`array` as NumPy float64, copied from its device if need be."""
-    if is_foreign(array):
-        match library(array):
-            case "cupy":
-                array = array.get()
-            case "torch":
-                array = array.detach().cpu().double().numpy()
-            case _:
-                array = np.from_dlpack(array, device="cpu")
-    return np.asarray(array, dtype=np.float64)
+    return np.asarray(fetched_whole(array) if is_foreign(array) else array, dtype=np.float64)
+
+
+def fetched_whole(array: Array) -> NDArray[Any]:
+    """A foreign array as NumPy's, with every digit: float64 would round large integers."""
+    match library(array):
+        case "cupy":
+            return array.get()
+        case "torch":
+            array = array.detach().cpu()
+            return (array.double() if array.is_floating_point() else array).numpy()
+    return np.from_dlpack(array, device="cpu")
 
 
 def beside(values: Array, like: Array) -> Array:

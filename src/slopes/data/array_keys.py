@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slopes.compute.arrays import Array, Floats, Indices, is_foreign, on_host
+from slopes.compute.arrays import Array, Floats, Indices, fetched_whole, is_foreign, on_host
 from slopes.compute.codes import factorised
 from slopes.data.matrices import AnyDesign, column_names
 from slopes.data.times import MOST_TRIED
@@ -65,7 +65,14 @@ def _cluster_columns(cluster: Any, count: int) -> dict[str, Any]:
 
 
 def _on_host(values: Any) -> NDArray[Any]:
-    return on_host(values) if is_foreign(values) else np.asarray(values)
+    """A gap stays one: NumPy would ignore a mask, and would spell a NaN among text as "nan"."""
+    if is_foreign(values):
+        return fetched_whole(values)
+    if np.ma.is_masked(values):
+        return np.array(values.tolist(), dtype=object)
+    array = np.asarray(values)
+    is_listed_text = isinstance(values, list | tuple) and array.dtype.kind in "SU"
+    return np.array(values, dtype=object) if is_listed_text else array
 
 
 def _one_a_row(values: Any, name: str, count: int) -> NDArray[Any]:

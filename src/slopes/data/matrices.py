@@ -169,6 +169,8 @@ def as_array(values: Any, name: str) -> Array:
             raise TypeError(f"its type is {array.dtype}")
         array = array.view(np.uint8) if array.dtype == np.bool_ else array
         return array if array.dtype.kind in "fiu" else array.astype(np.float64)
+    except InputError:
+        raise
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{name} must hold real numbers: {error}. For text, dates or gaps, use slopes.fit."

@@ -9,7 +9,7 @@ import numpy as np
 
 from slopes.compute.arrays import Floats
 from slopes.compute.policy import use_kernels
-from slopes.descent.hessian import FLAT
+from slopes.descent.hessian import FLAT, sparse_product
 from slopes.descent.point import Point
 from slopes.descent.quadratic import LassoObjective
 from slopes.moments.whiten import factor
@@ -30,7 +30,7 @@ class Coordinate:
 
     Sweeps soon find which slopes are zero, but crawl where columns are correlated. So a step whose
     sweeps do not settle ends with whitened steps on the slopes that are not zero. Uncompiled
-    sweeps are slow, so they are left for where guessing the signs fails.
+    sweeps are slow, so they are left for where guessing the signs fails, and skip the idle slopes.
     """
 
     hessian: Floats
@@ -38,7 +38,7 @@ class Coordinate:
     compiled: bool
 
     def steps(self, objective: LassoObjective, point: Point) -> Iterator[Point]:
-        if use_kernels(self.compiled):
+        if compiled := use_kernels(self.compiled):
             from slopes.descent.sweep_kernel import sweep
 
             sweeps = _COMPILED_SWEEPS
@@ -54,7 +54,8 @@ class Coordinate:
         while True:
             w, gradient = point.w.copy(), point.gradient.copy()
             limits = penalty.l1, penalty.l2, penalty.positive
-            if not sweep(hessian, w, gradient, *limits, settled, sweeps):
+            swept = compiled | (w != 0) | (penalty.pull(gradient) > penalty.l1)
+            if not sweep(hessian, w, gradient, *limits, settled, sweeps, np.flatnonzero(swept)):
                 w = _along_support(objective, w, gradient)
             if (w == point.w).all():
                 return
@@ -99,7 +100,10 @@ def _by_guessing_signs(objective: LassoObjective, hessian: Floats, point: Point)
                 return None
             most, signs = len(entering) // 4, np.sign(w) if before is None else before
             continue
-        w, gradient = moved, gradient + hessian @ (moved - w) + penalty.l2 * (moved - w)
+        w, gradient = (
+            moved,
+            gradient + sparse_product(hessian, moved - w) + penalty.l2 * (moved - w),
+        )
     return None
 
 

@@ -5,12 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar, Protocol, Self
 
+import numpy as np
+
 from slopes.compute.arrays import Floats, Indices
 from slopes.descent.loop import Rule
 from slopes.descent.point import Metric
 
 FLAT = 1e-8
 """A direction is flat if it curves by less than this share of what a single column does."""
+_LARGE = 256
+"""With fewer columns, finding the zeros in a vector takes longer than multiplying them."""
 FIRM_RIDGE = 1e-10
 """A ridge that gives this share of each column's curvature leaves nothing too flat to see."""
 
@@ -56,3 +60,12 @@ class Hessian(Protocol):
 
     def lasso_rule(self, tolerance: float) -> Rule:
         """The rule that suits a lasso penalty or a sign constraint."""
+
+
+def sparse_product(matrix: Floats, v: Floats) -> Floats:
+    """A symmetric matrix times `v`, or each of its rows. A lasso's `v` is mostly zeros."""
+    if len(matrix) > _LARGE:
+        used = np.flatnonzero(np.atleast_2d(v).any(axis=0))
+        if 4 * len(used) < len(matrix):
+            return v[..., used] @ matrix.take(used, axis=0)
+    return v.dot(matrix)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from slopes.compute.arrays import Floats
+from slopes.compute.arrays import Floats, Indices
 
 
 def sweep(
@@ -14,11 +14,12 @@ def sweep(
     positive: bool,
     settled: float,
     sweeps: int,
+    columns: Indices,
 ) -> bool:
     """Update `w` and `gradient` in place. True once no move gains more than `settled`."""
     for _ in range(sweeps):
         largest = 0.0
-        for j in range(len(w)):
+        for j in columns:
             if w[j] == 0 and abs(gradient[j]) <= l1[j]:
                 continue
             curvature = hessian[j, j] + l2[j]

@@ -13,6 +13,7 @@ from sklearn.utils.validation import validate_data
 from slopes.checks import check_flag, check_range
 from slopes.compute.arrays import (
     Array,
+    fetched_whole,
     handed_back,
     is_dask,
     is_foreign,
@@ -110,9 +111,9 @@ def holds_float32(X: Any) -> bool:
 
 def fetched(values: Any) -> Any:
     """An array from a device or a cluster as NumPy's. Anything else as it is."""
-    return (
-        on_host(values) if is_foreign(values) else values.compute() if is_dask(values) else values
-    )
+    if is_foreign(values):
+        return fetched_whole(values)
+    return values.compute() if is_dask(values) else values
 
 
 def number(parameter: Any) -> Any:

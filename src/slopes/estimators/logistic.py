@@ -22,7 +22,6 @@ from slopes.compute.arrays import (
     beside,
     handed_back,
     is_dask,
-    is_foreign,
     namespace,
     on_host,
 )
@@ -197,8 +196,6 @@ def _on_host(y: Any) -> Any:
         raise InputError("LogisticRegression requires y to be passed, but the target y is None.")
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c":
         return y
-    if is_foreign(y) and not (xp := namespace(y)).isdtype(y.dtype, "real floating"):
-        y = on_host(y).astype(np.bool_ if y.dtype == xp.bool else np.int64)
     return column_or_1d(fetched(y), warn=True)
 
 

@@ -156,6 +156,13 @@ class LinearRegression(_Incremental, linear_model.LinearRegression):
     def _shaped(self, fits: Floats, inputs: Inputs) -> tuple[Any, Any]:
         return super()._shaped(fits, inputs) if inputs.y.ndim == 1 else (fits[:, 1:], fits[:, 0])
 
+    def to_sklearn(self) -> Any:
+        """A fitted estimator of scikit-learn's own class, with the same coefficients."""
+        twin = super().to_sklearn()
+        if hasattr(self, "singular_"):
+            twin.singular_ = self.singular_
+        return twin
+
     @property
     def singular_(self) -> Floats:
         """The singular values of the centred X. From its moments, so small ones are rough."""

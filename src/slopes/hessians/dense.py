@@ -10,7 +10,7 @@ import numpy as np
 
 from slopes.compute.arrays import EPSILON, Floats, Indices
 from slopes.descent.coordinate import Coordinate
-from slopes.descent.hessian import FIRM_RIDGE, FLAT, Conditioning
+from slopes.descent.hessian import FIRM_RIDGE, FLAT, Conditioning, sparse_product
 from slopes.descent.point import Metric
 from slopes.descent.quadratic import QuadraticForm
 from slopes.descent.rules import Preconditioned
@@ -37,7 +37,9 @@ class DenseHessian:
     smooth_steps: ClassVar[int] = 3
 
     def dot(self, v: Floats) -> Floats:
-        return self.matrix.dot(v) if v.ndim == 1 else np.matvec(self.matrix, v)
+        return (
+            sparse_product(self.matrix, v) if self.matrix.ndim == 2 else np.matvec(self.matrix, v)
+        )
 
     def diagonal(self) -> Floats:
         return self.matrix.diagonal(axis1=-2, axis2=-1)
@@ -56,7 +58,7 @@ class DenseHessian:
         return Conditioning(factor(self.matrix, FIRM_RIDGE * self.diagonal()), 1.0)
 
     def curves_everywhere(self, ridge: Floats) -> bool:
-        return bool(factor(self.matrix, ridge).inflation.max(initial=0) < 1 / FLAT)
+        return factor(self.matrix, ridge).is_within(1 / FLAT)
 
     def smooth_rule(self, metric: Metric) -> Preconditioned:
         return Preconditioned(metric)

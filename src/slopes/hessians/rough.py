@@ -15,7 +15,7 @@ from slopes.rows.block import Block, Rows
 
 ROWS_A_COLUMN, FEWEST_ROWS = 20, 2000
 """Of the sample."""
-_MOST_INFLATION = 1e3
+MOST_INFLATION = 1e3
 """Up to this, float32 still leaves a good preconditioner, and no column can be redundant."""
 _RANGE = 1e-12, 1e12
 """Of the weights and the variances, within which float32 neither overflows nor underflows."""
@@ -29,9 +29,7 @@ class RoughData(DenseData):
     def read(cls, rows: Rows) -> DenseData:  # type: ignore[override]
         """Exact moments, if the sample's do not show that rough ones will serve."""
         few = gather(rows.sample(max(FEWEST_ROWS, ROWS_A_COLUMN * rows.width)), rough=True)
-        if not (
-            holds_in_float32(few) and factor(few.cross[:-1, :-1]).inflation.max() < _MOST_INFLATION
-        ):
+        if not (holds_in_float32(few) and factor(few.cross[:-1, :-1]).is_within(MOST_INFLATION)):
             return DenseData.read(rows)
         count, weight = rows.cut(2**22).reduce(_size)
         cross = few.cross * (weight / few.weight)

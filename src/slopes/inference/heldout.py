@@ -21,7 +21,7 @@ from slopes.rows.line import Line
 from slopes.rows.matrix import Mixed
 from slopes.rows.source import sampled
 from slopes.selection.folds import Fold, Folding, HeldOutBy, split
-from slopes.solvers.choose import solve
+from slopes.solvers.choose import kind_for_refits, solve
 from slopes.solvers.flat import flat_level
 from slopes.solvers.specification import Specification
 
@@ -77,7 +77,7 @@ class Refitted:
 
 def refitted(data: Data, spec: Specification, folding: Folding, numeric: int) -> Refitted | None:
     """None if most rows cannot be predicted without their fold. `numeric` columns are dense."""
-    folds, count = split(data.rows, folding)[1], data.moments.count
+    folds, count = split(data.rows, folding, kind_for_refits(data, spec))[1], data.moments.count
     if folding.by == "folds":
         folds = dict(list(folds.items())[: int(np.ceil(_ENOUGH_ROWS * folding.count / count))])
     trained = {

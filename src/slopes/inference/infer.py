@@ -312,7 +312,7 @@ def accurate_whitening(
 ) -> tuple[Whitening, float] | None:
     """A metric and its rank. The solver's may be rough, but a covariance's may not."""
     whitening, limit = solution.whitening, 1e3 if data.moments.count <= FEW_ROWS else 1e5
-    rough = whitening and not whitening.from_rows and whitening.inflation.max(initial=0) > limit
+    rough = whitening and not whitening.from_rows and not whitening.is_within(limit)
     if rough and data.whole:
         whitening = data.whitening(spec.intercept, limit)
     return None if whitening is None else (whitening, whitening.root.shape[1])

@@ -24,6 +24,8 @@ USABLE_INFLATION = 1e10
 """Up to this variance inflation, the moments alone give a good preconditioner."""
 REDUNDANT = 1e-12
 """A mix of z-scored columns that varies by no more than this is taken to be constant."""
+_SHARED = 100
+"""The inflations together may come to so many times the limit on each."""
 _PANEL = 64
 """Gram–Schmidt takes so many columns at once, which makes most of its work matrix products."""
 
@@ -44,6 +46,14 @@ class Whitening:
     def kept(self) -> Indices:
         """The columns that are not redundant."""
         return np.delete(np.arange(len(self.root)), list(self.redundant))
+
+    def is_within(self, limit: float) -> bool:
+        """Whether no inflation passes `limit`, and no flat direction hides by sharing it out.
+
+        One that runs through many columns, as the sum of a category's does, adds little to each.
+        """
+        total = self.inflation.sum()
+        return bool(total <= limit or (total <= _SHARED * limit and self.inflation.max() <= limit))
 
     def solve(self, gradient: Floats) -> Floats:
         """H⁻¹ gradient: the gradient in whitened variables, as a step in the original ones."""
@@ -98,6 +108,8 @@ def _factor(H: Floats, ridge: Floats | float) -> tuple[Whitening, Floats]:
     del unit, diagonal
     root = invert_lower(lower).swapaxes(-1, -2)
     inflation = np.vecdot(root, root)
+    if shift:  # Where the shift is all that curves some direction, rounding is all that would.
+        inflation[inflation.sum(axis=-1) * shift > 0.5] *= shift / EPSILON
     root *= inverse_scale[..., None]
     return Whitening(root, inflation), lower
 
@@ -117,7 +129,7 @@ def whiten(
     constant = squares <= rounding
     if not np.count_nonzero(constant):
         whitening = factor(H, ridge)
-        if whitening.inflation.max(initial=0) <= limit:
+        if whitening.is_within(limit):
             return whitening
 
     H, ridge = H * np.outer(~constant, ~constant), ridge * ~constant
@@ -127,15 +139,15 @@ def whiten(
 
     # Most often the moments show some columns to be repeats, and the rest to be well apart.
     suspects = np.flatnonzero(constant).tolist()
-    if whitening.inflation.max(initial=0) > limit:
+    if not whitening.is_within(limit):
         suspects = list(_orthogonalise(columns, np.maximum(noise, 1e-5))[1])
     rest = _without(H, ridge, scale, suspects)
-    apart = rest.inflation.max(initial=0) <= limit
+    apart = rest.is_within(limit)
     if rows is None or (apart and _confirmed(rest, rows, moments, intercept, ridge, noise * scale)):
         return rest
 
     root, centre = whitening.root, centre_of(moments, intercept)
-    if whitening.inflation.max(initial=0) < 1e13 / len(H):
+    if whitening.is_within(1e13 / len(H)):
         # Rows whitened by the rough factor have well-conditioned moments, which correct it.
         rough = gather(rebase(rows, centre[:-1], root)).normal_equations(intercept)[0]
         values, vectors = np.linalg.eigh(rough + (root.T * ridge) @ root)

@@ -129,7 +129,7 @@ class DevianceObjective(SmoothObjective):
         if point.inverse is None and self.penalty.smooth:
             hessian = point.curvature.quadratic_form(self.intercept).hessian
             metric = hessian.preconditioner(self.penalty.l2)
-            if isinstance(metric, Whitening) and metric.inflation.max(initial=0) < _WELL_APART:
+            if isinstance(metric, Whitening) and metric.is_within(_WELL_APART):
                 moments = point.curvature.moments
                 point.inverse = WithLevel.of(metric, moments, self.anchor, self.intercept)
         if point.inverse is None:

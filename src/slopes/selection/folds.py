@@ -120,9 +120,11 @@ def fold_of(positions: Numbering, count: int) -> Indices:
     return (scatter(positions, _ROOT_TWO) * count).astype(np.intp)
 
 
-def split(rows: Rows, folding: Folding) -> tuple[Data, dict[int, Fold]]:
+def split(
+    rows: Rows, folding: Folding, kind: type[Data] | None = None
+) -> tuple[Data, dict[int, Fold]]:
     """All the rows, and the folds that are to be held out and that got any of them."""
-    kind, count = kind_for(rows.width), folding.count
+    kind, count = kind or kind_for(rows.width), folding.count
     grain = max(
         rows.grain, min(count * min(rows.grain, _FOLD_ROWS), _SLICE_CELLS // (rows.width + 1))
     )

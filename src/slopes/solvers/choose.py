@@ -245,6 +245,13 @@ def kind_for_coefficients(
     return kind_for(width)
 
 
+def kind_for_refits(data: Data, spec: Specification) -> type[Data]:
+    """A lasso on few rows uses few columns, so each fold need not write out the moments of all."""
+    few_rows = data.rows.width > 2 * max(data.moments.count, NARROW)
+    lasso = spec.loss.quadratic and spec.penalty.pure_lasso and spec.method == "auto"
+    return ImplicitData if few_rows and lasso else kind_for(data.rows.width)
+
+
 def kind_for_float32_ridge(shape: tuple[int, int]) -> type[Data] | None:
     """That for least squares or ridge on dense rows, if coefficients in float32 allow a quicker."""
     count, width = shape

@@ -6,6 +6,7 @@ All the rows curve the cost at least as much as the sample's do, so no direction
 from __future__ import annotations
 
 from slopes.descent.penalised import minimise_quadratic
+from slopes.hessians.rough import MOST_INFLATION
 from slopes.hessians.sampled import SampledData
 from slopes.moments.margins import through_means
 from slopes.moments.whiten import factor
@@ -13,8 +14,6 @@ from slopes.solvers.specification import Solution, Specification
 
 _TOLERANCE = 5e-7
 """The coefficients of float32 rows are rounded to float32."""
-_MOST_INFLATION = 1e4
-"""Past this, moments that were multiplied in float32 whiten poorly."""
 _MOST_STEPS = 50
 """So many passes cost as much as exact moments."""
 
@@ -25,7 +24,7 @@ def fit_from_sample(data: SampledData, spec: Specification) -> Solution | None:
     xx, xy, _ = data.few.normal_equations(spec.intercept)
     scale = moments.weight / data.few.weight
     whitening = factor(xx * scale, penalty.l2)
-    if not whitening.inflation.max() < _MOST_INFLATION:
+    if not whitening.is_within(MOST_INFLATION):
         return None
     form, start = data.quadratic_form(spec.intercept), whitening.solve(xy * scale)
     with data.limit_blas():

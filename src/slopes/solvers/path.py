@@ -69,7 +69,7 @@ def _while_signs_hold(
     support = np.flatnonzero(w)
     signs, own, among = np.sign(w[support]), penalty[support], form.hessian.block(support)
     whitening = factor(among, 0.0)
-    if not whitening.inflation.max(initial=0) < _WELL_APART:
+    if not whitening.is_within(_WELL_APART):
         return np.empty((0, len(w)))
     basis, ridge = whitening.root, np.zeros(len(support))
     if own.l2.any():
