@@ -20,6 +20,7 @@ _OPTIONS_ELSEWHERE = {
     "power": ("Tweedie's power", {"var_power", "variance_power"}),
     "errors": ("the kind of standard errors", {"cov_type", "vcov", "se_type", "robust"}),
     "weights": ("the rows' weights", {"sample_weight", "weight"}),
+    "interval": ("bounds at some level", {"level"}),
     "where": ("a filter on the rows", {"subset", "filter", "query"}),
 }
 """What each of our options is for, and what other libraries call it."""

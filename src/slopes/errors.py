@@ -69,5 +69,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise MissingExtraError(
             f"This needs {module}, which comes with slopes[{extra}]. "
-            f'In the slopes folder, run: pip install ".[{extra}]"'
+            f'In a clone of slopes, run: pip install ".[{extra}]"'
         ) from error

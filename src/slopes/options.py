@@ -107,7 +107,9 @@ class Options:
         if self.lags is not None and self.errors != "newey-west":
             raise InputError("lags needs newey-west errors.")
         if self.method != "auto" and not (self.loss.quadratic and self.penalty in (None, "ridge")):
-            raise InputError("A method needs squared loss, and no lasso.")
+            raise InputError(
+                f"The method {self.method} needs squared loss, and no lasso. Leave the method out."
+            )
 
     @property
     def clusters(self) -> tuple[str, ...]:

@@ -218,7 +218,7 @@ def test_a_closed_pipe_or_a_full_disk_ends_cleanly(run, houses):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.readline()
         process.stdout.close()
-        assert process.stderr.read() == b""
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
     with open("/dev/full", "w") as full:
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 2 and "No space left" in done.stderr and done.stderr.count("\n") == 1
@@ -243,3 +243,40 @@ slopes.cli.main()"""
 def test_version(run):
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     assert run("--version").out == f"slopes {project['version']}\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["fit", "houses.csv", "price ~ area", "--save", "--json"], "--save needs a value"),
+        (["fit", "houses.csv", "price ~ area", "--save", "-"], "--save needs a file's name"),
+        (["demo", "-o", "a.csv", "--output=b.csv"], "more than once"),
+        (["demo", "-oa.csv", "-o", "b.csv"], "more than once"),
+        (["fit", "houses.csv", "price", "~", "area"], "in single quotes"),
+        (["descend", "houses.csv", "price ~ area", "--start", "-1", "2"], "with commas"),
+        (["descend", "houses.csv", "price ~ area", "--ladder", "[0.1,1]"], "between commas"),
+        (["predict", "m.json", "houses.csv", "--level", "0.9"], "--interval"),
+    ],
+)
+def test_a_slip_in_the_words_is_named_and_writes_nothing(run, tmp_path, words, message):
+    assert message in run(*words, status=2).err
+    assert [path.name for path in tmp_path.iterdir()] == ["houses.csv"]
+
+
+def test_other_ways_to_name_the_output(run, tmp_path):
+    run("fit", "houses.csv", "price ~ area", "--save", "m.json")
+    run("predict", "m.json", "houses.csv", "-o=p.csv")
+    assert run("predict", "m.json", "houses.csv", "-o", "-").out == (tmp_path / "p.csv").read_text()
+
+
+def test_a_ladder_may_stand_before_the_end_of_the_options(run):
+    printed = run("descend", "--json", "--ladder", "--", "houses.csv", "price ~ area").out
+    assert len(json.loads(printed)["ladder"]) == 8
+
+
+@pytest.mark.parametrize(
+    "rows", ["x,y\n1,2\n2,5\n3,6\n4,9\n5", "x,y,z\n1,2,1\n2,5,3\n3,6,2\n4,9,7\n5"]
+)
+def test_a_file_cut_in_the_first_cell_of_a_row(run, tmp_path, rows):
+    (tmp_path / "cut.csv").write_text(rows)
+    assert "cut short" in run("fit", "cut.csv", "y ~ x", status=2).err

@@ -169,3 +169,11 @@ def test_a_sparse_lasso_that_keeps_most_columns(random, options, alike):
     peer = theirs.ElasticNet(1e-4, **options, tol=1e-12, max_iter=10**5).fit(X, y)
     assert np.count_nonzero(peer.coef_) > 400
     assert_allclose(ours.ElasticNet(1e-4, **options).fit(X, y).coef_, peer.coef_, atol=1e-5)
+
+
+@pytest.mark.parametrize("width", [300, 2100])
+def test_a_ridge_path_on_few_rows_in_mixed_units(random, width):
+    X = random.normal(size=(40, width)) * np.logspace(-2, 1, width)
+    y, alphas = X[:, -3:].sum(axis=1) + random.normal(size=40), [1e-3, 1, 300, 1e5]
+    mine, peer = (side.RidgeCV(alphas, cv=4).fit(X, y) for side in (ours, theirs))
+    assert (mine.alpha_, mine.best_score_) == pytest.approx((peer.alpha_, peer.best_score_))

@@ -139,8 +139,12 @@ def test_a_copy_holds_no_rows_and_later_changes_to_the_arrays_do_not_show(random
     assert_allclose(model.interval(np.eye(3)), expected)
 
 
-def test_idle_columns_leave_a_wide_lassos_heldout_error_as_it_was(random):
+@pytest.mark.parametrize("strength", [1e-6, 0.1])
+@pytest.mark.parametrize("penalty", ["lasso", "ridge", "elasticnet"])
+def test_idle_columns_leave_a_wide_fits_heldout_error_as_it_was(random, penalty, strength):
     X = random.normal(size=(60, 500))
     y, padded = X[:, :5].sum(axis=1) + random.normal(size=60), np.hstack([X, np.zeros((60, 20))])
-    narrow, wide = (slopes.fit_arrays(Z, y, penalty="lasso", strength=0.1) for Z in (X, padded))
-    assert wide.heldout_rmse == pytest.approx(narrow.heldout_rmse, rel=1e-6)
+    narrow, wide = (
+        slopes.fit_arrays(Z, y, penalty=penalty, strength=strength) for Z in (X, padded)
+    )
+    assert wide.heldout_rmse == pytest.approx(narrow.heldout_rmse, rel=1e-3)

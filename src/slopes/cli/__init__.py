@@ -29,13 +29,15 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     prepare_streams()
-    from slopes.cli.commands import app
-
     _exit_on_signals()
     warnings.showwarning = lambda message, *_, **__: tell(f"slopes: {message}")
     try:
+        from slopes.cli.commands import app
+
         # A glob is one table, which Click would split into arguments on Windows.
         app.main(prog_name="slopes", windows_expand_args=False)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
     except InputError as error:
         _fail(str(error))
     except MemoryError:

@@ -132,6 +132,7 @@ def predict(
 
     Example: slopes predict model.json houses.csv --interval 0.9 -o predicted.csv
     """
+    output = None if output == Path("-") else output
     given = checked(locals())
     from slopes.cli.options import reading_of
     from slopes.cli.predict import predict_file
@@ -236,6 +237,7 @@ def demo(
 
     Example: slopes demo -o houses.csv
     """
+    checked(locals())
     from slopes.cli.demo import walk_through
 
     show(walk_through(output))

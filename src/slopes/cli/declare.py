@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 import click
+
+from slopes.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,29 @@ class Command(click.Command):
         text = getdoc(function) or ""
         super().__init__(name, None, function, params, text, short_help=text.partition("\n")[0])
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Click would keep only the last of a repeated option, and take a flag for a value."""
+        options = {n: p for p in self.params if isinstance(p, click.Option) for n in p.opts}
+        args = [re.sub(r"^(-\w)=", r"\1", word) if word[:2] in options else word for word in args]
+        words, seen = iter(args), set()
+        for word in words:
+            if word == "--":
+                break
+            flag = word.partition("=")[0] if word.startswith("--") else word[:2]
+            if (option := options.get(flag)) is None or option.is_flag:
+                continue
+            if option.name in seen and not option.multiple:
+                raise InputError(f"{flag} is given more than once. Keep one.")
+            if word == flag and (value := next(words, "")).partition("=")[0] in options:
+                raise InputError(f"{flag} needs a value, and is followed by {value}.")
+            seen.add(option.name)
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if "extra argument" not in error.message:
+                raise
+            ctx.fail(f"{error.message}. Put a formula, a filter or a glob in single quotes.")
+
     def invoke(self, ctx: click.Context) -> Any:
         """Click gives a tuple for what may be repeated, even where it was not given."""
         for name, value in ctx.params.items():
@@ -49,6 +75,7 @@ class Command(click.Command):
             record = param.get_help_record(ctx) if isinstance(param, click.Option) else None
             term = record[0] if record else param.human_readable_name
             sections[described.section].append((term, described.help))
+        sections["Output"].append(("-h, --help", "Show this text."))
         for heading, rows in sections.items():
             with formatter.section(heading):
                 formatter.write_dl(rows)

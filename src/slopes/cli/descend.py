@@ -14,7 +14,7 @@ from slopes.cli.showing import draw_result, print_result
 from slopes.cli.terminal import cost_curve, show
 from slopes.errors import InputError, quoted
 
-_NUMBERS = re.compile(r"[-+.\d][-+.,\deE ]*")
+_NUMBERS = re.compile(r"\[?[-+]?\.?\d[-+.,\deE ]*\]?")
 
 
 class DescendCommand(Command):
@@ -110,6 +110,11 @@ def descend(
     from slopes.results.descent import DescentsResult
     from slopes.results.descent_settings import DescentSettings
 
+    for text in filter(_NUMBERS.fullmatch, formula):
+        raise InputError(
+            f"{quoted(text)} is no formula. Join an option's numbers with commas and no spaces, "
+            "as in --start -1,2."
+        )
     if kind and not plot:
         raise InputError("--kind needs --plot, and a file to draw in.")
     if animate and len(formula) > 1:

@@ -9,7 +9,11 @@ from typing import Any
 import click
 
 from slopes.checks import our_name_for
+from slopes.cli.streams import abandon
 from slopes.errors import InputError
+
+_CLOSED_PIPE = 141
+"""What a shell reports for SIGPIPE."""
 
 
 class Commands(click.Group):
@@ -17,10 +21,14 @@ class Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        """For either of these Click would exit with 1, which says that a fit did not converge."""
         try:
             return super().invoke(ctx)
-        except KeyboardInterrupt:  # Click would exit with 1, as for a fit that did not converge.
+        except KeyboardInterrupt:
             sys.exit(128 + signal.SIGINT)
+        except BrokenPipeError:
+            abandon(sys.stdout)
+            sys.exit(_CLOSED_PIPE)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, command, words = super().resolve_command(ctx, args)

@@ -24,7 +24,7 @@ def gpu() -> Callable[[Array], Array]:
     if not installed:
         raise MissingExtraError(
             "device cuda needs PyTorch, or CuPy, which comes with slopes[gpu]. "
-            'In the slopes folder, run: pip install ".[gpu]"'
+            'In a clone of slopes, run: pip install ".[gpu]"'
         )
     for name in sorted(installed, key=lambda name: name not in sys.modules):
         if (module := import_extra(name, "gpu")).cuda.is_available():

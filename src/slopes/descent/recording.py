@@ -14,6 +14,7 @@ from math import ceil, inf
 import numpy as np
 from numpy.typing import NDArray
 
+from slopes import progress
 from slopes.compute.arrays import Floats, Indices
 from slopes.descent.loop import Status
 from slopes.descent.point import Point
@@ -101,6 +102,7 @@ def record(points: Iterator[Point], costs_of: Callable[[Floats], Floats], plan: 
         costs.append(new.cost)
         kept.append(new[plan.keeps(new.step, w.shape[1])])
         taken += len(w)
+        progress.report("Descending", taken / (plan.steps + 1))
     assert recent is not None
     history, end = History.joined(kept), recent[-2:]
     history = History.joined([history[history.step < end.step[0]], end])

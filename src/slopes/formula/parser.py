@@ -396,7 +396,9 @@ class _Parser:
             )
         count = float(given[0].text)
         if not (1 <= count <= most and count.is_integer()):
-            raise InputError(f"The number in {function}(x, 3) is a whole one from 1 to {most}.")
+            raise InputError(
+                f"The number in {function}() is a whole one from 1 to {most}, not {given[0].text}."
+            )
         return written(self.read(arguments[0])), int(count)
 
     def category(self, arguments: list[list[Token]]) -> Factor:

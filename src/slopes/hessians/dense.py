@@ -100,7 +100,9 @@ class DenseData(Data):
 
     def quadratic_form(self, intercept: bool) -> QuadraticForm:
         xx, xy, yy = self.moments.normal_equations(intercept)
-        return QuadraticForm(DenseHessian(xx, self.compiles_sweeps), -xy, yy / 2)
+        return QuadraticForm(
+            DenseHessian(np.ascontiguousarray(xx), self.compiles_sweeps), -xy, yy / 2
+        )
 
     def mean_squared_errors(self, lines: Sequence[Line]) -> Floats:
         moments, slopes = self.moments, np.array([line.slopes for line in lines])

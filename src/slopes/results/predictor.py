@@ -62,7 +62,7 @@ class Predictor:
         if self.family and self.family.variance_power is None:
             return (
                 "A new yes or no has no interval but its probability. For the bounds of that, "
-                'give kind="mean".'
+                'give kind="mean", or --kind mean.'
             )
         return (
             ""

@@ -199,6 +199,9 @@ def solve_path(data: Data, spec: Specification, strengths: Floats) -> list[Line]
             own = replace(spec, penalty=spec.penalty * strength, rough=True, guess=guess)
             lines.append(solve(data, own).line)
         return lines
+    if _worth_rotating(data, spec):
+        rotation = Rotation.of(data, spec)
+        return list(map(rotation.line, solve_path(rotation.data, rotation.spec, strengths)))
     if isinstance(data, DenseData) and spec.penalty.smooth:
         weakest = strengths.min() * spec.penalty.l2 * data.moments.weight
         few = data.rows.width > NARROW and len(strengths) <= _FEW_STRENGTHS
@@ -246,10 +249,10 @@ def kind_for_coefficients(
 
 
 def kind_for_refits(data: Data, spec: Specification) -> type[Data]:
-    """A lasso on few rows uses few columns, so each fold need not write out the moments of all."""
+    """With few rows, a penalised fit to a fold need not write out the moments of every column."""
     few_rows = data.rows.width > 2 * max(data.moments.count, NARROW)
-    lasso = spec.loss.quadratic and spec.penalty.pure_lasso and spec.method == "auto"
-    return ImplicitData if few_rows and lasso else kind_for(data.rows.width)
+    penalised = spec.loss.quadratic and spec.method == "auto" and not spec.penalty.absent
+    return ImplicitData if few_rows and penalised else kind_for(data.rows.width)
 
 
 def kind_for_float32_ridge(shape: tuple[int, int]) -> type[Data] | None:

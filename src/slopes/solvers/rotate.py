@@ -52,14 +52,16 @@ class Rotation:
         penalty = Penalty.uniform(span.shape[1], l2=ridge)
         return cls(narrow, replace(spec, penalty=penalty), centre, units, span)
 
+    def line(self, restated: Line) -> Line:
+        return Line(self.centre, restated.intercept, self.units * (self.span @ restated.slopes))
+
     def undone(self, solution: Solution) -> Solution:
         """The solution of the restated problem, in the original columns."""
-        slopes, null = self.units * (self.span @ solution.line.slopes), None
+        null = None
         if self.spec.penalty.absent:
             anywhere = np.random.default_rng(0).normal(size=len(self.units))
             null = (anywhere - self.span @ (anywhere @ self.span)) * self.units
-        line = Line(self.centre, solution.line.intercept, slopes)
-        return replace(solution, line=line, whitening=None, null=null)
+        return replace(solution, line=self.line(solution.line), whitening=None, null=null)
 
 
 def with_sparse_columns_merged(data: Data) -> Data:

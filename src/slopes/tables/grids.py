@@ -22,6 +22,7 @@ from slopes.errors import InputError, counted
 from slopes.tables.chunks import Chunk
 from slopes.tables.dialect import Dialect
 from slopes.tables.layout import extent
+from slopes.tables.numerals import any_number
 from slopes.tables.profile import is_value
 from slopes.tables.raw import EMPTY
 from slopes.tables.records import check_quotes, check_split, records
@@ -143,7 +144,7 @@ class Parser:
             raise self._misfit(row, line, "Quote any cell that holds the separator.")
         if length and short and spaced:
             raise self._misfit(row, line, "Write NA for a missing cell.")
-        if length > 1 and short and unfinished:
+        if short and unfinished and (length > 1 or (length and any_number(row[0]))):
             raise self._misfit(row, line, "The file seems to be cut short.")
         if short and dialect.separator in row:
             raise self._misfit(row, line, "If its quotes are ditto marks, write out the values.")
