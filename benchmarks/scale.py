@@ -37,7 +37,7 @@ from slopes.estimators import LinearRegression
 peak, X = {_PEAK}, np.random.default_rng(0).random((375_000_000 // WIDTH, WIDTH))
 y = X[:, 0].copy()
 y += X[::-1, -1]
-LinearRegression().fit(X[:20_000, :9], y[:20_000])
+LinearRegression().fit(X[:40_000, :9], y[:40_000])  # Large enough to load Numba.
 before = peak()
 LinearRegression().fit(X, y)
 print(peak() - before)"""

@@ -87,12 +87,14 @@ def row(name: str, race: Race) -> str:
             np.ravel(np.asarray(race.same(side), dtype=np.float64)) for side in (result, theirs)
         )
         answers = f"within {np.abs(a - b).max() / np.abs(b).max() + 1e-16:.0e}"
-    ratio = f"{fastest / ours:.{1 + (fastest < 2 * ours)}f}x"
+    gain = fastest / ours
+    decimals = 3 if gain < 0.01 else 2 if gain < 2 or round(gain, 1) == race.target > gain else 1
+    ratio = f"{gain:.{decimals}f}x"
     cells = (
         name,
         duration(ours),
         f"{peer}, {duration(fastest)}",
-        ratio if fastest / ours >= race.target else f"**{ratio}**",
+        ratio if gain >= race.target else f"**{ratio}**",
         f"{race.target:.2g}x" if race.target < 10 else f"{race.target:.0f}x",
         answers,
         "; ".join(f"{other}, {duration(times[other])}" for other in others),
