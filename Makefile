@@ -10,8 +10,9 @@ BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE ADELIE_PYTHON=$(VENV)-adel
 demo: $(VENV)/installed
 	$(BIN)/slopes demo
 
+# BLAS's idle threads would spin on the cores that the other workers need.
 test: $(VENV)/installed-test
-	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
+	OPENBLAS_THREAD_TIMEOUT=1 $(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
 lint: $(VENV)/installed-test $(VENV)/installed-lint
 	$(BIN)/ruff check .
