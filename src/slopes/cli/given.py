@@ -13,10 +13,10 @@ from slopes.errors import InputError
 def checked(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Those that were given, once it is known to be safe to act on them."""
     arguments = dict(arguments)  # A debugger rewrites `locals()` as it goes.
-    for name in (name for name, value in arguments.items() if value == Path("-")):
-        raise InputError(
-            f"{'MODEL' if name == 'model' else '--' + name} needs a file's name, not -."
-        )
+    for name, value in arguments.items():
+        if value == Path("-"):
+            shown = "MODEL" if name == "model" else f"--{name}"
+            raise InputError(f"{shown} needs a file's name, not -.")
     check_outputs(arguments)
     given = {name: value for name, value in arguments.items() if value is not None}
     if any("\udc80" <= letter <= "\udcff" for letter in "".join(given.get("missing", ()))):

@@ -100,10 +100,8 @@ def _by_guessing_signs(objective: LassoObjective, hessian: Floats, point: Point)
                 return None
             most, signs = len(entering) // 4, np.sign(w) if before is None else before
             continue
-        w, gradient = (
-            moved,
-            gradient + sparse_product(hessian, moved - w) + penalty.l2 * (moved - w),
-        )
+        gradient = gradient + sparse_product(hessian, moved - w) + penalty.l2 * (moved - w)
+        w = moved
     return None
 
 

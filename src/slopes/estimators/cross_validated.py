@@ -268,7 +268,7 @@ class RidgeCV(LinearModel, linear_model.RidgeCV):
 
         Args:
             X, y, sample_weight: As for the other estimators.
-            params: Such as `groups`, which scikit-learn's metadata routing sends to the splitter.
+            params: What scikit-learn's metadata routing sends to the splitter and the scorer.
         """
         routed = _routed(self, sample_weight, params)
         if self.cv is not None and (self.store_cv_results or self.alpha_per_target):

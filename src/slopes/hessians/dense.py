@@ -37,9 +37,9 @@ class DenseHessian:
     smooth_steps: ClassVar[int] = 3
 
     def dot(self, v: Floats) -> Floats:
-        return (
-            sparse_product(self.matrix, v) if self.matrix.ndim == 2 else np.matvec(self.matrix, v)
-        )
+        if self.matrix.ndim > 2:
+            return np.matvec(self.matrix, v)
+        return sparse_product(self.matrix, v)
 
     def diagonal(self) -> Floats:
         return self.matrix.diagonal(axis1=-2, axis2=-1)
@@ -100,9 +100,8 @@ class DenseData(Data):
 
     def quadratic_form(self, intercept: bool) -> QuadraticForm:
         xx, xy, yy = self.moments.normal_equations(intercept)
-        return QuadraticForm(
-            DenseHessian(np.ascontiguousarray(xx), self.compiles_sweeps), -xy, yy / 2
-        )
+        matrix = np.ascontiguousarray(xx)  # Or each `take` from it would copy it all.
+        return QuadraticForm(DenseHessian(matrix, self.compiles_sweeps), -xy, yy / 2)
 
     def mean_squared_errors(self, lines: Sequence[Line]) -> Floats:
         moments, slopes = self.moments, np.array([line.slopes for line in lines])
