@@ -84,12 +84,17 @@ def _has_float64(array: Array) -> bool:
     return "float64" in info.dtypes(device=array.device, kind="real floating")
 
 
-def handed_back(values: Array, like: Array, single: bool = False) -> Array:
-    """Floats on the device of `like`: in float32 if `single`, or if it has no other."""
-    if single or (is_foreign(like) and not _has_float64(like)):
-        xp = namespace(values)
-        values = xp.astype(values, xp.float32)
-    return beside(values, like) if is_foreign(like) else values
+def handed_back(values: Array, like: Array) -> Array:
+    """Floats on the device of `like`, in float32 if it has no other."""
+    if not is_foreign(like):
+        return values
+    return beside(values if _has_float64(like) else narrowed(values), like)
+
+
+def narrowed(values: Array) -> Array:
+    """As float32, where they are."""
+    xp = namespace(values)
+    return xp.astype(values, xp.float32)
 
 
 def on_host(array: Array) -> Floats:

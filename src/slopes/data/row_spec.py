@@ -25,6 +25,7 @@ from slopes.columns import (
     some_of,
 )
 from slopes.compute.arrays import Floats
+from slopes.compute.codes import mark_present
 from slopes.data.codes import Extremes
 from slopes.errors import InputError, counted, quoted
 from slopes.formula.design import MAX_COLUMNS
@@ -36,8 +37,6 @@ from slopes.formula.terms import Formula
 from slopes.formula.tokens import backticked
 
 FILTERED = "did not pass the filter"
-_FIRST_LOOK, _ROWS_A_LEVEL = 8192, 20
-"""So many rows, or so many for each, most often show every level."""
 
 
 @dataclass(frozen=True)
@@ -270,9 +269,7 @@ def stats_of(
         return stats
     for source, labels in prepared.labels.items():
         present = np.full(len(labels.levels), as_read and isinstance(labels.levels, WholeNumbers))
-        present[labels.codes[: max(_FIRST_LOOK, _ROWS_A_LEVEL * len(present))]] = True
-        if not present.all():
-            present[labels.codes] = True
+        mark_present(present, labels.codes)
         stats.levels[source] = some_of(labels.levels, np.flatnonzero(present))
     for source, values in prepared.numbers.items():
         low, high = stats.ranges[source] = known.get(source) or _range(values)

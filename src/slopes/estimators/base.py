@@ -17,7 +17,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from slopes import progress
 from slopes.api.arrays import DaskArray, DaskFrame, ForeignArray
-from slopes.compute.arrays import Floats, handed_back, is_foreign, is_sparse, namespace, on_host
+from slopes.compute.arrays import (
+    Floats,
+    is_foreign,
+    is_sparse,
+    namespace,
+    narrowed,
+    on_host,
+)
 from slopes.data.matrices import ArrayDesign, column_names
 from slopes.data.provenance import Provenance
 from slopes.data.targets import TwoLabels
@@ -133,7 +140,7 @@ class Linear(BaseEstimator):
     def _rounded(self, values: Any, X: Any) -> Any:
         """Predictions in float32, if both the coefficients and X are."""
         single = self._unrounded is not None and holds_float32(X)
-        return handed_back(values, values, single) if single else values
+        return narrowed(values) if single else values
 
     def _family(self) -> Family | None:
         return None

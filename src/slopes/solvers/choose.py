@@ -45,8 +45,6 @@ _FEW_ROWS_FOR_SWEEPS = 32
 """An elastic net on so few rows may use thousands of columns, which sweeps are slow to settle."""
 _FEW_ROWS_FOR_NEWTON = 64
 """With no more rows than this, Newton's steps under a lasso stray over thousands of columns."""
-_SAMPLED_WIDTH = 256
-"""The moments of fewer columns cost no more than a dozen passes."""
 _PASSES = 50
 """Conjugate gradient most often takes about so many."""
 _PASS_OVERHEAD, _A_MOMENT = 50_000, 40
@@ -259,7 +257,7 @@ def kind_for_float32_ridge(shape: tuple[int, int]) -> type[Data] | None:
     """That for least squares or ridge on dense rows, if coefficients in float32 allow a quicker."""
     count, width = shape
     tall = count >= 2.5 * sampled.ROWS_A_COLUMN * width
-    return SampledData if tall and _SAMPLED_WIDTH < width <= MAX_WIDTH else None
+    return SampledData if tall and NARROW < width <= MAX_WIDTH else None
 
 
 def _passes_cost_less(count: int, width: int, entries: int) -> bool:
